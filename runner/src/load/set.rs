@@ -1,0 +1,42 @@
+//! A set, once it is read and checked.
+
+use crate::lang::Program;
+use crate::model::{Expected, Flag, TestInfo};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Set {
+    /// Unique in a run: the file's stem, with as much of its folder as that takes.
+    pub name: String,
+    /// As the user gave it. A built-in set has none.
+    pub path: Option<PathBuf>,
+    pub about: String,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub info: Arc<TestInfo>,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Expr(Arc<ExprTest>),
+}
+
+#[derive(Clone, Debug)]
+pub struct ExprTest {
+    pub program: Program,
+    pub cases: Cases,
+    /// The Cranelift settings to run with: every case runs once under each list. There is at
+    /// least one list, which may be empty.
+    pub flags: Vec<Vec<Flag>>,
+}
+
+/// A test's cases, which are made on demand since there may be billions.
+#[derive(Clone, Debug)]
+pub struct Cases {
+    pub written: Vec<(Vec<u128>, Option<Expected>)>,
+}

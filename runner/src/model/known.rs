@@ -1,0 +1,43 @@
+//! Known differences: failures that are listed, with a reason, and must stay as listed.
+
+use super::{Arm, Kind, Location, Opt, Outcome};
+use serde::{Deserialize, Serialize};
+
+/// An empty list puts no limit on its axis, but `targets` is never empty.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Known {
+    /// Names of targets, or of ISAs.
+    pub targets: Vec<String>,
+    pub arms: Vec<Arm>,
+    pub opts: Vec<Opt>,
+    pub cases: Vec<CaseKey>,
+    /// Without one, the entry is for Cranelift or for a program's own build.
+    pub compiler: Option<String>,
+    /// A version of the compiler. `0.135` covers `0.135.12`.
+    pub version: Option<String>,
+    /// A version of QEMU, read in the same way. Such an entry never covers real hardware.
+    pub emulator: Option<String>,
+    pub pin: Pin,
+    pub why: String,
+    pub location: Option<Location>,
+}
+
+/// What a known difference looks like, so that a change in it is seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pin {
+    Got(Outcome),
+    /// So many cases fail in this way, on each target that differs.
+    Count {
+        kind: Kind,
+        count: u64,
+    },
+}
+
+/// Names a case of a test.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CaseKey {
+    /// The bits of each operand.
+    Operands(Vec<u128>),
+    /// The text of a [`Label`](super::Label).
+    Label(String),
+}

@@ -1,0 +1,20 @@
+//! The words that the stages share, as plain data: nothing here builds, runs or judges.
+//!
+//! Every kind of set ends as [`Table`]s of outcomes about a [`TestInfo`]. The judge turns those
+//! into one [`Verdict`], which every report renders.
+
+mod error;
+mod format;
+mod known;
+mod outcome;
+mod table;
+mod variant;
+mod verdict;
+
+pub use error::{Error, Result};
+pub use format::{Field, Format, Reading};
+pub use known::{CaseKey, Known, Pin};
+pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
+pub use table::{Agreed, Column, Label, Location, Panel, Proof, Rows, Table, TestInfo};
+pub use variant::{Arm, Flag, Host, Opt, Site, Variant};
+pub use verdict::*;

@@ -1,0 +1,201 @@
+//! The result of a run: all that any report may say.
+
+use super::{Arm, Claim, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant};
+use serde::Serialize;
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub status: Status,
+    pub totals: Totals,
+    /// In the order of `--targets`.
+    pub targets: Vec<TargetResult>,
+    /// Those that ran a case.
+    pub arms: Vec<ArmResult>,
+    pub opts: Vec<Opt>,
+    pub tools: Vec<Tool>,
+    /// In the order of their sets and files.
+    pub tests: Vec<TestResult>,
+    pub stops: Vec<Stop>,
+    /// Why the run cannot pass, where no failing case says so: `no case ran on s390x`.
+    pub objections: Vec<String>,
+    /// What this run did not check, skips aside: `sweeps ran on the runtime arm only`.
+    pub not_checked: Vec<String>,
+    /// Anything else that a reader should know, a sentence each.
+    pub notes: Vec<String>,
+    /// The functions that Cranelift's verifier and register allocation checker saw.
+    pub functions_checked: u64,
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Pass,
+    Fail,
+    NoVerdict,
+}
+
+/// Each case counts once, however many variants ran it. All but `tests` count cases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Totals {
+    pub tests: u64,
+    pub cases: u64,
+    /// Those that are claimed to trap.
+    pub traps: u64,
+    pub failed: u64,
+    pub known: u64,
+    /// Those that some variant skipped.
+    pub skipped: u64,
+    /// Those that some variant did not reach before a bound stopped it.
+    pub not_run: u64,
+}
+
+/// What one target did with some cases. Each case counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    /// Those that gave an outcome.
+    pub cases: u64,
+    /// Those that trapped.
+    pub traps: u64,
+    pub failed: u64,
+    pub known: u64,
+    pub skipped: u64,
+    pub not_run: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct TargetResult {
+    pub name: String,
+    /// Everything that executed its code; empty if nothing did.
+    pub hosts: Vec<Host>,
+    pub counts: Counts,
+    pub processes: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct ArmResult {
+    pub arm: Arm,
+    pub cases: u64,
+    /// For each compiler that ran the arm, its count; `None` where it offers no proof.
+    /// `runtime` has nothing to count.
+    pub proofs: Vec<(String, Option<u64>)>,
+}
+
+/// The runner, Cranelift or another compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Tool {
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct TestResult {
+    pub info: Arc<TestInfo>,
+    pub totals: Totals,
+    /// One for each of [`Verdict::targets`].
+    pub targets: Vec<Counts>,
+    /// Cases that fail alike, in the order of their first cases.
+    pub failures: Vec<Failure>,
+    pub known: Vec<KnownResult>,
+    pub skips: Vec<SkipResult>,
+    /// Every case, for a test with at most [`FEW_CASES`].
+    pub outcomes: Vec<Example>,
+    /// The command that runs this test alone.
+    pub rerun: String,
+}
+
+/// Up to this many cases, a test's outcomes are reported even when it passes.
+pub const FEW_CASES: u64 = 16;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    /// Those that differ from the claim; with no claim, all that took part.
+    pub targets: Vec<String>,
+    /// The computed claim itself differs from the written result.
+    pub folder: bool,
+    pub cases: u64,
+    /// The first few cases. A stale known difference has none.
+    pub examples: Vec<Example>,
+    /// What the examples do not show, such as how a known difference has changed.
+    pub message: Option<String>,
+    /// The line of the test's file to look at, where it is not the test's first.
+    pub line: Option<u32>,
+}
+
+/// One case, with what everything made of it.
+#[derive(Clone, Debug)]
+pub struct Example {
+    /// Its place among the test's cases.
+    pub index: u64,
+    pub case: Case,
+    pub claim: Claim,
+    /// For each target in order, each distinct outcome that it gave.
+    pub outcomes: Vec<Observed>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Case {
+    /// The bits of an operand for each of [`TestInfo::inputs`].
+    Operands(Vec<u128>),
+    Label(Label),
+}
+
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// The variants that gave this outcome: never none, and all of one target.
+    pub variants: Vec<Variant>,
+    pub outcome: Outcome,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Agrees,
+    Known,
+    Differs,
+}
+
+/// A known difference that occurred.
+#[derive(Clone, Debug)]
+pub struct KnownResult {
+    pub entry: Known,
+    pub targets: Vec<String>,
+    pub cases: u64,
+    pub example: Example,
+}
+
+#[derive(Clone, Debug)]
+pub struct SkipResult {
+    pub skip: Arc<Skip>,
+    /// `None` where it is no one target's.
+    pub target: Option<String>,
+    /// Zero for a file that has no cases.
+    pub cases: u64,
+}
+
+/// A bound that was reached, with what helps to tell a slow machine from a broken one.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub bound: Bound,
+    /// `None` for the whole run.
+    pub target: Option<String>,
+    /// How many processes had run.
+    pub runs: u64,
+    pub slowest: Duration,
+    /// The time of each run that crashed.
+    pub crashing_runs: Vec<Duration>,
+    /// The kernel's `core_pattern`, since a dump helper makes every crash slow.
+    pub core_pattern: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// A process made no progress for this long, and was killed.
+    Timeout(Duration),
+    /// More than this many crashes that nothing predicted.
+    Crashes(u64),
+    Budget(Duration),
+}

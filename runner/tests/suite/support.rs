@@ -1,0 +1,105 @@
+//! The one way in which tests start the binary.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// A folder of its own for one test, which is also the runner's working, cache and temporary folder.
+pub struct Scratch(tempfile::TempDir);
+
+/// How a command ended.
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A path in the checkout.
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let scratch = Self(tempfile::tempdir().unwrap());
+        std::fs::create_dir(scratch.path("tmp")).unwrap();
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
+    /// Writes a shell script. One under `bin/` comes first on the runner's `PATH`.
+    pub fn script(&self, name: &str, body: &str) -> &Self {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// The runner, ready to start. `arguments` are split as a shell would.
+    pub fn command(&self, arguments: &str) -> std::process::Command {
+        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_runner"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .env("TMPDIR", self.path("tmp"))
+            .env("XDG_CACHE_HOME", self.path("cache"))
+            .env_remove("GITHUB_ACTIONS");
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Finished {
+        Finished::of(&mut self.command(arguments))
+    }
+}
+
+impl Finished {
+    pub fn of(command: &mut std::process::Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    fn text(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn exits(&self, code: i32) -> &Self {
+        assert_eq!(self.code, Some(code), "{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert!(self.text().contains(text), "`{text}` is not in:\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(&self, text: &str) -> &Self {
+        assert!(!self.text().contains(text), "`{text}` is in:\n{}", self.text());
+        self
+    }
+}
