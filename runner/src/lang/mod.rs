@@ -4,6 +4,7 @@
 //! by the folder, and by each compiler under test.
 
 mod op;
+pub mod operands;
 mod tree;
 mod ty;
 
