@@ -1,1 +1,21 @@
-//! The process stage.
+//! The one place that starts processes: guests, emulators, compilers and users' programs.
+//!
+//! Every child leads a process group of its own, which is killed when the child ends, when a bound
+//! is reached and when the runner dies, by whatever signal. No child can write a core file.
+//!
+//! This is no sandbox. A descendant that leaves its process group is not followed, and a child has
+//! the user's files and network.
+
+mod child;
+mod command;
+mod dumps;
+mod interrupt;
+mod monitor;
+mod scratch;
+mod sys;
+
+pub use command::{Command, End, Finished, Patience, Stdin, find_program, signal_name};
+pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
+pub use interrupt::{install_interrupt_handler, uninterrupted};
+pub use monitor::{Bounds, Monitor};
+pub use scratch::Scratch;

@@ -1,0 +1,287 @@
+//! One child from start to end, watched by the calling thread with `poll`.
+
+use super::interrupt::{live, uninterrupted};
+use super::{Command, End, Finished, Patience, Stdin, dumps, find_program, sys};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
+use std::ops::ControlFlow;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// The capacity of a Linux pipe, and so the most that one read gives.
+const CHUNK: usize = 64 << 10;
+
+/// How much of each end of standard error is kept: some hundreds of a compiler's lines.
+const STDERR_KEPT: usize = 32 << 10;
+
+/// How often to ask whether the child has ended, where the kernel has no `pidfd` (before 5.3).
+const TICK: Duration = Duration::from_millis(2);
+
+pub(super) type Reader<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+
+/// Runs `command`, and cancels it at `cutoff`.
+pub(super) fn run(
+    command: &Command,
+    scratch: &Path,
+    cutoff: Option<Instant>,
+    on_stdout: Reader,
+) -> io::Result<Finished> {
+    let started = Instant::now();
+    let (stdout, stdout_writer) = io::pipe()?;
+    let (stderr, stderr_writer) = io::pipe()?;
+    let expression = expression(command, scratch)?.stdout_file(stdout_writer).stderr_file(stderr_writer);
+    let group = Group::start(expression)?;
+    let mut output = Output {
+        stdout: Some(stdout),
+        stderr: Some(stderr),
+        on_stdout,
+        excerpt: Excerpt::default(),
+        buffer: vec![0; CHUNK],
+    };
+    let stopped = watch(&group, &mut output, command.patience, cutoff)?;
+    group.kill();
+    let peak_memory = sys::peak_memory(group.leader);
+    let elapsed = started.elapsed();
+    let stopped = output.drain()?.break_value().map(|()| End::Cancelled).or(stopped);
+    let end = stopped.map_or_else(|| group.reap(), Ok)?;
+    Ok(Finished { end, stderr: output.excerpt.into_text(), elapsed, peak_memory })
+}
+
+fn expression(command: &Command, scratch: &Path) -> io::Result<duct::Expression> {
+    // Given a bare name, the standard library would fork rather than use `posix_spawn`.
+    let program = if command.program.as_encoded_bytes().contains(&b'/') {
+        std::path::absolute(&command.program)?
+    } else {
+        find_program(&command.program).ok_or_else(|| io::Error::other("it is not on PATH"))?
+    };
+    let inherited = std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"QEMU_"));
+    let env = inherited.chain([("TMPDIR".into(), scratch.into())]).chain(command.env.iter().cloned());
+    let memory = command.memory;
+    let expression = duct::cmd(program, &command.args)
+        .dir(command.dir.as_deref().unwrap_or(scratch))
+        .full_env(env)
+        .unchecked()
+        .before_spawn(move |command| {
+            command.process_group(0);
+            if let Some(bytes) = memory {
+                sys::limit_memory(command, bytes);
+            }
+            Ok(())
+        });
+    Ok(match &command.stdin {
+        Stdin::Null => expression.stdin_null(),
+        Stdin::Path(path) => expression.stdin_file(File::open(path).map_err(|cause| {
+            io::Error::new(cause.kind(), format!("its input {}: {cause}", path.display()))
+        })?),
+        // A file in memory needs no thread to feed it.
+        Stdin::Bytes(bytes) => {
+            let mut file = File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
+            file.write_all(bytes)?;
+            file.rewind()?;
+            expression.stdin_file(file)
+        }
+    })
+}
+
+/// Passes output on until the child ends, or gives the reason to end it.
+fn watch(
+    group: &Group,
+    output: &mut Output,
+    patience: Patience,
+    cutoff: Option<Instant>,
+) -> io::Result<Option<End>> {
+    let (Patience::Silence(limit) | Patience::Total(limit)) = patience;
+    let mut deadline = Instant::now().checked_add(limit);
+    loop {
+        let tick = group.exit.is_none().then(|| Instant::now() + TICK);
+        let wake = [deadline, cutoff, tick].into_iter().flatten().min();
+        let [stdout, stderr, exit] = readable(
+            [
+                output.stdout.as_ref().map(AsFd::as_fd),
+                output.stderr.as_ref().map(AsFd::as_fd),
+                group.exit.as_ref().map(AsFd::as_fd),
+            ],
+            wake,
+        )?;
+        if exit || group.exit.is_none() && group.has_ended()? {
+            return Ok(None);
+        }
+        // Taken before the reader runs, so that its own slowness is never held against the child.
+        let now = Instant::now();
+        if stderr {
+            output.read_stderr()?;
+        }
+        if stdout {
+            let ControlFlow::Continue(count) = output.read_stdout()? else {
+                return Ok(Some(End::Cancelled));
+            };
+            if count > 0 && matches!(patience, Patience::Silence(_)) {
+                deadline = Instant::now().checked_add(limit);
+            }
+        }
+        if cutoff.is_some_and(|cutoff| now >= cutoff) {
+            return Ok(Some(End::Cancelled));
+        }
+        if deadline.is_some_and(|deadline| now >= deadline) {
+            return Ok(Some(End::TimedOut));
+        }
+    }
+}
+
+/// Waits until one of `files` can be read or it is time to `wake`, and says which can.
+fn readable<const N: usize>(
+    files: [Option<std::os::fd::BorrowedFd>; N],
+    wake: Option<Instant>,
+) -> io::Result<[bool; N]> {
+    let mut polled: Vec<_> = files.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN)).collect();
+    rustix::io::retry_on_intr(|| {
+        let left = wake.map(|wake| wake.saturating_duration_since(Instant::now()));
+        poll(&mut polled, left.and_then(|left| Timespec::try_from(left).ok()).as_ref())
+    })?;
+    let mut ready = polled.iter().map(|file| !file.revents().is_empty());
+    Ok(files.map(|file| file.is_some() && ready.next() == Some(true)))
+}
+
+/// A child and its process group, which is dead once this is dropped.
+struct Group {
+    handle: duct::Handle,
+    leader: Pid,
+    /// Readable once the leader has ended.
+    exit: Option<OwnedFd>,
+    /// Whichever end closes first, the other has the kernel kill the group. That holds when the
+    /// runner gets SIGKILL and, unlike `PR_SET_PDEATHSIG`, reaches grandchildren and needs no `fork`.
+    /// It is not yet in force during the three system calls that follow the child's start.
+    tether: (PipeReader, PipeWriter),
+}
+
+impl Group {
+    fn start(expression: duct::Expression) -> io::Result<Self> {
+        dumps::forbid();
+        let tether = io::pipe()?;
+        uninterrupted(|| {
+            let handle = expression.start()?;
+            let leader = Pid::from_raw(handle.pids()[0] as i32).expect("a child's id is positive");
+            let mut group = Self { handle, leader, exit: None, tether };
+            sys::kill_on_hangup(group.tether.0.as_fd(), leader)?;
+            sys::kill_on_hangup(group.tether.1.as_fd(), leader)?;
+            live().groups.push(leader);
+            group.exit = process::pidfd_open(leader, PidfdFlags::empty()).ok();
+            Ok(group)
+        })
+    }
+
+    fn has_ended(&self) -> Result<bool, Errno> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        Ok(process::waitid(WaitId::Pid(self.leader), options)?.is_some())
+    }
+
+    /// The leader is not reaped before this, so its number cannot have passed to a stranger.
+    fn kill(&self) {
+        live().groups.retain(|&group| group != self.leader);
+        let _ = process::kill_process_group(self.leader, Signal::KILL);
+        // The leader itself may have moved to another group.
+        let _ = process::kill_process(self.leader, Signal::KILL);
+    }
+
+    fn reap(&self) -> io::Result<End> {
+        let status = self.handle.wait()?.status;
+        Ok(match status.signal() {
+            Some(signal) => End::Signalled { signal, core_dumped: status.core_dumped() },
+            None => End::Exited(status.code().expect("a child that no signal ended has exited")),
+        })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if self.has_ended().is_ok() {
+            self.kill();
+            let _ = self.handle.wait();
+        }
+    }
+}
+
+/// A child's two pipes, each `None` once there is nothing more to read from it.
+struct Output<'a> {
+    stdout: Option<PipeReader>,
+    stderr: Option<PipeReader>,
+    on_stdout: Reader<'a>,
+    excerpt: Excerpt,
+    buffer: Vec<u8>,
+}
+
+impl Output<'_> {
+    fn read_stdout(&mut self) -> io::Result<ControlFlow<(), usize>> {
+        let bytes = read(&mut self.stdout, &mut self.buffer)?;
+        if !bytes.is_empty() && (self.on_stdout)(bytes).is_break() {
+            self.stdout = None;
+            return Ok(ControlFlow::Break(()));
+        }
+        Ok(ControlFlow::Continue(bytes.len()))
+    }
+
+    fn read_stderr(&mut self) -> io::Result<usize> {
+        let bytes = read(&mut self.stderr, &mut self.buffer)?;
+        self.excerpt.push(bytes);
+        Ok(bytes.len())
+    }
+
+    /// Reads what the pipes hold now, without waiting for a descendant that has kept them open.
+    fn drain(&mut self) -> io::Result<ControlFlow<()>> {
+        let held = |pipe: &Option<PipeReader>| pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread);
+        let mut left = held(&self.stderr)?;
+        while left > 0 && self.stderr.is_some() {
+            left = left.saturating_sub(self.read_stderr()? as u64);
+        }
+        let mut left = held(&self.stdout)?;
+        while left > 0 && self.stdout.is_some() {
+            match self.read_stdout()? {
+                ControlFlow::Continue(count) => left = left.saturating_sub(count as u64),
+                ControlFlow::Break(()) => return Ok(ControlFlow::Break(())),
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+/// One read from a pipe that is known to be ready.
+fn read<'a>(pipe: &mut Option<PipeReader>, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+    let count = pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer))?;
+    if count == 0 {
+        *pipe = None;
+    }
+    Ok(&buffer[..count])
+}
+
+/// The start and the end of a stream.
+#[derive(Default)]
+struct Excerpt {
+    start: Vec<u8>,
+    omitted: usize,
+    end: VecDeque<u8>,
+}
+
+impl Excerpt {
+    fn push(&mut self, bytes: &[u8]) {
+        let (start, rest) = bytes.split_at(bytes.len().min(STDERR_KEPT - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(rest);
+        let excess = self.end.len().saturating_sub(STDERR_KEPT);
+        self.end.drain(..excess);
+        self.omitted += excess;
+    }
+
+    fn into_text(mut self) -> String {
+        if self.omitted > 0 {
+            self.start.extend(format!("\n[{} bytes left out]\n", self.omitted).bytes());
+        }
+        self.start.extend(self.end);
+        String::from_utf8_lossy(&self.start).into_owned()
+    }
+}

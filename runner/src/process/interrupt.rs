@@ -1,0 +1,63 @@
+//! Ends the runner on a signal, with no process and no temporary file left.
+//!
+//! The handler takes this module's locks and never gives them back. So no other thread starts a
+//! process, or reports a child that the handler killed as a crash, before the runner dies.
+
+use super::{scratch, sys};
+use crate::model::{Error, Result};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+/// What the handler has to clean up.
+pub(super) struct Live {
+    pub groups: Vec<Pid>,
+    pub folders: Vec<PathBuf>,
+}
+
+static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
+
+/// Shared by those who make something that must not be left half made, such as a process.
+static GATE: RwLock<()> = RwLock::new(());
+
+pub(super) fn live() -> MutexGuard<'static, Live> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs a short `step`, such as writing a file and renaming it, either whole or not at all.
+/// The step must not itself start a process or use a [`Scratch`](super::Scratch).
+pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
+    let _gate = GATE.read().unwrap_or_else(PoisonError::into_inner);
+    step()
+}
+
+/// As [`uninterrupted`], and no process starts meanwhile.
+pub(super) fn alone<T>(step: impl FnOnce() -> T) -> T {
+    let _gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
+    step()
+}
+
+/// From now on Ctrl-C, SIGTERM, SIGHUP and SIGQUIT clean up, and then kill the runner as usual.
+pub fn install_interrupt_handler() -> Result<()> {
+    let failed = |cause| Error::io("watch for signals", cause);
+    let hangup = Some(SIGHUP).filter(|&signal| !sys::is_ignored(signal));
+    let watched = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hangup);
+    let mut signals = signal_hook::iterator::Signals::new(watched).map_err(failed)?;
+    let watch = move || {
+        if let Some(signal) = signals.forever().next() {
+            alone(|| die(signal));
+        }
+    };
+    std::thread::Builder::new().spawn(watch).map(drop).map_err(failed)
+}
+
+fn die(signal: i32) {
+    let live = live();
+    for &group in &live.groups {
+        let _ = kill_process_group(group, Signal::KILL);
+        let _ = waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+    }
+    live.folders.iter().for_each(|folder| scratch::remove(folder));
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+}
