@@ -35,7 +35,8 @@ pub(super) fn run(
     let started = Instant::now();
     let (stdout, stdout_writer) = io::pipe()?;
     let (stderr, stderr_writer) = io::pipe()?;
-    let expression = expression(command, scratch)?.stdout_file(stdout_writer).stderr_file(stderr_writer);
+    let expression =
+        expression(command, scratch)?.stdout_file(stdout_writer).stderr_file(stderr_writer);
     let group = Group::start(expression)?;
     let mut output = Output {
         stdout: Some(stdout),
@@ -60,8 +61,10 @@ fn expression(command: &Command, scratch: &Path) -> io::Result<duct::Expression>
     } else {
         find_program(&command.program).ok_or_else(|| io::Error::other("it is not on PATH"))?
     };
-    let inherited = std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"QEMU_"));
-    let env = inherited.chain([("TMPDIR".into(), scratch.into())]).chain(command.env.iter().cloned());
+    let inherited =
+        std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"QEMU_"));
+    let env =
+        inherited.chain([("TMPDIR".into(), scratch.into())]).chain(command.env.iter().cloned());
     let memory = command.memory;
     let expression = duct::cmd(program, &command.args)
         .dir(command.dir.as_deref().unwrap_or(scratch))
@@ -81,7 +84,8 @@ fn expression(command: &Command, scratch: &Path) -> io::Result<duct::Expression>
         })?),
         // A file in memory needs no thread to feed it.
         Stdin::Bytes(bytes) => {
-            let mut file = File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
+            let mut file =
+                File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
             file.write_all(bytes)?;
             file.rewind()?;
             expression.stdin_file(file)
@@ -139,7 +143,8 @@ fn readable<const N: usize>(
     files: [Option<std::os::fd::BorrowedFd>; N],
     wake: Option<Instant>,
 ) -> io::Result<[bool; N]> {
-    let mut polled: Vec<_> = files.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN)).collect();
+    let mut polled: Vec<_> =
+        files.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN)).collect();
     rustix::io::retry_on_intr(|| {
         let left = wake.map(|wake| wake.saturating_duration_since(Instant::now()));
         poll(&mut polled, left.and_then(|left| Timespec::try_from(left).ok()).as_ref())
@@ -234,7 +239,8 @@ impl Output<'_> {
 
     /// Reads what the pipes hold now, without waiting for a descendant that has kept them open.
     fn drain(&mut self) -> io::Result<ControlFlow<()>> {
-        let held = |pipe: &Option<PipeReader>| pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread);
+        let held =
+            |pipe: &Option<PipeReader>| pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread);
         let mut left = held(&self.stderr)?;
         while left > 0 && self.stderr.is_some() {
             left = left.saturating_sub(self.read_stderr()? as u64);

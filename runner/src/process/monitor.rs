@@ -98,7 +98,11 @@ impl Monitor {
         let mut stdout = Vec::new();
         let finished = self.run(command, &mut |bytes| {
             stdout.extend_from_slice(bytes);
-            if stdout.len() > OUTPUT_KEPT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if stdout.len() > OUTPUT_KEPT {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
         Ok((String::from_utf8_lossy(&stdout).into_owned(), finished))
     }
@@ -164,7 +168,8 @@ impl Monitor {
             let bounds = timeout.into_iter().chain(self.crash_bound(tally));
             stops.extend(bounds.map(|bound| stop(bound, Some(target), &[tally])));
         }
-        if let Some(budget) = self.bounds.budget.filter(|_| self.cut_short.load(Ordering::Relaxed)) {
+        if let Some(budget) = self.bounds.budget.filter(|_| self.cut_short.load(Ordering::Relaxed))
+        {
             stops.push(stop(Bound::Budget(budget), None, &Vec::from_iter(targets.values())));
         }
         stops

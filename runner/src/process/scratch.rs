@@ -35,7 +35,8 @@ impl Scratch {
 
     pub fn under(parent: &Path) -> Result<Self> {
         remove_abandoned(parent);
-        let scratch = uninterrupted(|| Self::create(parent)).map_err(|cause| unusable(parent, cause))?;
+        let scratch =
+            uninterrupted(|| Self::create(parent)).map_err(|cause| unusable(parent, cause))?;
         let mount = rustix::fs::statvfs(&scratch.path);
         if mount.is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC)) {
             return Err(unusable(parent, "it is mounted noexec, so no program in it can run"));
@@ -74,7 +75,8 @@ impl Scratch {
         // A child that started now would hold the file open until its own `exec`, and for that
         // long running the file would fail with ETXTBSY.
         let written = alone(|| {
-            let mut file = Builder::new().prefix(&prefix).permissions(private()).tempfile_in(&self.path)?;
+            let mut file =
+                Builder::new().prefix(&prefix).permissions(private()).tempfile_in(&self.path)?;
             file.as_file_mut().write_all(bytes)?;
             io::Result::Ok(file.into_temp_path())
         });

@@ -20,7 +20,9 @@ pub fn kill_on_hangup(pipe: BorrowedFd, group: Pid) -> io::Result<()> {
     [(libc::F_SETOWN, owner), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
         .into_iter()
         // SAFETY: the descriptor is open, and each of these requests takes one integer.
-        .try_for_each(|(request, value)| checked(unsafe { libc::fcntl(pipe.as_raw_fd(), request, value) }))
+        .try_for_each(|(request, value)| {
+            checked(unsafe { libc::fcntl(pipe.as_raw_fd(), request, value) })
+        })
 }
 
 /// Limits the address space of the process that `command` starts.
@@ -38,8 +40,17 @@ pub fn peak_memory(child: Pid) -> Option<u64> {
     // SAFETY: zero is valid for these C structures, and the kernel writes only within them. The raw
     // `waitid` has a fifth argument, for the usage, that the C library's does not pass.
     let (theirs, ours) = unsafe {
-        let (mut info, mut theirs, mut ours): (libc::siginfo_t, libc::rusage, libc::rusage) = zeroed();
-        checked(libc::syscall(libc::SYS_waitid, kind, pid, &raw mut info, options, &raw mut theirs)).ok()?;
+        let (mut info, mut theirs, mut ours): (libc::siginfo_t, libc::rusage, libc::rusage) =
+            zeroed();
+        checked(libc::syscall(
+            libc::SYS_waitid,
+            kind,
+            pid,
+            &raw mut info,
+            options,
+            &raw mut theirs,
+        ))
+        .ok()?;
         checked(libc::getrusage(libc::RUSAGE_SELF, &raw mut ours)).ok()?;
         (theirs.ru_maxrss, ours.ru_maxrss)
     };
@@ -97,9 +108,11 @@ pub fn freeze_core_limit() -> io::Result<()> {
     ];
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     // Without this flag, kernels before 5.16 slow a filtered process with speculation barriers.
-    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER as c_ulong, libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+    let (mode, flags) =
+        (libc::SECCOMP_SET_MODE_FILTER as c_ulong, libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);
     // SAFETY: the kernel copies the program, whose instructions outlive the call.
-    let install = || checked(unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) });
+    let install =
+        || checked(unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) });
     install().or_else(|_| {
         // Without CAP_SYS_ADMIN a filter needs `no_new_privs`.
         let (on, unused): (c_ulong, c_ulong) = (1, 0);
