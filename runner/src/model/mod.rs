@@ -6,6 +6,7 @@
 mod error;
 mod format;
 mod known;
+mod map;
 mod outcome;
 mod table;
 mod variant;
@@ -14,6 +15,7 @@ mod verdict;
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};
 pub use known::{CaseKey, Known, Pin};
+pub use map::{FailureMap, Tally};
 pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
 pub use table::{Agreed, Column, Label, Location, Panel, Proof, Rows, Table, TestInfo};
 pub use variant::{Arm, Flag, Host, Opt, Site, Variant};

@@ -1,6 +1,8 @@
 //! The result of a run: all that any report may say.
 
-use super::{Arm, Claim, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant};
+use super::{
+    Arm, Claim, FailureMap, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant,
+};
 use serde::Serialize;
 use std::sync::Arc;
 use std::time::Duration;
@@ -101,6 +103,8 @@ pub struct TestResult {
     pub skips: Vec<SkipResult>,
     /// Every case, for a test with at most [`FEW_CASES`].
     pub outcomes: Vec<Example>,
+    /// Where the cases fail, for a test with two inputs. Only a failing test needs to keep it.
+    pub map: Option<FailureMap>,
     /// The command that runs this test alone.
     pub rerun: String,
 }
