@@ -1,0 +1,6 @@
+# The models named after real machines do not start, since QEMU lacks some of their facilities.
+models:
+  - cpu: qemu
+options:
+  - {feature: has_mie3, without: minste3=off, since: "7.0"}
+  - {feature: has_vxrs_ext2, without: vxeh2=off, since: "7.1"}

@@ -1,0 +1,170 @@
+//! The installed QEMU, and the least CPU that it can offer for some features.
+//!
+//! `docs/targets.md` describes the files under `qemu/`. We trust a version number to tell what a
+//! build of QEMU has: one that lacks it refuses the CPU and runs nothing, which is never a pass.
+
+use super::flags::Features;
+use super::{Isa, Unavailable};
+use crate::process::{Command, End, Monitor, Patience, find_program};
+use crate::source::{Source, yaml};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use strum::VariantArray;
+
+const INSTALL: &str = include_str!("../../../qemu/install.txt");
+
+/// A `qemu-user` program that has told us its version.
+#[derive(Debug)]
+pub struct Emulator {
+    pub path: PathBuf,
+    /// The first line of its `--version`.
+    pub version_line: String,
+    /// The part of its ISA's file that holds for its version.
+    abilities: Abilities,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Abilities {
+    /// From the least to the most capable.
+    models: Vec<Model>,
+    #[serde(default)]
+    options: Vec<CpuOption>,
+    /// Features that no real CPU has without some others.
+    #[serde(default)]
+    implies: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    faults: Vec<Fault>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Model {
+    cpu: String,
+    #[serde(default)]
+    has: Vec<String>,
+    since: Option<String>,
+}
+
+/// A feature that any model can have, and what to append to `-cpu` to have it or to lack it.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CpuOption {
+    feature: String,
+    with: Option<String>,
+    without: Option<String>,
+    since: Option<String>,
+    before: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fault {
+    what: String,
+    since: Option<String>,
+    before: Option<String>,
+}
+
+/// The numbers that a version starts with, which compare as versions do.
+fn numbers(version: &str) -> Vec<u32> {
+    let end = version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(version.len());
+    version[..end].split('.').map_while(|number| number.parse().ok()).collect()
+}
+
+impl Abilities {
+    fn of(isa: Isa, version: &[u32]) -> Self {
+        let text = match isa {
+            Isa::X86_64 => include_str!("../../../qemu/x86_64.yaml"),
+            Isa::Aarch64 => include_str!("../../../qemu/aarch64.yaml"),
+            Isa::Riscv64 => include_str!("../../../qemu/riscv64.yaml"),
+            Isa::S390x => include_str!("../../../qemu/s390x.yaml"),
+        };
+        let source = Source::new(format!("qemu/{isa}.yaml"), text);
+        let mut all: Self = yaml::parse(&source).unwrap_or_else(|error| panic!("{error}"));
+        let holds = |since: &Option<String>, before: &Option<String>| {
+            since.as_ref().is_none_or(|since| version >= &numbers(since)[..])
+                && before.as_ref().is_none_or(|before| version < &numbers(before)[..])
+        };
+        all.models.retain(|model| holds(&model.since, &None));
+        all.options.retain(|option| holds(&option.since, &option.before));
+        all.faults.retain(|fault| holds(&fault.since, &fault.before));
+        all
+    }
+
+    /// The argument of `-cpu`, or the features that the best model lacks.
+    fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
+        let lacking = |model: &Model| -> Vec<_> {
+            let offered = || model.has.iter().chain(self.options.iter().map(|option| &option.feature));
+            features.iter().copied().filter(|&feature| offered().all(|own| own != feature)).collect()
+        };
+        let Some(model) = self.models.iter().find(|model| lacking(model).is_empty()) else {
+            return Err(self.models.iter().map(lacking).min_by_key(Vec::len).unwrap_or_default());
+        };
+        let mut wanted: Vec<&str> = features.iter().copied().collect();
+        let mut next = 0;
+        while let Some(&feature) = wanted.get(next) {
+            wanted.extend(self.implies.get(feature).into_iter().flatten().map(String::as_str));
+            next += 1;
+        }
+        let options = self.options.iter().filter_map(|option| {
+            if wanted.contains(&option.feature.as_str()) { &option.with } else { &option.without }.as_deref()
+        });
+        Ok(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(","))
+    }
+}
+
+impl Emulator {
+    /// Finds an ISA's emulator on `PATH` and asks for its version, once however often it is called.
+    pub fn of(isa: Isa, monitor: &Monitor) -> Result<&'static Self, Unavailable> {
+        static FOUND: [OnceLock<Result<Emulator, Unavailable>>; Isa::VARIANTS.len()] =
+            [const { OnceLock::new() }; _];
+        FOUND[isa as usize].get_or_init(|| Self::find(isa, monitor)).as_ref().map_err(Clone::clone)
+    }
+
+    fn find(isa: Isa, monitor: &Monitor) -> Result<Self, Unavailable> {
+        let name = format!("qemu-{isa}");
+        let path = find_program(&name).or_else(|| find_program(format!("{name}-static")));
+        let path = path.ok_or_else(|| {
+            Unavailable::absent(format!("neither {name} nor {name}-static is on PATH"), INSTALL.trim())
+        })?;
+        let broken = |what: String| {
+            let advice = format!("Repair it or take it off PATH. {}", INSTALL.trim());
+            Unavailable::broken(format!("`{} --version` {what}", path.display()), advice)
+        };
+        let command = Command::new(&path, Patience::Total(monitor.timeout())).args(["--version"]);
+        let (stdout, finished) = monitor.output(&command).map_err(|error| broken(format!("failed: {error}")))?;
+        let line = stdout.lines().next().unwrap_or_default().trim();
+        let version = line.split_once("version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
+        match finished.end {
+            End::Exited(0) if !version.is_empty() => {
+                Ok(Self { abilities: Abilities::of(isa, &version), version_line: line.to_owned(), path })
+            }
+            End::Exited(0) => Err(broken("printed no version".to_owned())),
+            End::TimedOut => {
+                let timeout = humantime::format_duration(monitor.timeout());
+                Err(broken(format!("made no progress and was killed at the timeout of {timeout}")))
+            }
+            End::Cancelled if monitor.over_budget() => Err(broken("did not end within the budget".into())),
+            end => {
+                let said = finished.stderr.lines().next().map(|line| format!(": {line}"));
+                Err(broken(format!("ended with {end}{}", said.unwrap_or_default())))
+            }
+        }
+    }
+
+    /// Such as `qemu-aarch64 version 7.2.22`: the version line without the packager's part.
+    pub fn name(&self) -> &str {
+        self.version_line.split(" (").next().unwrap_or_default()
+    }
+
+    /// What this version is known to get wrong, a sentence each.
+    pub fn faults(&self) -> impl Iterator<Item = &str> {
+        self.abilities.faults.iter().map(|fault| fault.what.as_str())
+    }
+
+    pub(super) fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
+        self.abilities.cpu(features)
+    }
+}

@@ -1,0 +1,9 @@
+about: RV64GC
+triple: riscv64gc-unknown-linux-gnu
+aliases: [riscv64gc, rv64, rv64gc, linux/riscv64]
+flags: [has_c]
+toolchain:
+  gcc_prefix: riscv64-linux-gnu
+  cflags: -march=rv64gc
+  rustflags: -Ctarget-cpu=generic-rv64
+  env: {GOARCH: riscv64, GORISCV64: rva20u64}

@@ -1,0 +1,8 @@
+about: x86-64 with SSE4.2, POPCNT and CMPXCHG16B
+extends: x86_64
+aliases: [amd64-v2, linux/amd64/v2]
+flags: [x86-64-v2]
+toolchain:
+  cflags: -march=x86-64-v2
+  rustflags: -Ctarget-cpu=x86-64-v2
+  env: {GOAMD64: v2}
