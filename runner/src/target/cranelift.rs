@@ -84,7 +84,10 @@ mod tests {
             Cranelift::new("0.135.1-abc", &Path::new(root).join("src/ir/extname.rs")).to_string()
         };
         assert_eq!(shown("/c/registry/src/index-1/cranelift-codegen-0.135.1"), "0.135.1 (release)");
-        assert_eq!(shown("/c/git/checkouts/w-1/f00ba12/cranelift/codegen"), "0.135.1 (git f00ba12)");
+        assert_eq!(
+            shown("/c/git/checkouts/w-1/f00ba12/cranelift/codegen"),
+            "0.135.1 (git f00ba12)"
+        );
         assert_eq!(shown("/src/w/cranelift/codegen"), "0.135.1 (path /src/w/cranelift/codegen)");
     }
 }

@@ -58,7 +58,9 @@ impl TargetFile {
                 *own = text.to_string();
             }
         }
-        toolchain.env.extend(written.env.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        toolchain
+            .env
+            .extend(written.env.iter().map(|(name, value)| (name.to_string(), value.to_string())));
         Ok(target)
     }
 
@@ -75,11 +77,16 @@ impl TargetFile {
         let wrong = |why: String| source.error(text.span(source), why);
         let triple = text.parse::<Triple>().ok();
         let triple = triple.filter(|triple| triple.operating_system == OperatingSystem::Linux);
-        let Some((isa, triple)) = triple.and_then(|triple| Some((Isa::of(&triple)?, triple))) else {
-            return Err(wrong("expected a Linux triple of x86_64, aarch64, riscv64 or s390x".into()));
+        let Some((isa, triple)) = triple.and_then(|triple| Some((Isa::of(&triple)?, triple)))
+        else {
+            return Err(wrong(
+                "expected a Linux triple of x86_64, aarch64, riscv64 or s390x".into(),
+            ));
         };
         match extended.or_else(|| bases.iter().find(|base| base.isa == isa)) {
-            Some(base) if base.isa != isa => Err(wrong(format!("`{}` is not of this ISA", base.level))),
+            Some(base) if base.isa != isa => {
+                Err(wrong(format!("`{}` is not of this ISA", base.level)))
+            }
             Some(base) => Ok(Target { triple, ..base.clone() }),
             None => Ok(Target {
                 name: String::new(),
@@ -101,7 +108,9 @@ impl TargetFile {
             (Some(cpu), None) => return Ok(Machine::Cpu(cpu.to_string())),
             (None, Some(run)) => run,
             (Some(cpu), Some(_)) => {
-                return Err(source.error(cpu.span(source), "`cpu` has no effect beside `run`: keep one"));
+                return Err(
+                    source.error(cpu.span(source), "`cpu` has no effect beside `run`: keep one")
+                );
             }
         };
         let folder = source.path().parent().unwrap_or(Path::new(""));

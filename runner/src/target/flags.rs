@@ -15,7 +15,8 @@ pub(super) type Features = BTreeSet<&'static str>;
 impl Target {
     /// Builders with the target's flags and then `extra`. A flag of another ISA is ignored.
     pub fn isa_builder(&self, extra: &[Flag]) -> Result<(isa::Builder, settings::Builder)> {
-        let mut own = isa::lookup(self.triple.clone()).map_err(|cause| Error::new(cause.to_string()))?;
+        let mut own =
+            isa::lookup(self.triple.clone()).map_err(|cause| Error::new(cause.to_string()))?;
         let mut shared = settings::builder();
         for flag in self.flags.iter().chain(extra) {
             let applied = apply(own.iter(), &mut own, flag)
@@ -83,14 +84,18 @@ pub fn read_flags(
 ) -> Vec<Flag> {
     let flag = |name: &str, value: &str| Flag { name: name.to_owned(), value: value.to_owned() };
     let words = |text: &Text| -> Vec<_> {
-        let read = |word: &str| word.split_once('=').map_or_else(|| flag(word, "true"), |(n, v)| flag(n, v));
+        let read = |word: &str| {
+            word.split_once('=').map_or_else(|| flag(word, "true"), |(n, v)| flag(n, v))
+        };
         let words = text.split([' ', ',']).filter(|word| !word.is_empty());
         words.map(|word| (read(word), text.span(source))).collect()
     };
     let placed = match written {
         Form::Scalar(text) => words(text),
         Form::List(texts) => texts.iter().flat_map(words).collect(),
-        Form::Map(map) => map.iter().map(|(name, value)| (flag(name, value), name.span(source))).collect(),
+        Form::Map(map) => {
+            map.iter().map(|(name, value)| (flag(name, value), name.span(source))).collect()
+        }
     };
     let valid = placed.into_iter().filter_map(|(flag, span)| {
         check_flag(&flag, isas).map_err(|why| diagnostics.error(source, span, why)).ok()?;

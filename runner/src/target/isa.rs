@@ -5,7 +5,9 @@ use cranelift_codegen::isa;
 use strum::{Display, EnumString, VariantArray};
 use target_lexicon::{Aarch64Architecture, Architecture, Triple};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, VariantArray,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Isa {
     X86_64,

@@ -53,7 +53,11 @@ pub struct Unavailable {
 
 impl Unavailable {
     pub(super) fn absent(detail: String, advice: impl Into<String>) -> Self {
-        Self { skip: Skip::new(SkipReason::TargetUnavailable, detail), advice: advice.into(), broken: false }
+        Self {
+            skip: Skip::new(SkipReason::TargetUnavailable, detail),
+            advice: advice.into(),
+            broken: false,
+        }
     }
 
     pub(super) fn broken(detail: String, advice: impl Into<String>) -> Self {
@@ -61,7 +65,11 @@ impl Unavailable {
     }
 
     fn lacking(detail: String, advice: &str) -> Self {
-        Self { skip: Skip::new(SkipReason::MissingFeature, detail), advice: advice.into(), broken: false }
+        Self {
+            skip: Skip::new(SkipReason::MissingFeature, detail),
+            advice: advice.into(),
+            broken: false,
+        }
     }
 
     /// The skip to count, or the error that leaves the run without a verdict.
@@ -95,14 +103,18 @@ impl Target {
         monitor: &Monitor,
     ) -> Result<Arc<Launcher>, Unavailable> {
         let features = |extra| {
-            self.features(extra).map_err(|error| Unavailable::broken(error.to_string(), "Correct the flags."))
+            self.features(extra)
+                .map_err(|error| Unavailable::broken(error.to_string(), "Correct the flags."))
         };
         let wanted = features(extra)?;
         if self.machine != Machine::Automatic {
             let beyond = Vec::from_iter(wanted.difference(&features(&[])?).copied()).join(", ");
             if !beyond.is_empty() {
                 let advice = "If its CPU has that, add it to the file's `flags`.";
-                return Err(Unavailable::lacking(format!("{} does not list {beyond}", self.name), advice));
+                return Err(Unavailable::lacking(
+                    format!("{} does not list {beyond}", self.name),
+                    advice,
+                ));
             }
         }
         let emulated = |emulator: &Emulator, cpu: String| {
@@ -124,7 +136,8 @@ impl Target {
             Machine::Cpu(cpu) => emulated(Emulator::of(self.isa, monitor)?, cpu.clone()),
             Machine::Command(words) => {
                 find_program(&words[0]).ok_or_else(|| {
-                    let detail = format!("`{}` is not an executable file, here or on PATH", words[0]);
+                    let detail =
+                        format!("`{}` is not an executable file, here or on PATH", words[0]);
                     Unavailable::absent(detail, "Correct `run` in the target's file.")
                 })?;
                 (Host::Command(words.join(" ")), words.iter().map(OsString::from).collect())

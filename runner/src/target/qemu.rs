@@ -96,8 +96,13 @@ impl Abilities {
     /// The argument of `-cpu`, or the features that the best model lacks.
     fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
         let lacking = |model: &Model| -> Vec<_> {
-            let offered = || model.has.iter().chain(self.options.iter().map(|option| &option.feature));
-            features.iter().copied().filter(|&feature| offered().all(|own| own != feature)).collect()
+            let offered =
+                || model.has.iter().chain(self.options.iter().map(|option| &option.feature));
+            features
+                .iter()
+                .copied()
+                .filter(|&feature| offered().all(|own| own != feature))
+                .collect()
         };
         let Some(model) = self.models.iter().find(|model| lacking(model).is_empty()) else {
             return Err(self.models.iter().map(lacking).min_by_key(Vec::len).unwrap_or_default());
@@ -109,7 +114,8 @@ impl Abilities {
             next += 1;
         }
         let options = self.options.iter().filter_map(|option| {
-            if wanted.contains(&option.feature.as_str()) { &option.with } else { &option.without }.as_deref()
+            if wanted.contains(&option.feature.as_str()) { &option.with } else { &option.without }
+                .as_deref()
         });
         Ok(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(","))
     }
@@ -127,26 +133,35 @@ impl Emulator {
         let name = format!("qemu-{isa}");
         let path = find_program(&name).or_else(|| find_program(format!("{name}-static")));
         let path = path.ok_or_else(|| {
-            Unavailable::absent(format!("neither {name} nor {name}-static is on PATH"), INSTALL.trim())
+            Unavailable::absent(
+                format!("neither {name} nor {name}-static is on PATH"),
+                INSTALL.trim(),
+            )
         })?;
         let broken = |what: String| {
             let advice = format!("Repair it or take it off PATH. {}", INSTALL.trim());
             Unavailable::broken(format!("`{} --version` {what}", path.display()), advice)
         };
         let command = Command::new(&path, Patience::Total(monitor.timeout())).args(["--version"]);
-        let (stdout, finished) = monitor.output(&command).map_err(|error| broken(format!("failed: {error}")))?;
+        let (stdout, finished) =
+            monitor.output(&command).map_err(|error| broken(format!("failed: {error}")))?;
         let line = stdout.lines().next().unwrap_or_default().trim();
-        let version = line.split_once("version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
+        let version =
+            line.split_once("version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
         match finished.end {
-            End::Exited(0) if !version.is_empty() => {
-                Ok(Self { abilities: Abilities::of(isa, &version), version_line: line.to_owned(), path })
-            }
+            End::Exited(0) if !version.is_empty() => Ok(Self {
+                abilities: Abilities::of(isa, &version),
+                version_line: line.to_owned(),
+                path,
+            }),
             End::Exited(0) => Err(broken("printed no version".to_owned())),
             End::TimedOut => {
                 let timeout = humantime::format_duration(monitor.timeout());
                 Err(broken(format!("made no progress and was killed at the timeout of {timeout}")))
             }
-            End::Cancelled if monitor.over_budget() => Err(broken("did not end within the budget".into())),
+            End::Cancelled if monitor.over_budget() => {
+                Err(broken("did not end within the budget".into()))
+            }
             end => {
                 let said = finished.stderr.lines().next().map(|line| format!(": {line}"));
                 Err(broken(format!("ended with {end}{}", said.unwrap_or_default())))

@@ -60,7 +60,12 @@ pub(super) fn find<'a>(targets: &'a [Target], name: &str) -> Result<&'a Target, 
     let lower = name.to_ascii_lowercase();
     let architecture = ["-linux-gnu", "-linux-musl", "-linux"].iter().find_map(|system| {
         let start = lower.strip_suffix(system)?;
-        Some(["-unknown", "-pc"].iter().find_map(|vendor| start.strip_suffix(vendor)).unwrap_or(start))
+        Some(
+            ["-unknown", "-pc"]
+                .iter()
+                .find_map(|vendor| start.strip_suffix(vendor))
+                .unwrap_or(start),
+        )
     });
     let wanted = plain(architecture.unwrap_or(name));
     let found = targets.iter().find(|target| spellings(target).any(|own| plain(own) == wanted));
@@ -69,7 +74,9 @@ pub(super) fn find<'a>(targets: &'a [Target], name: &str) -> Result<&'a Target, 
         let nearest = targets.iter().flat_map(spellings).min_by_key(distance);
         match nearest.filter(|near| distance(near) <= 2) {
             Some(near) => format!("unknown target `{name}`: did you mean `{near}`?"),
-            None => yaml::unknown("target", name, targets.iter().map(|target| target.level.as_str())),
+            None => {
+                yaml::unknown("target", name, targets.iter().map(|target| target.level.as_str()))
+            }
         }
     })
 }
@@ -125,5 +132,8 @@ fn words(item: &str) -> Vec<&str> {
 
 fn is_file_name(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    Path::new(name).is_file() || lower.contains('/') || lower.ends_with(".yaml") || lower.ends_with(".yml")
+    Path::new(name).is_file()
+        || lower.contains('/')
+        || lower.ends_with(".yaml")
+        || lower.ends_with(".yml")
 }
