@@ -1,1 +1,26 @@
-//! The report stage.
+//! The report stage: renders one [`Verdict`](crate::model::Verdict) in several formats.
+//!
+//! Nothing here judges. The formats share their wording: `value` and `comparison` for a case,
+//! `detail` for a failure, `summary` for the run. Users' text passes through `text::clean` on
+//! its way into all of them but JSON, which carries it unchanged.
+
+mod comparison;
+mod destinations;
+mod detail;
+mod file;
+mod github;
+mod html;
+mod json;
+mod junit;
+mod layout;
+mod markdown;
+mod progress;
+mod summary;
+pub mod terminal;
+mod text;
+mod value;
+mod variants;
+
+pub use destinations::Destinations;
+pub use file::write_whole;
+pub use progress::Progress;

@@ -1,0 +1,119 @@
+//! Writes a file whole or not at all.
+//!
+//! A file is written beside its place and renamed into it. What cannot be replaced so, such as a
+//! pipe, a device or a step summary that others add to, is appended to. Nothing is synced, so
+//! this does not guard against a loss of power.
+
+use crate::model::{Error, Result};
+use rustix::fs::{Access, access, fstat, stat};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// As many links as Linux follows.
+const LINKS: usize = 40;
+
+/// What a path leads to.
+#[derive(PartialEq, Eq)]
+pub(super) enum Sink {
+    Stdout,
+    Stderr,
+    Append(PathBuf),
+    /// The path has no link in it.
+    Replace(PathBuf),
+}
+
+/// Makes missing folders, and writes through a symbolic link. `-` is standard output.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    Sink::of(path).and_then(|sink| sink.write(bytes)).map_err(|cause| unwritable(path, cause))
+}
+
+pub(super) fn unwritable(path: &Path, cause: io::Error) -> Error {
+    Error::io(format_args!("write {}", path.display()), cause)
+}
+
+fn is_open_as(path: &Path, stream: impl AsFd) -> bool {
+    matches!((stat(path), fstat(stream)), (Ok(a), Ok(b)) if (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino))
+}
+
+pub(super) fn is_stdout(path: &Path) -> bool {
+    path == "-" || is_open_as(path, io::stdout())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// An empty file beside `path`, with the permissions that a new file normally gets.
+fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".runner-").permissions(Permissions::from_mode(0o666));
+    builder.tempfile_in(folder_of(path))
+}
+
+impl Sink {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        if is_stdout(path) {
+            return Ok(Self::Stdout);
+        }
+        if is_open_as(path, io::stderr()) {
+            return Ok(Self::Stderr);
+        }
+        if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        let is_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|it| it == path);
+        if is_summary || path.starts_with("/dev/fd") || path.exists() && !path.is_file() {
+            return Ok(Self::Append(path.to_owned()));
+        }
+        // `canonicalize` would refuse a link to a file that is not there yet.
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..LINKS {
+            let Ok(next) = path.read_link() else {
+                fs::create_dir_all(folder_of(&path))?;
+                let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?;
+                return Ok(Self::Replace(folder_of(&path).canonicalize()?.join(name)));
+            };
+            path = folder_of(&path).join(next);
+        }
+        Err(rustix::io::Errno::LOOP.into())
+    }
+
+    /// Removes what an earlier run left, and finds out whether a write would be allowed.
+    pub fn clear(&self) -> io::Result<()> {
+        match self {
+            Self::Stdout | Self::Stderr => Ok(()),
+            // Opening a pipe and closing it again would end its reader's input.
+            Self::Append(path) if path.exists() => Ok(access(path, Access::WRITE_OK)?),
+            Self::Append(path) => File::create(path).map(drop),
+            Self::Replace(path) => match fs::remove_file(path) {
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                    // In a folder that we may not change, the old report can still be emptied.
+                    File::create(path).and(Err(cause))
+                }
+                _ => draft(path).map(drop),
+            },
+        }
+    }
+
+    fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Self::Stderr => io::stderr().write_all(bytes),
+            Self::Append(path) => {
+                File::options().append(true).create(true).open(path)?.write_all(bytes)
+            }
+            Self::Replace(path) => {
+                let mut file = draft(path)?;
+                file.as_file_mut().write_all(bytes)?;
+                if let Ok(old) = path.metadata() {
+                    file.as_file().set_permissions(old.permissions())?;
+                }
+                file.persist(path).map(drop).map_err(|refusal| refusal.error)
+            }
+        }
+    }
+}

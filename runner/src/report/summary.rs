@@ -1,0 +1,259 @@
+//! The run as a whole, in words: how each part stands, what ran it and what it left unchecked.
+
+use super::detail;
+use super::text::{capped, clean, count, duration, escape, list, number};
+use crate::model::{
+    Arm, ArmResult, Bound, Counts, Failure, Format, Host, Skip, SkipReason, SkipResult, Status,
+    Stop, TargetResult, TestResult, Totals, Verdict,
+};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// How a test or a set stands, from the least to the most telling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Mark {
+    Skip,
+    Pass,
+    Stopped,
+    Fail,
+}
+
+impl Mark {
+    /// A test on the target at `place`.
+    pub fn on_target(verdict: &Verdict, test: &TestResult, place: usize) -> Self {
+        let (name, counts) = (&verdict.targets[place].name, test.targets[place]);
+        let alone = skips_on(test, name).filter(|it| it.skip.reason == SkipReason::NotCompared);
+        if counts.failed > 0 || test.failures.iter().any(|it| it.targets.contains(name)) {
+            Self::Fail
+        } else if counts.not_run > 0 {
+            Self::Stopped
+        } else if counts.cases <= alone.map(|skip| skip.cases).max().unwrap_or(0) {
+            Self::Skip
+        } else {
+            Self::Pass
+        }
+    }
+
+    pub fn of(verdict: &Verdict, tests: &[TestResult]) -> Self {
+        let of_test = |test: &TestResult| {
+            let each = (0..verdict.targets.len()).map(|at| Self::on_target(verdict, test, at));
+            each.chain((!test.failures.is_empty()).then_some(Self::Fail)).max()
+        };
+        tests.iter().filter_map(of_test).max().unwrap_or(Self::Skip)
+    }
+}
+
+pub fn skips_on<'a>(test: &'a TestResult, target: &'a str) -> impl Iterator<Item = &'a SkipResult> {
+    test.skips.iter().filter(move |skip| skip.target.as_ref().is_none_or(|name| name == target))
+}
+
+/// The tests of each set. None is empty.
+pub fn sets(verdict: &Verdict) -> impl Iterator<Item = &[TestResult]> {
+    verdict.tests.chunk_by(|a, b| a.info.set == b.info.set)
+}
+
+pub fn failures(verdict: &Verdict) -> impl Iterator<Item = (&TestResult, &Failure)> {
+    verdict.tests.iter().flat_map(|test| test.failures.iter().map(move |failure| (test, failure)))
+}
+
+/// `5,156 cases, 436 traps, 2 failed`
+pub fn counts(counts: Counts) -> String {
+    let Counts { cases, traps, failed, known, skipped, not_run } = counts;
+    let mut parts = vec![count(cases, "case")];
+    parts.extend((traps > 0).then(|| count(traps, "trap")));
+    let rest = [(failed, "failed"), (known, "known"), (skipped, "skipped"), (not_run, "not run")];
+    parts.extend(rest.iter().filter(|it| it.0 > 0).map(|(n, it)| format!("{} {it}", number(*n))));
+    parts.join(", ")
+}
+
+pub fn counts_of<'a>(parts: impl IntoIterator<Item = &'a Totals>) -> Counts {
+    parts.into_iter().fold(Counts::default(), |sum, part| Counts {
+        cases: sum.cases + part.cases,
+        traps: sum.traps + part.traps,
+        failed: sum.failed + part.failed,
+        known: sum.known + part.known,
+        skipped: sum.skipped + part.skipped,
+        not_run: sum.not_run + part.not_run,
+    })
+}
+
+/// Equal text is not equal bits, so a program's pass claims no more than this.
+pub const SAME_OUTPUT: &str = "same output";
+
+fn are_programs(tests: &[TestResult]) -> bool {
+    !tests.is_empty() && tests.iter().all(|test| test.info.format == Format::Text)
+}
+
+/// The cases of a test or of a set.
+pub fn tally(verdict: &Verdict, tests: &[TestResult]) -> String {
+    let sum = counts_of(tests.iter().map(|test| &test.totals));
+    let same = are_programs(tests) && sum.known == 0 && Mark::of(verdict, tests) == Mark::Pass;
+    if same { format!("{}, {SAME_OUTPUT}", counts(sum)) } else { counts(sum) }
+}
+
+/// `34 tests, 5,156 cases, 436 traps in 210 ms`
+pub fn totals(verdict: &Verdict) -> String {
+    let cases = counts(counts_of([&verdict.totals]));
+    format!("{}, {cases} in {}", count(verdict.totals.tests, "test"), duration(verdict.elapsed))
+}
+
+/// The verdict in a word, and in a phrase.
+pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
+    let failing = verdict.tests.iter().filter(|test| !test.failures.is_empty()).count() as u64;
+    let targets_with = |counted: fn(&Counts) -> u64| {
+        list(verdict.targets.iter().filter(|it| counted(&it.counts) > 0).map(|it| &it.name))
+    };
+    match verdict.status {
+        Status::Pass => {
+            let what = if are_programs(&verdict.tests) { SAME_OUTPUT } else { "results agree" };
+            let but = if verdict.totals.known > 0 { ", apart from known differences" } else { "" };
+            ("PASS", format!("{what} on {}{but}", targets_with(|counts| counts.cases)))
+        }
+        Status::Fail if failing > 0 => (
+            "FAIL",
+            format!("{} of {} failed", number(failing), count(verdict.totals.tests, "test")),
+        ),
+        Status::Fail => ("FAIL", "the run failed, for the reasons given".to_owned()),
+        Status::NoVerdict => {
+            ("NO VERDICT", "this run shows neither a pass nor a failure".to_owned())
+        }
+    }
+}
+
+/// What executed a target's code, in full.
+pub fn hosts(target: &TargetResult) -> String {
+    let each = target.hosts.iter().map(|host| match host {
+        Host::Native => "native".to_owned(),
+        Host::Emulated { version, cpu } => format!("emulated by {version}, CPU {cpu}"),
+        Host::Command(command) => format!("run by {command}"),
+    });
+    let each: Vec<_> = each.map(|host| clean(&host)).collect();
+    if each.is_empty() { "did not run".to_owned() } else { capped(each, 3).join("; ") }
+}
+
+/// `runner 0.1.0, cranelift 0.135.12`
+pub fn tools(verdict: &Verdict) -> String {
+    let each = verdict.tools.iter().map(|tool| clean(&format!("{} {}", tool.name, tool.version)));
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// What an arm's proof counts, what became of those, and what the proof is of.
+fn proof_terms(arm: Arm) -> Option<(&'static str, &'static str, &'static str)> {
+    match arm {
+        Arm::Runtime => None,
+        Arm::Literal => Some(("case", "folded", "constant folding")),
+        Arm::Call => Some(("call", "inlined", "inlining")),
+        Arm::Mixed => Some(("variant", "built", "code for one constant operand")),
+    }
+}
+
+/// The evidence that an arm did its job.
+pub fn proof(arm: &ArmResult) -> String {
+    let Some((noun, verb, _)) = proof_terms(arm.arm) else {
+        return "operands loaded from memory".to_owned();
+    };
+    let each = arm.proofs.iter().map(|(compiler, proof)| {
+        let words = match proof {
+            None => "not checked (no proof)".to_owned(),
+            Some(0) => format!("not checked (no {noun} {verb})"),
+            Some(n) => format!("{} {verb}", count(*n, noun)),
+        };
+        if arm.proofs.len() > 1 { format!("{}: {words}", clean(compiler)) } else { words }
+    });
+    each.collect::<Vec<_>>().join("; ")
+}
+
+/// The optimisation levels, and Cranelift's own checks.
+pub fn builds(verdict: &Verdict) -> Option<String> {
+    let levels = (!verdict.opts.is_empty()).then(|| format!("at {}", list(&verdict.opts)));
+    let checked = (verdict.functions_checked > 0).then(|| {
+        let functions = count(verdict.functions_checked, "function");
+        format!("{functions} seen by the verifier and the register allocation checker")
+    });
+    levels.into_iter().chain(checked).reduce(|levels, checked| format!("{levels}; {checked}"))
+}
+
+/// `detail (reason)`
+pub fn skip(skip: &Skip) -> String {
+    format!("{} ({})", clean(&skip.detail), skip.reason).trim_start().to_owned()
+}
+
+/// One sentence for each cause, with the targets that it hit alike together.
+pub fn skips(verdict: &Verdict) -> Vec<String> {
+    let mut by_target: BTreeMap<_, (u64, Vec<usize>)> = BTreeMap::new();
+    for (at, test) in verdict.tests.iter().enumerate() {
+        for result in &test.skips {
+            let (cases, tests) = by_target.entry((&result.skip, &result.target)).or_default();
+            *cases += result.cases;
+            tests.push(at);
+        }
+    }
+    let mut alike: BTreeMap<_, Vec<&String>> = BTreeMap::new();
+    for ((cause, target), (cases, tests)) in by_target {
+        alike.entry((cause, tests, cases)).or_default().extend(target);
+    }
+    let sentences = alike.into_iter().map(|((cause, tests, cases), targets)| {
+        let mut what = detail::name(&verdict.tests[tests[0]].info);
+        if tests.len() > 1 {
+            what += &format!(" and {}", count(tests.len() as u64 - 1, "more test"));
+        }
+        if cases > 0 {
+            what = format!("{} of {what}", count(cases, "case"));
+        }
+        format!("skipped {what}{}: {}", detail::on(&targets), skip(cause))
+    });
+    sentences.collect()
+}
+
+/// All that the run leaves open, a sentence each.
+pub fn not_checked(verdict: &Verdict) -> Vec<String> {
+    let mut open = sentences(&verdict.not_checked);
+    if verdict.totals.not_run > 0 {
+        open.push(format!("{} that a stop cut off", count(verdict.totals.not_run, "case")));
+    }
+    for ArmResult { arm, proofs, .. } in &verdict.arms {
+        let Some((noun, verb, subject)) = proof_terms(*arm) else { continue };
+        for (compiler, proof) in proofs {
+            let why = match proof {
+                None => format!("it offers no proof for the {arm} arm"),
+                Some(0) => format!("no {noun} was {verb} in the {arm} arm"),
+                Some(_) => continue,
+            };
+            open.push(format!("{subject} by {}: {why}", clean(compiler)));
+        }
+    }
+    open.extend(skips(verdict));
+    open
+}
+
+/// Which bound was reached, and the figures that tell a slow machine from a broken one.
+pub fn stop(stop: &Stop) -> (String, String) {
+    let why = match stop.bound {
+        Bound::Timeout(time) => {
+            format!("a process made no progress for {} and was killed (--timeout)", duration(time))
+        }
+        Bound::Crashes(limit) => format!("more than {limit} crashes that nothing predicted"),
+        Bound::Budget(time) => format!("the budget of {} ran out (--budget)", duration(time)),
+    };
+    let crashing = match stop.crashing_runs.as_slice() {
+        [] => "no run crashed".to_owned(),
+        times => {
+            let each = capped(times.iter().map(|&time| duration(time)), 32);
+            format!("crashing runs took {}", each.join(", "))
+        }
+    };
+    let figures = format!(
+        "{}, the slowest {}; {crashing}; core_pattern is \"{}\"",
+        count(stop.runs, "run"),
+        duration(stop.slowest),
+        clean(stop.core_pattern.trim_end()),
+    );
+    (format!("{}: {why}", clean(stop.target.as_deref().unwrap_or("the whole run"))), figures)
+}
+
+/// Notes or objections, a line each and uncut, since they may end in a command to run.
+pub fn sentences(texts: &[String]) -> Vec<String> {
+    texts.iter().flat_map(|text| text.lines()).map(escape).collect()
+}
