@@ -1,1 +1,4 @@
-//! The build stage.
+//! The build stage: from tests to machine code, and from machine code to a guest.
+
+pub mod codegen;
+pub mod guest;

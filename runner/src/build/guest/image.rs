@@ -1,0 +1,64 @@
+//! A linked guest, and what the host must know to read its output.
+
+use super::boot::Fault;
+use super::layout::STACK_GUARD;
+use crate::build::codegen::TrapSite;
+use crate::model::{Outcome, TrapReason};
+use crate::target::Isa;
+
+pub struct Image {
+    pub(super) isa: Isa,
+    pub(super) bytes: Vec<u8>,
+    pub(super) digest: u64,
+    pub(super) shapes: Vec<Shape>,
+    /// In order. Their offsets count from address 0.
+    pub(super) traps: Vec<TrapSite>,
+}
+
+/// What an entry writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub cases: u32,
+    pub output_bytes: u32,
+}
+
+impl Image {
+    /// The executable file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Identifies the file. The guest's output starts with it.
+    pub fn digest(&self) -> u64 {
+        self.digest
+    }
+
+    /// One for each entry.
+    pub fn shapes(&self) -> &[Shape] {
+        &self.shapes
+    }
+
+    /// The trap or crash that a signal stands for. `None` for one that the guest does not catch.
+    pub fn outcome_of_signal(&self, signal: u64, pc: u64, address: u64) -> Option<Outcome> {
+        let fault = Fault::from_repr(signal.try_into().ok()?)?;
+        Some(match self.trap(fault, pc, address) {
+            Some(reason) => Outcome::trap(reason),
+            None => Outcome::Crash(fault.to_string().into()),
+        })
+    }
+
+    /// A trap is the signal that its site was built to raise.
+    fn trap(&self, fault: Fault, pc: u64, address: u64) -> Option<TrapReason> {
+        // s390x reports these two after the instruction, and Cranelift lists its last byte.
+        let late = self.isa == Isa::S390x && matches!(fault, Fault::Ill | Fault::Fpe);
+        let pc = pc.wrapping_sub(late.into());
+        let site = self.traps[self.traps.binary_search_by_key(&pc, |s| s.offset.into()).ok()?];
+        let intended = match fault {
+            Fault::Ill => site.explicit,
+            Fault::Fpe => true,
+            Fault::Segv | Fault::Bus => !site.explicit && !STACK_GUARD.contains(&address),
+            Fault::Trap => false,
+        };
+        intended.then_some(site.reason)
+    }
+}

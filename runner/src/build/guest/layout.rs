@@ -1,0 +1,85 @@
+//! The guest's address space. Code and input end below [`STATE`]; all that is writable lies at
+//! fixed addresses from there up, with inaccessible guards around what a case is handed.
+
+use std::ops::Range;
+
+const MIB: u64 = 1 << 20;
+
+/// The largest page of any supported kernel, which is aarch64's.
+pub const PAGE: u64 = 64 << 10;
+
+/// Code and input stay above this, so that a null pointer with an offset faults.
+pub const LOWEST: u64 = 16 * MIB;
+
+/// The driver's variables. The stubs hold this address, which each ISA loads in one instruction.
+pub const STATE: u64 = 0x4000_0000;
+
+/// The frame that is being filled.
+pub const FRAME: u64 = STATE + PAGE;
+
+/// The stack of the driver and of the signal handlers.
+pub const DRIVER_STACK: Range<u64> = STATE + 5 * MIB..STATE + 6 * MIB;
+
+/// Room for four of the largest arrays that an expression can have, of the widest type.
+pub const MAX_OUTPUT_BYTES: u32 = 4 << 20;
+
+/// A case's output lies at the end of this.
+pub const OUTPUT: Range<u64> = STATE + 8 * MIB..STATE + 8 * MIB + MAX_OUTPUT_BYTES as u64;
+
+pub const CASE_STACK: Range<u64> = STATE + 20 * MIB..STATE + 84 * MIB;
+
+/// Where a case faults when it overflows its stack, as opposed to its output.
+pub const STACK_GUARD: Range<u64> = OUTPUT.end + MIB..CASE_STACK.start;
+
+pub const END: u64 = CASE_STACK.end + MIB;
+
+pub const GUARDS: [Range<u64>; 3] =
+    [DRIVER_STACK.end..OUTPUT.start, OUTPUT.end..CASE_STACK.start, CASE_STACK.end..END];
+
+/// Left free above each first frame: s390x callers provide this save area.
+pub const SAVE_AREA: u64 = 160;
+
+const _: () = assert!(FRAME + super::wire::MAX_PAYLOAD_BYTES as u64 + PAGE < DRIVER_STACK.start);
+
+/// The words at [`STATE`], in the target's byte order. The stubs read the first five.
+#[derive(Clone, Copy, strum::EnumCount)]
+pub enum Slot {
+    Boot,
+    Returned,
+    Faulted,
+    CaseStack,
+    DriverStack,
+    /// Identifies this guest, so that the output of another is never taken for its own.
+    Digest,
+    /// The system calls that set the process up, each [`CALL_WORDS`] long.
+    Setup,
+    SetupEnd,
+    /// The number of cases in all entries.
+    Total,
+    /// The address of the current entry's row.
+    Entry,
+    /// The current case, counted within its entry and among all.
+    Index,
+    Case,
+    /// The end of the records in [`FRAME`].
+    Fill,
+    /// The frame is sent when `Fill` reaches this.
+    Full,
+    /// Not zero while a case runs, which is when the driver's variables are at rest.
+    InCase,
+}
+
+/// A call's number and its four arguments.
+pub const CALL_WORDS: usize = 5;
+
+/// The words of an entry's row in the read-only table.
+#[derive(Clone, Copy, strum::EnumCount)]
+pub enum Column {
+    Function,
+    Cases,
+    Input,
+    Stride,
+    Output,
+    /// Rounded up to a word.
+    OutputEnd,
+}

@@ -1,0 +1,41 @@
+# The stubs for x86_64. ../stubs.rs says what each does, and reads the bytes on the left.
+
+guest_start:
+/* 48 89 e7                */ mov %rsp, %rdi
+/* 48 8b 24 25 20 00 00 40 */ mov 0x40000020, %rsp
+/* ff 14 25 00 00 00 40    */ call *0x40000000
+
+guest_syscall:
+/* 48 89 f8                */ mov %rdi, %rax
+/* 48 89 f7                */ mov %rsi, %rdi
+/* 48 89 d6                */ mov %rdx, %rsi
+/* 48 89 ca                */ mov %rcx, %rdx
+/* 4d 89 c2                */ mov %r8, %r10
+/* 0f 05                   */ syscall
+/* c3                      */ ret
+
+guest_enter:
+/* 48 8b 24 25 18 00 00 40 */ mov 0x40000018, %rsp
+/* ff d1                   */ call *%rcx
+/* 48 8b 24 25 20 00 00 40 */ mov 0x40000020, %rsp
+/* ff 14 25 08 00 00 40    */ call *0x40000008
+
+guest_recover:
+/* 68 80 1f 00 00          */ push $0x1f80
+/* 0f ae 14 24             */ ldmxcsr (%rsp)
+/* fc                      */ cld
+/* ff 14 25 10 00 00 40    */ call *0x40000010
+
+# Only this ISA's kernel has no code of its own for the return from a handler: rt_sigreturn.
+guest_restore:
+/* b8 0f 00 00 00          */ mov $15, %eax
+/* 0f 05                   */ syscall
+
+# Touches each page of a frame of %rax bytes. Only %rax and %r11 are free.
+guest_Probestack:
+/* 49 89 e3                */ mov %rsp, %r11
+/* 49 81 eb 00 10 00 00    */ 1: sub $4096, %r11
+/* 4d 85 1b                */ test %r11, (%r11)
+/* 48 2d 00 10 00 00       */ sub $4096, %rax
+/* 7f ee                   */ jg 1b
+/* c3                      */ ret
