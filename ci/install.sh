@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: finds what is missing, and installs it from the system's packages.
+
+set -euo pipefail
+missing=()
+
+fail() {
+  echo "error: $*" >&2
+  exit 2
+}
+
+have() {
+  command -v "$1" >/dev/null
+}
+
+# need PACKAGE PROGRAM...: notes the Debian package as missing unless one of the programs is on PATH.
+need() {
+  local package=$1 program
+  shift
+  for program in "$@"; do
+    if have "$program"; then return; fi
+  done
+  [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
+}
+
+# What the runner needs to be built and to run its built-in targets.
+need_basics() {
+  local isa
+  [[ $(uname -s) == Linux ]] || fail "the runner needs Linux; elsewhere, use a container, a virtual machine or WSL 2"
+  have cargo || fail "cargo is not on PATH; install Rust from https://rustup.rs"
+  need build-essential cc
+  for isa in x86_64 aarch64 riscv64 s390x; do
+    need qemu-user "qemu-$isa" "qemu-$isa-static"
+  done
+}
+
+install_needed() {
+  ((${#missing[@]})) || return 0
+  have apt-get || fail "there is no apt-get here; install your system's equivalent of: ${missing[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if ((EUID != 0)); then
+    have sudo || fail "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  # One unreachable third-party source fails the update, though the packages may still be had.
+  "${apt[@]}" update >&2 || echo "warning: apt-get update failed; trying the lists that are here" >&2
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2
+  missing=()
+}
