@@ -4,3 +4,5 @@ models:
 options:
   - {feature: has_mie3, without: minste3=off, since: "7.0"}
   - {feature: has_vxrs_ext2, without: vxeh2=off, since: "7.1"}
+faults:
+  - what: Most z15 instructions still run on the z14 model, where hardware would raise SIGILL.

@@ -24,4 +24,3 @@ implies:
   has_bmi2: [has_bmi1]
 faults:
   - what: With two NaN operands, SSE arithmetic may return another payload than hardware does.
-    before: "10.0"

@@ -35,12 +35,15 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_dies(pid: &str) {
     let stat = format!("/proc/{}/stat", pid.trim().parse::<u32>().unwrap());
-    eventually("the process dies", || std::fs::read_to_string(&stat).map_or(true, |text| text.contains(") Z ")));
+    eventually("the process dies", || {
+        std::fs::read_to_string(&stat).map_or(true, |text| text.contains(") Z "))
+    });
 }
 
 #[test]
 fn output_before_a_crash_is_kept_and_no_core_is_dumped() {
-    let (stdout, finished) = output(&sh("echo out; echo err >&2; ulimit -c unlimited; kill -SEGV $$"));
+    let (stdout, finished) =
+        output(&sh("echo out; echo err >&2; ulimit -c unlimited; kill -SEGV $$"));
     assert_eq!((stdout.as_str(), finished.stderr.as_str()), ("out\n", "err\n"));
     assert_eq!(finished.end, End::Signalled { signal: 11, core_dumped: false });
     assert_eq!(finished.end.to_string(), "SIGSEGV");
@@ -49,7 +52,8 @@ fn output_before_a_crash_is_kept_and_no_core_is_dumped() {
 
 #[test]
 fn the_core_limit_is_one_and_stays_so_while_other_limits_can_change() {
-    let (stdout, finished) = output(&sh("set -e; ulimit -c 0; ulimit -n 77; cat /proc/self/limits"));
+    let (stdout, finished) =
+        output(&sh("set -e; ulimit -c 0; ulimit -n 77; cat /proc/self/limits"));
     let limit = |name| {
         let line = stdout.lines().find_map(|line| line.strip_prefix(name)).unwrap();
         line.split_whitespace().next().unwrap()
@@ -75,7 +79,11 @@ fn output_renews_the_patience_for_silence_but_not_the_total() {
     let run = |limit| {
         let start = Instant::now();
         let mut enough = |_: &[u8]| {
-            if start.elapsed() > 2 * patience { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if start.elapsed() > 2 * patience {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
         monitor().run(&Command { patience: limit, ..sh(chatty) }, &mut enough).unwrap().end
     };
@@ -105,7 +113,8 @@ fn a_reader_that_has_had_enough_ends_the_group_and_is_not_called_again() {
 fn large_input_and_output_pass_whole_and_standard_error_keeps_its_ends() {
     let input = "0123456789".repeat(50_000);
     let script = "echo first >&2; head -c 900000 /dev/zero >&2; cat; echo last >&2";
-    let (stdout, finished) = output(&Command { stdin: Stdin::Bytes(input.as_bytes().into()), ..sh(script) });
+    let (stdout, finished) =
+        output(&Command { stdin: Stdin::Bytes(input.as_bytes().into()), ..sh(script) });
     assert!(stdout == input);
     assert!(finished.stderr.starts_with("first\n") && finished.stderr.ends_with("last\n"));
     assert!(finished.stderr.len() < 70_000 && finished.stderr.contains("bytes left out"));
@@ -135,7 +144,8 @@ fn a_program_that_cannot_start_is_an_error_and_no_outcome() {
 
 #[test]
 fn programs_written_and_started_by_many_threads_are_never_busy() {
-    let (monitor, bytes) = (monitor(), std::fs::read(process::find_program("true").unwrap()).unwrap());
+    let (monitor, bytes) =
+        (monitor(), std::fs::read(process::find_program("true").unwrap()).unwrap());
     let work = || {
         for _ in 0..40 {
             let path = monitor.scratch().write_executable("a/b", &bytes).unwrap();
@@ -170,19 +180,25 @@ fn the_twenty_first_crash_stops_that_target_alone() {
     let stops = monitor.stops();
     let bounds: Vec<_> = stops.iter().map(|stop| stop.bound).collect();
     assert_eq!(bounds, [Bound::Timeout(monitor.timeout()), Bound::Crashes(20)]);
-    assert_eq!((stops[1].runs, stops[1].crashing_runs.len(), stops[1].slowest), (20, 20, finished.elapsed));
+    assert_eq!(
+        (stops[1].runs, stops[1].crashing_runs.len(), stops[1].slowest),
+        (20, 20, finished.elapsed)
+    );
 }
 
 #[test]
 fn a_new_run_removes_abandoned_scratch_folders_and_nothing_else() {
     let parent = Scratch::new();
-    parent.write("tmp/runner-scratch.abcdefghijkl/guest", "").write("tmp/runner-scratch.mine/notes", "");
+    parent
+        .write("tmp/runner-scratch.abcdefghijkl/guest", "")
+        .write("tmp/runner-scratch.mine/notes", "");
     let first = process::Scratch::under(&parent.path("tmp")).unwrap();
     assert!(!parent.path("tmp/runner-scratch.abcdefghijkl").exists());
     drop(process::Scratch::under(&parent.path("tmp")).unwrap());
     assert!(first.path().exists());
     drop(first);
-    let left = std::fs::read_dir(parent.path("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
+    let left =
+        std::fs::read_dir(parent.path("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(Vec::from_iter(left), ["runner-scratch.mine"]);
 }
 

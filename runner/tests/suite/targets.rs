@@ -29,9 +29,22 @@ fn program(isa: Isa, instruction: &str) -> Vec<u8> {
         Isa::S390x => (22, "a72900000a01"),
     };
     let hex = format!("{instruction}{exit}");
-    let code = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+    let code =
+        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
     let (big, base, size) = (isa == Isa::S390x, 0x40_0000, 120 + hex.len() as u64 / 2);
-    let header = [(2, 2), (machine, 2), (1, 4), (base + 120, 8), (64, 8), (0, 8), (0, 4), (64, 2), (56, 2), (1, 2), (0, 6)];
+    let header = [
+        (2, 2),
+        (machine, 2),
+        (1, 4),
+        (base + 120, 8),
+        (64, 8),
+        (0, 8),
+        (0, 4),
+        (64, 2),
+        (56, 2),
+        (1, 2),
+        (0, 6),
+    ];
     let segment = [(1, 4), (5, 4), (0, 8), (base, 8), (base, 8), (size, 8), (size, 8), (4096, 8)];
     let mut file = vec![0x7f, b'E', b'L', b'F', 2, 1 + u8::from(big), 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
     for (value, bytes) in header.into_iter().chain(segment) {
@@ -44,7 +57,8 @@ fn program(isa: Isa, instruction: &str) -> Vec<u8> {
 
 fn execute(target: &Target, extra: &str, instruction: &str, monitor: &Monitor) -> String {
     let launcher = target.launcher(&on(extra), Emulate::Always, monitor).unwrap();
-    let binary = monitor.scratch().write_executable("one", &program(target.isa, instruction)).unwrap();
+    let binary =
+        monitor.scratch().write_executable("one", &program(target.isa, instruction)).unwrap();
     monitor.output(&launcher.command(&binary)).unwrap().1.end.to_string()
 }
 
@@ -73,8 +87,9 @@ const INSTRUCTIONS: &[(Isa, &str, &str, &str, &[&str])] = &[
     (Isa::Riscv64, "vsetivli", "577081cd", "has_v", &["riscv64-v"]),
     (Isa::Riscv64, "fmv.h.x", "530005f4", "has_zfhmin", &[]),
     (Isa::Riscv64, "fadd.h", "53700004", "has_zfh", &[]),
-    (Isa::S390x, "ncrk", "b9f51011", "has_mie3", &["s390x-z15"]),
-    (Isa::S390x, "vlbrg", "e600f0003006", "has_vxrs_ext2", &["s390x-z15"]),
+    // QEMU checks few s390x facilities, as `qemu/s390x.yaml` records: these two should need a z15.
+    (Isa::S390x, "ncrk", "b9f51011", "has_mie3", &["s390x", "s390x-z15"]),
+    (Isa::S390x, "vlbrg", "e600f0003006", "has_vxrs_ext2", &["s390x", "s390x-z15"]),
     (Isa::S390x, "vcefb", "e700000020c3", "has_vxrs_ext2", &["s390x-z15"]),
 ];
 
@@ -84,7 +99,9 @@ fn an_instruction_runs_with_its_feature_and_crashes_at_a_level_without_it() {
     for &(isa, name, encoding, flag, levels) in INSTRUCTIONS {
         let own = built_in().iter().filter(|target| target.isa == isa);
         let base = (built_in_named(&isa.to_string()).unwrap(), flag, true);
-        for (target, extra, runs) in own.map(|t| (t, "", levels.contains(&t.level.as_str()))).chain([base]) {
+        for (target, extra, runs) in
+            own.map(|t| (t, "", levels.contains(&t.level.as_str()))).chain([base])
+        {
             let end = execute(target, extra, encoding, &monitor);
             if end != if runs { "exit 0" } else { "SIGILL" } {
                 wrong.push(format!("{name} on {} {extra}: {end}", target.level));
@@ -99,7 +116,8 @@ fn every_feature_of_cranelift_gets_a_cpu_that_starts_or_is_a_skip_that_names_it(
     let (monitor, mut started) = (monitor(), 0);
     for target in built_in().iter().filter(|target| target.level == target.isa.to_string()) {
         let settings = target.isa_builder(&[]).unwrap().0.iter();
-        for feature in settings.map(|setting| setting.name).filter(|name| name.starts_with("has_")) {
+        for feature in settings.map(|setting| setting.name).filter(|name| name.starts_with("has_"))
+        {
             match target.launcher(&on(feature), Emulate::Always, &monitor) {
                 Ok(_) => {
                     assert_eq!(execute(target, feature, "", &monitor), "exit 0", "{feature}");
@@ -126,11 +144,17 @@ fn the_hosts_base_level_runs_natively() {
 fn a_crash_under_qemu_leaves_no_core_in_the_users_folder() {
     let (monitor, scratch) = (monitor(), Scratch::new());
     scratch.write("tmp/qemu_mine.core", "a real dump");
-    let launcher = built_in_named("aarch64").unwrap().launcher(&[], Emulate::Always, &monitor).unwrap();
-    let binary = monitor.scratch().write_executable("udf", &program(Isa::Aarch64, "00000000")).unwrap();
+    let launcher =
+        built_in_named("aarch64").unwrap().launcher(&[], Emulate::Always, &monitor).unwrap();
+    let binary =
+        monitor.scratch().write_executable("udf", &program(Isa::Aarch64, "00000000")).unwrap();
     let command = Command { dir: Some(scratch.path("tmp")), ..launcher.command(&binary) };
-    assert_eq!(monitor.output(&command).unwrap().1.end, End::Signalled { signal: 4, core_dumped: false });
-    let left = std::fs::read_dir(scratch.path("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(
+        monitor.output(&command).unwrap().1.end,
+        End::Signalled { signal: 4, core_dumped: false }
+    );
+    let left =
+        std::fs::read_dir(scratch.path("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(Vec::from_iter(left), ["qemu_mine.core"]);
 }
 
@@ -149,7 +173,9 @@ fn other_spellings_name_the_same_level_and_keep_the_name_as_typed() {
         let target = &selected(name).unwrap()[0].target;
         assert_eq!((target.name.as_str(), target.level.as_str()), (name, level));
     }
-    for other in ["aarch64-apple-darwin", "aarch64_be-unknown-linux-gnu", "x86_64-unknown-linux-gnux32"] {
+    for other in
+        ["aarch64-apple-darwin", "aarch64_be-unknown-linux-gnu", "x86_64-unknown-linux-gnux32"]
+    {
         assert!(selected(other).unwrap_err().contains("unknown target"));
     }
     assert!(selected("arch64").unwrap_err().contains("did you mean `aarch64`?"));
@@ -158,17 +184,25 @@ fn other_spellings_name_the_same_level_and_keep_the_name_as_typed() {
 
 #[test]
 fn a_target_mentioned_twice_runs_once_and_is_required_if_named() {
-    let names: Vec<_> = selected("arm64, x86_64 amd64,aarch64,").unwrap().iter().map(|s| s.target.name.clone()).collect();
+    let names: Vec<_> = selected("arm64, x86_64 amd64,aarch64,")
+        .unwrap()
+        .iter()
+        .map(|s| s.target.name.clone())
+        .collect();
     assert_eq!(names, ["arm64", "x86_64"]);
     let all = selected("all,s390x").unwrap();
     let required = all.iter().filter(|one| one.need == Need::Required).map(|one| &one.target.name);
-    assert_eq!((all.len(), Vec::from_iter(required)), (built_in().len(), vec![&"s390x".to_owned()]));
+    assert_eq!(
+        (all.len(), Vec::from_iter(required)),
+        (built_in().len(), vec![&"s390x".to_owned()])
+    );
 }
 
 #[test]
 fn a_flag_of_another_isa_is_ignored_and_one_of_none_gets_a_suggestion() {
     let target = built_in_named("x86_64").unwrap();
-    let (own, shared) = target.isa_builder(&on("has_lse skylake enable_nan_canonicalization")).unwrap();
+    let (own, shared) =
+        target.isa_builder(&on("has_lse skylake enable_nan_canonicalization")).unwrap();
     let isa = own.finish(cranelift_codegen::settings::Flags::new(shared)).unwrap();
     assert!(isa.flags().enable_nan_canonicalization() && isa.has_native_fma());
     let error = target.isa_builder(&on("has_ls")).err().unwrap().to_string();
