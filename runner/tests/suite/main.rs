@@ -1,3 +1,5 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
+mod process;
 mod support;
+mod targets;
