@@ -5,6 +5,7 @@
 //! this does not guard against a loss of power.
 
 use crate::model::{Error, Result};
+use crate::process::uninterrupted;
 use rustix::fs::{Access, access, fstat, stat};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -94,7 +95,7 @@ impl Sink {
                     // In a folder that we may not change, the old report can still be emptied.
                     File::create(path).and(Err(cause))
                 }
-                _ => draft(path).map(drop),
+                _ => uninterrupted(|| draft(path).map(drop)),
             },
         }
     }
@@ -106,14 +107,14 @@ impl Sink {
             Self::Append(path) => {
                 File::options().append(true).create(true).open(path)?.write_all(bytes)
             }
-            Self::Replace(path) => {
+            Self::Replace(path) => uninterrupted(|| {
                 let mut file = draft(path)?;
                 file.as_file_mut().write_all(bytes)?;
                 if let Ok(old) = path.metadata() {
                     file.as_file().set_permissions(old.permissions())?;
                 }
                 file.persist(path).map(drop).map_err(|refusal| refusal.error)
-            }
+            }),
         }
     }
 }

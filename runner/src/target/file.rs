@@ -1,6 +1,7 @@
 //! Target files, built in or a user's.
 
-use super::{Isa, Machine, Target, read_flags};
+use super::flags::read_flags;
+use super::{Isa, Machine, Target};
 use crate::model::Result;
 use crate::process::find_program;
 use crate::source::yaml::{self, Form, Map, Text};

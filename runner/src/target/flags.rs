@@ -21,7 +21,7 @@ impl Target {
         for flag in self.flags.iter().chain(extra) {
             let applied = apply(own.iter(), &mut own, flag)
                 .or_else(|| apply(shared.iter(), &mut shared, flag))
-                .unwrap_or_else(|| check_flag(flag, Isa::VARIANTS));
+                .unwrap_or_else(|| check_known(flag, Isa::VARIANTS));
             applied.map_err(Error::new)?;
         }
         Ok((own, shared))
@@ -59,8 +59,19 @@ fn apply(
     }))
 }
 
-/// Says what is wrong with a flag, unless it is a valid one of Cranelift or of one of `isas`.
+/// Says what is wrong with a flag that a set or a target file gives for one of `isas`.
 pub fn check_flag(flag: &Flag, isas: &[Isa]) -> Result<(), String> {
+    let why = match flag.name.as_str() {
+        "opt_level" => "`--opt` chooses the levels",
+        "enable_verifier" => "the verifier is always on",
+        "regalloc_checker" => "the checker is always on",
+        _ => return check_known(flag, isas),
+    };
+    Err(format!("a file cannot change `{}`: {why}", flag.name))
+}
+
+/// Accepts a valid setting that is shared, or that one of `isas` has.
+fn check_known(flag: &Flag, isas: &[Isa]) -> Result<(), String> {
     let mut shared = settings::builder();
     let mut backends: Vec<_> = isas.iter().map(|isa| isa.backend()).collect();
     apply(shared.iter(), &mut shared, flag)
@@ -76,7 +87,7 @@ pub fn check_flag(flag: &Flag, isas: &[Isa]) -> Result<(), String> {
 }
 
 /// Reads a `flags:` key: `{name: value}`, or `name` and `name=value` in a list or between spaces.
-pub fn read_flags(
+pub(super) fn read_flags(
     written: &Form<Map<Text>>,
     isas: &[Isa],
     source: &Source,

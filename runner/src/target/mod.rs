@@ -12,7 +12,7 @@ mod qemu;
 mod select;
 
 pub use cranelift::{CRANELIFT, Cranelift, Origin};
-pub use flags::{check_flag, read_flags};
+pub use flags::check_flag;
 pub use isa::Isa;
 pub use launcher::{Emulate, Launcher, Unavailable};
 pub use qemu::Emulator;
