@@ -181,3 +181,113 @@ impl<'a, 'b> Stream<'a, 'b> {
 fn words<const N: usize>(bytes: &[u8]) -> Option<[u64; N]> {
     bytes.as_chunks().0.first_chunk().map(|words| words.map(u64::from_le_bytes))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::build::codegen::{Codegen, ObjectWriter};
+    use crate::build::guest::{Entry, link};
+    use crate::model::Opt;
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    const SIGSEGV: u64 = 11;
+
+    /// Twelve cases with a word of output each. Its code never runs.
+    fn image() -> Image {
+        let target = crate::target::built_in_named("aarch64").unwrap();
+        let codegen = Codegen::new(target, Opt::None, &[]).unwrap();
+        let mut writer = ObjectWriter::new(&codegen, "test");
+        let function = writer.declare("case", &codegen.case_signature());
+        let entry = |cases| Entry {
+            object: 0,
+            function,
+            cases,
+            input: [].into(),
+            stride: 0,
+            output_bytes: 8,
+        };
+        link(target, &[writer.finish()], &[5, 0, 7].map(entry)).unwrap()
+    }
+
+    fn bytes(words: &[u64]) -> Vec<u8> {
+        words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    fn frame(image: &Image, first: u64, records: &[u64]) -> Vec<u8> {
+        let frame = bytes(&[&[first, (records.len() * WORD) as u64], records].concat());
+        [&frame[..], &wire::check(image.digest(), &frame).to_le_bytes()].concat()
+    }
+
+    /// The start marker, four frames and the end marker, and the outcomes that they tell of.
+    fn honest(image: &Image) -> (Vec<Vec<u8>>, Vec<Cell>) {
+        let mut parts = vec![bytes(&[wire::MAGIC, image.digest(), 0])];
+        let mut outcomes = Vec::new();
+        for first in [0, 3, 6, 9] {
+            parts.push(frame(image, first, &[0, first, SIGSEGV, 1, 2, 0, 7]));
+            let crash = Outcome::Crash("SIGSEGV".into());
+            outcomes.extend([Outcome::value(first.into()), crash, Outcome::value(7)]);
+        }
+        parts.push(frame(image, 12, &[]));
+        (parts, outcomes.into_iter().map(Cell::Ran).collect())
+    }
+
+    fn read(image: &Image, output: &[u8], piece: usize) -> (Progress, Vec<Cell>) {
+        let mut results = Results::new(image.shapes());
+        let mut stream = Stream::new(image, &mut results);
+        output.chunks(piece).all(|piece| stream.feed(piece));
+        let progress = stream.finish();
+        let cells = results.finish().into_iter().flatten();
+        (progress, cells.filter(|cell| *cell != Cell::NotRun).collect())
+    }
+
+    #[test]
+    fn a_stream_reads_alike_in_pieces_of_any_size() {
+        let image = image();
+        let (parts, cells) = honest(&image);
+        for piece in 1..100 {
+            assert_eq!(read(&image, &parts.concat(), piece), (Progress::Ended, cells.clone()));
+        }
+    }
+
+    #[test]
+    fn a_damaged_stream_never_ends_well_and_gives_no_wrong_outcome() {
+        let image = image();
+        let (parts, cells) = honest(&image);
+        let whole = parts.concat();
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..5000 {
+            let (mut parts, mut output) = (parts.clone(), whole.clone());
+            let [part, other] = [(); 2].map(|()| random.random_range(0..parts.len()));
+            let at = random.random_range(0..output.len());
+            let end = random.random_range(at..=output.len());
+            match random.random_range(0..3) {
+                0 => parts.swap(part, other),
+                1 => parts.insert(part, parts[other].clone()),
+                _ => drop(parts.remove(part)),
+            }
+            match random.random_range(0..7) {
+                0 => output[at] ^= 1 << random.random_range(0..8),
+                1 => output.truncate(at),
+                2 => drop(output.drain(at..end)),
+                3 => drop(output.splice(at..at, whole[at..end].iter().copied())),
+                4 => output[at..end].fill_with(|| random.random()),
+                5 => output.insert(end, random.random()),
+                _ => output = parts.concat(),
+            }
+            let (progress, accepted) = read(&image, &output, random.random_range(1..200));
+            assert_eq!(progress == Progress::Ended, output == whole, "{output:?}");
+            assert!(cells.starts_with(&accepted), "{output:?}");
+        }
+    }
+
+    #[test]
+    fn a_right_check_does_not_excuse_wrong_records() {
+        let image = image();
+        let start = &honest(&image).0[0];
+        for records in [&[][..], &[0], &[SIGSEGV, 0], &[9, 0, 0], &[0; 26]] {
+            let output = [&start[..], &frame(&image, 0, records)].concat();
+            assert!(matches!(read(&image, &output, 64).0, Progress::Flawed(_)), "{records:?}");
+        }
+    }
+}

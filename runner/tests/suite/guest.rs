@@ -1,6 +1,6 @@
 //! What a case can do inside a guest, on each ISA.
 
-use crate::guest_bench::{Bench, counted, crash, outcomes, targets};
+use crate::guest_bench::{Bench, SystemCall, counted, crash, outcomes, targets};
 use runner::build::codegen::trap_code;
 use runner::model::{Bits, Outcome, TrapReason};
 use runner::process::{Bounds, End, Monitor};
@@ -12,11 +12,10 @@ const HANG: &str = "jump block1
     brif v1, block1, block2
     block2:";
 
-/// System call numbers for x86_64, for aarch64 and riscv64, and for s390x.
-const EXIT_GROUP: [u32; 3] = [231, 94, 248];
-const PRCTL: [u32; 3] = [157, 167, 172];
-const GETRLIMIT: [u32; 3] = [97, 163, 191];
-const KILL: [u32; 3] = [62, 129, 37];
+const EXIT_GROUP: SystemCall = [231, 94, 248];
+const PRCTL: SystemCall = [157, 167, 172];
+const GETRLIMIT: SystemCall = [97, 163, 191];
+const KILL: SystemCall = [62, 129, 37];
 
 #[test]
 fn each_case_gets_its_own_input_and_a_zeroed_output() {
@@ -200,8 +199,7 @@ fn a_hang_is_pinned_on_its_case_after_one_timeout() {
 fn a_death_is_pinned_on_its_case_and_loses_no_result() {
     for target in targets() {
         let mut bench = Bench::new(target);
-        // The guest leads its process group, so this is SIGKILL to itself.
-        bench.counting(3000).system_call(KILL, ["0", "9"], "");
+        bench.counting(3000).system_call(KILL, ["pid", "9"], "");
         bench.counting(2).system_call(EXIT_GROUP, ["0", "0"], "");
         bench.counting(2);
         let monitor = Monitor::new(Bounds::default()).unwrap();
@@ -228,7 +226,7 @@ fn a_guest_cannot_dump_core() {
 
         for emulate in [Emulate::WhenNeeded, Emulate::Always] {
             let mut bench = Bench::new(target);
-            bench.system_call(KILL, ["0", &SIGABRT.to_string()], HANG);
+            bench.system_call(KILL, ["pid", &SIGABRT.to_string()], HANG);
             let monitor = Monitor::new(Bounds::default()).unwrap();
             let image = bench.finish().image();
             let binary = monitor.scratch().write_executable("abort", image.bytes()).unwrap();

@@ -8,6 +8,11 @@ use runner::process::{Bounds, Monitor};
 use runner::target::{Emulate, Isa, Target, built_in_named};
 use strum::VariantArray;
 
+/// A call's numbers on x86_64, on aarch64 and riscv64, and on s390x.
+pub type SystemCall = [u32; 3];
+
+const GETPID: SystemCall = [39, 172, 20];
+
 /// Each ISA at its base level.
 pub fn targets() -> impl Iterator<Item = &'static Target> {
     Isa::VARIANTS.iter().map(|isa| built_in_named(&isa.to_string()).unwrap())
@@ -87,24 +92,26 @@ impl Bench {
     }
 
     /// An entry of one case that makes a system call, and then does `after` with its result `v9`.
-    /// An argument is a number, or `out` for the address of the 16 bytes of output.
-    pub fn system_call(&mut self, numbers: [u32; 3], arguments: [&str; 2], after: &str) {
-        let number = match self.target.isa {
+    /// An argument is a number, `pid`, or `out` for the address of the 16 bytes of output.
+    pub fn system_call(&mut self, numbers: SystemCall, arguments: [&str; 2], after: &str) {
+        let [number, getpid] = [numbers, GETPID].map(|numbers| match self.target.isa {
             Isa::X86_64 => numbers[0],
             Isa::Aarch64 | Isa::Riscv64 => numbers[1],
             Isa::S390x => numbers[2],
-        };
+        });
         let word = cranelift_codegen::ir::types::I64;
         let stub =
             self.writer.import("guest_syscall", &self.codegen.signature(&[word; 5], &[word]));
         let [first, second] = arguments.map(|argument| match argument {
             "out" => "bor v1, v1".to_owned(),
+            "pid" => "call fn0(v8, v2, v2, v2, v2)".to_owned(),
             number => format!("iconst.i64 {number}"),
         });
         let text = format!(
             "fn0 = %f{}(i64, i64, i64, i64, i64) -> i64 system_v
             ---
             v3 = iconst.i64 {number}
+            v8 = iconst.i64 {getpid}
             v4 = {first}
             v5 = {second}
             v9 = call fn0(v3, v4, v5, v2, v2)

@@ -43,6 +43,12 @@ pub struct Listing {
 }
 
 impl Object {
+    /// The functions that have code here.
+    pub fn functions(&self) -> impl Iterator<Item = FuncId> {
+        let all = (0..self.functions.len() as u32).map(FuncId::from_u32);
+        all.filter(|&function| self.offset(function).is_some())
+    }
+
     /// Where a function starts in the code section, if this object defines it.
     pub fn offset(&self, function: FuncId) -> Option<u32> {
         let range = self.functions.get(function.as_u32() as usize)?;

@@ -20,7 +20,7 @@ pub const FRAME: u64 = STATE + PAGE;
 /// The stack of the driver and of the signal handlers.
 pub const DRIVER_STACK: Range<u64> = STATE + 5 * MIB..STATE + 6 * MIB;
 
-/// Room for four of the largest arrays that an expression can have, of the widest type.
+/// Far more than the memory that a generated program writes. Pages that no case uses cost nothing.
 pub const MAX_OUTPUT_BYTES: u32 = 4 << 20;
 
 /// A case's output lies at the end of this.

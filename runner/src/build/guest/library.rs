@@ -1,7 +1,7 @@
 //! The functions that Cranelift calls where a CPU has no instruction, in CLIF that needs none.
 //!
-//! Each is compiled when a guest first needs it. They set no floating-point flags on purpose, as
-//! no case can read those.
+//! Each is compiled when a guest first needs it. Their floating-point exception flags may differ
+//! from an instruction's: no case can read those.
 
 use super::emit::{Emit, define};
 use super::fma::fma;
