@@ -2,3 +2,4 @@
 
 pub mod codegen;
 pub mod guest;
+pub mod toolchain;
