@@ -3,11 +3,19 @@
 //! This module says what can be written. What a program means is said twice, on purpose:
 //! by the folder, and by each compiler under test.
 
+mod constants;
 mod op;
 pub mod operands;
+mod parse;
+mod print;
+mod suggest;
 mod tree;
 mod ty;
+mod walk;
 
 pub use op::{Domain, Op, Operand, Signature, Syntax, Yield};
+pub use parse::{MAX_ARRAY_LENGTH, MAX_NESTING, MAX_TEXT_BYTES, STACK_BYTES};
+pub use parse::{Scope, SyntaxError, parse, plain_literal};
+pub use suggest::{did_you_mean, suggest};
 pub use tree::{Expr, Function, FunctionId, Local, LocalId, Node, Place, Program, Shape};
 pub use ty::{Type, Value};

@@ -11,6 +11,9 @@ pub struct Program {
 }
 
 impl Program {
+    /// The name of the first function.
+    pub const ENTRY_NAME: &str = "main";
+
     pub fn entry(&self) -> &Function {
         &self.functions[0]
     }
