@@ -4,7 +4,7 @@
 use super::text::{capped, clean, clean_lines, distinct};
 use super::{value, variants};
 use crate::model::{
-    Case, Example, Expected, Field, Format, Observed, Outcome, Standing, TestInfo, Variant,
+    Case, Example, Expected, Field, Format, Observed, Outcome, Reading, Standing, TestInfo, Variant,
 };
 use serde::Serialize;
 
@@ -19,7 +19,7 @@ pub struct Comparison {
     pub case: String,
     /// The claims first. The others are read against the first row that has bits.
     pub rows: Vec<Row>,
-    /// Empty unless results of several lanes differ.
+    /// Empty unless values differ. A scalar has one.
     pub lanes: Vec<Lane>,
     /// Who gave each column of `lanes`.
     pub columns: Vec<String>,
@@ -35,9 +35,10 @@ pub struct Row {
     pub variants: String,
     pub standing: Standing,
     pub value: String,
-    /// Absent for what is no number, and where [`Comparison::lanes`] has them.
+    /// Absent for what is no number, and where several [`Comparison::lanes`] have them.
     pub bits: Option<String>,
     /// The lines of a message that is too long for `value`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub message: Vec<String>,
 }
 
@@ -135,8 +136,8 @@ impl Comparison {
             rows.push((row, Some(&observed.outcome)));
         }
 
-        let (lanes, columns) = lane_by_lane(format, &rows);
-        if !lanes.is_empty() {
+        let (lanes, columns) = lane_by_lane(format, &rows, example.claim.sees_made_nan);
+        if lanes.len() > 1 {
             rows.iter_mut().for_each(|(row, _)| row.bits = None);
         }
         if *format == Format::Text {
@@ -157,22 +158,32 @@ impl Comparison {
 }
 
 /// A column for each distinct value.
-fn lane_by_lane(format: &Format, rows: &[(Row, Option<&Outcome>)]) -> (Vec<Lane>, Vec<String>) {
+fn lane_by_lane(
+    format: &Format,
+    rows: &[(Row, Option<&Outcome>)],
+    sees_nan: bool,
+) -> (Vec<Lane>, Vec<String>) {
     let values = distinct(rows.iter().filter_map(|(_, outcome)| match outcome {
         Some(outcome @ Outcome::Value(bits)) => Some((*outcome, bits)),
         _ => None,
     }));
     let names = if values.len() > 1 { value::lane_names(format) } else { Vec::new() };
-    if names.len() < 2 {
+    if names.is_empty() {
         return Default::default();
     }
     let split: Vec<_> = values.iter().map(|(_, bits)| format.lanes(bits)).collect();
     let lanes = names.into_iter().enumerate().map(|(at, name)| {
         let across = || split.iter().map(move |lanes| lanes[at]);
         let cell = |(field, lane)| (value::number(field, lane), value::hex(field, lane));
+        // What `to_bits` makes of a NaN is an integer, and still has a float's parts.
+        let field = split[0][at].0;
+        let float = Field { reading: Reading::Float, ..field };
+        let is_nan = sees_nan
+            && matches!(field.lane_bytes, 4 | 8)
+            && across().all(|(_, lane)| float.is_nan(lane));
         Lane {
             name,
-            fraction: split[0][at].0.fraction_bits(),
+            fraction: if is_nan { float } else { field }.fraction_bits(),
             cells: across().map(cell).collect(),
             differs: across().any(|lane| lane != split[0][at]),
         }

@@ -146,7 +146,7 @@ pub fn table(comparison: &Comparison) -> String {
 
 fn lanes(comparison: &Comparison) -> String {
     let lanes = &comparison.lanes;
-    if lanes.is_empty() {
+    if lanes.len() < 2 {
         return String::new();
     }
     let mut rows = vec![vec![String::new()]];

@@ -32,8 +32,7 @@ pub fn frame(mut report: String, verdict: &Verdict) -> String {
         let title = property(&detail::name(&test.info));
         format!("::error {}title={title}::{}\n", place.unwrap_or_default(), data(&message))
     });
-    let stops = verdict.stops.iter().map(|stop| summary::stop(stop).0);
-    let others = stops.chain(summary::sentences(&verdict.objections));
+    let others = summary::errors(verdict).into_iter();
     let others = others.map(|message| format!("::error title=runner::{}\n", data(&message)));
     report.extend(failures.chain(others).take(ANNOTATIONS));
     report

@@ -141,9 +141,7 @@ impl Writer<'_> {
         }
         let known = test.known.iter().filter(|known| known.targets.contains(target));
         lines.extend(known.map(|known| format!("known: {}", detail::known(known))));
-        lines.extend(summary::skips_on(test, target).map(|result| {
-            format!("skipped {}: {}", count(result.cases, "case"), summary::skip(&result.skip))
-        }));
+        lines.extend(summary::skips_on(test, target).map(summary::skipped));
         for example in &test.outcomes {
             if self.output_room == 0 {
                 lines.push("outcomes are left out to keep this file small; --json has them".into());

@@ -21,28 +21,21 @@ pub fn render(verdict: &Verdict) -> Vec<u8> {
         Status::Fail => "❌",
         Status::NoVerdict => "⚠️",
     };
-    let stops = verdict.stops.iter().map(summary::stop);
-    let stops = stops.map(|(why, figures)| format!("Stopped on {why}. {figures}"));
     let known = verdict.tests.iter().flat_map(|test| {
         test.known.iter().map(|it| format!("{}, {}", detail::name(&test.info), detail::known(it)))
     });
-    let arms = verdict.arms.iter().map(|arm| {
-        format!("{} arm: {}, {}", arm.arm, count(arm.cases, "case"), summary::proof(arm))
-    });
-    let built = summary::builds(verdict).map(|builds| format!("Built {builds}"));
-    let about = arms.chain(built).chain([summary::tools(verdict)]);
     let mut open = summary::not_checked(verdict);
     if open.is_empty() {
-        open.push("Nothing that was selected was left out.".to_owned());
+        open.push(summary::NOTHING_OPEN.to_owned());
     }
     let parts = [
         format!("## {sign} {word}: {}\n\n{}\n\n", text(&phrase), summary::totals(verdict)),
         targets(verdict),
-        bullets("Errors", stops.chain(summary::sentences(&verdict.objections))),
+        bullets("Errors", summary::errors(verdict)),
         failures(verdict),
         bullets("Known differences", known),
         bullets("Not checked", open),
-        bullets("How it ran", about.chain(summary::sentences(&verdict.notes))),
+        bullets("How it ran", summary::how_it_ran(verdict)),
         sets(verdict),
     ];
     parts.concat().into_bytes()
@@ -76,8 +69,7 @@ fn fitted(lines: Vec<String>) -> String {
 }
 
 fn bullets(title: &str, items: impl IntoIterator<Item = String>) -> String {
-    let items = items.into_iter().filter(|item| !item.is_empty());
-    let lines: Vec<_> = items.map(|item| format!("- {}", text(&item))).collect();
+    let lines: Vec<_> = items.into_iter().map(|item| format!("- {}", text(&item))).collect();
     if lines.is_empty() { String::new() } else { format!("### {title}\n\n{}", fitted(lines)) }
 }
 

@@ -134,9 +134,9 @@ pub fn hosts(target: &TargetResult) -> String {
 }
 
 /// `runner 0.1.0, cranelift 0.135.12`
-pub fn tools(verdict: &Verdict) -> String {
+pub fn tools(verdict: &Verdict) -> Option<String> {
     let each = verdict.tools.iter().map(|tool| clean(&format!("{} {}", tool.name, tool.version)));
-    each.collect::<Vec<_>>().join(", ")
+    each.reduce(|tools, tool| format!("{tools}, {tool}"))
 }
 
 /// What an arm's proof counts, what became of those, and what the proof is of.
@@ -256,4 +256,28 @@ pub fn stop(stop: &Stop) -> (String, String) {
 /// Notes or objections, a line each and uncut, since they may end in a command to run.
 pub fn sentences(texts: &[String]) -> Vec<String> {
     texts.iter().flat_map(|text| text.lines()).map(escape).collect()
+}
+
+/// The arms with their proofs, the builds, the tools and the notes, a sentence each.
+pub fn how_it_ran(verdict: &Verdict) -> Vec<String> {
+    let arms = verdict.arms.iter();
+    let arms = arms.map(|it| format!("{} arm: {}, {}", it.arm, count(it.cases, "case"), proof(it)));
+    let built = builds(verdict).map(|builds| format!("built {builds}"));
+    arms.chain(built).chain(tools(verdict)).chain(sentences(&verdict.notes)).collect()
+}
+
+/// The stops and the objections, a sentence each.
+pub fn errors(verdict: &Verdict) -> Vec<String> {
+    let stops = verdict.stops.iter().map(stop);
+    let stops = stops.map(|(why, figures)| format!("stopped {why}: {figures}"));
+    stops.chain(sentences(&verdict.objections)).collect()
+}
+
+/// What a page says where [`not_checked`] has nothing.
+pub const NOTHING_OPEN: &str = "nothing that was selected was left out";
+
+/// `skipped 3 cases on s390x: detail (reason)`
+pub fn skipped(result: &SkipResult) -> String {
+    let on = detail::on(result.target.as_slice());
+    format!("skipped {}{on}: {}", count(result.cases, "case"), skip(&result.skip))
 }

@@ -187,12 +187,11 @@ pub(super) fn circumstances(verdict: &Verdict, limit: usize) -> String {
         .arms
         .iter()
         .map(|arm| vec![arm.arm.to_string(), count(arm.cases, "case"), summary::proof(arm)]);
-    let tools = Some(summary::tools(verdict)).filter(|tools| !tools.is_empty());
     [
         items(LABEL, "Targets", columns(&targets.collect::<Vec<_>>()), usize::MAX),
         items(LABEL, "Arms", columns(&arms.collect::<Vec<_>>()), usize::MAX),
         items(LABEL, "Built", summary::builds(verdict), 1),
-        items(LABEL, "Tools", tools, 1),
+        items(LABEL, "Tools", summary::tools(verdict), 1),
         items(WARY, "Not checked", summary::not_checked(verdict), limit),
         items(LABEL, "Note", summary::sentences(&verdict.notes), limit),
     ]

@@ -17,11 +17,7 @@ pub fn number(field: Field, lane: u128) -> String {
     match Type::VARIANTS.iter().find(|&&ty| Field::from(ty) == scalar) {
         // A `bool` that is neither 0 nor 1 is a wrong result, which must not read as a right one.
         Some(Type::Bool) if lane > 1 => lane.to_string(),
-        Some(Type::Bool) => (lane == 1).to_string(),
-        Some(Type::F32) => format!("{:?}", f32::from_bits(lane as u32)),
-        Some(Type::F64) => format!("{:?}", f64::from_bits(lane as u64)),
-        Some(&ty) if ty.is_signed() => Value::new(ty, lane).signed().to_string(),
-        Some(_) => lane.to_string(),
+        Some(&ty) => Value::new(ty, lane).to_string(),
         None if field.reading != Reading::Float => lane.to_string(),
         None if field.lane_bytes == 2 => half(lane as u16),
         None => Ieee128::with_bits(lane).to_string(),

@@ -1,0 +1,77 @@
+//! The HTML report, as Chromium shows it.
+
+use crate::report::hostile;
+use crate::report_fixture::*;
+use crate::support::{Finished, Scratch};
+use serde_json::{Value, json};
+
+/// Opens `r.html` with `script` added at its end, and gives what the script returns.
+fn in_chromium(scratch: &Scratch, script: &str) -> Value {
+    let probe = format!(
+        "<script>
+        const texts = (selector) => [...document.querySelectorAll(selector)].map((it) => it.textContent);
+        const answer = (() => {{ {script} }})();
+        document.documentElement.textContent = JSON.stringify(answer);
+        </script>"
+    );
+    scratch.write("probe.html", scratch.read("r.html") + &probe);
+    let mut chromium = std::process::Command::new("chromium");
+    chromium
+        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
+        .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])
+        // Chromium does not start as root with its sandbox on.
+        .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
+        .arg(format!("--user-data-dir={}", scratch.path("profile").display()))
+        .arg(scratch.path("probe.html"));
+    let finished = Finished::of(&mut chromium);
+    let page = finished.exits(0).stdout.split_once("<html lang=\"en\">").unwrap().1;
+    let answer = page.trim_end().trim_end_matches("</html>");
+    let answer = answer.replace("&lt;", "<").replace("&gt;", ">");
+    serde_json::from_str(&answer).unwrap_or_else(|_| panic!("the script did not end:\n{answer}"))
+}
+
+#[test]
+fn the_page_marks_differing_bits_maps_operands_filters_and_keeps_names_as_text() {
+    let mut tests = vec![passing("fine"), failing("hardware_nan"), failing_vector()];
+    tests.extend(hostile().tests);
+    tests.extend((0..300).map(|n| failing(&format!("filler{n}"))));
+    let script = r##"
+        const type = (words) => {
+          byId("words").value = words;
+          byId("words").dispatchEvent(new Event("input", { bubbles: true }));
+        };
+        const seen = { visible: document.querySelector("main").checkVisibility() };
+        seen.laidOut = [texts("#grid tbody tr").length, texts("article").length];
+        byId("more-rows").click();
+        seen.allRows = texts("#grid tbody tr").length;
+        type("HARDWARE");
+        seen.row = texts("#grid tbody tr > *");
+        seen.parts = [texts(".bits th.changed"), texts(".sign mark"), texts(".fraction mark")];
+        seen.map = [...document.querySelectorAll(".map .every")].map((cell) => cell.title);
+        seen.code = texts("article pre");
+        type("%f");
+        seen.lanes = texts(".lanes .differs .faint");
+        type("script");
+        seen.name = texts("#grid tbody button")[0].slice(0, 12);
+        seen.injected = texts("b").length;
+        type("fine");
+        document.querySelector("#grid tbody button").click();
+        seen.passing = texts(".outcomes td:nth-child(5)");
+        return seen;
+    "##;
+    let nan = "0x7ff8000000000000";
+    let expected = json!({
+        "visible": true,
+        "laidOut": [200, 10],
+        "allRows": 304,
+        "row": ["nan::hardware_nan", "(a / b).to_bits()", "✗ 1 of 1", "✓ 1"],
+        "parts": [["sign"], ["1"], []],
+        "map": ["a = 0.0\nb = 0.0\n1 of 1 failed"],
+        "code": ["(a / b).to_bits()", "runner matrix cases/nan.yaml --filter hardware_nan"],
+        "lanes": ["result 0, lane 2"],
+        "name": "</script><b>",
+        "injected": 0,
+        "passing": [nan, nan, nan],
+    });
+    assert_eq!(in_chromium(&reports(&verdict(tests)), script), expected);
+}
