@@ -112,7 +112,13 @@ fn test(verdict: &Verdict, test: &TestResult, mark: Mark, brief: bool) -> Test {
         }
     };
     let cells = test.targets.iter().enumerate().map(|(place, counts)| {
-        (Mark::on_target(verdict, test, place), counts.cases, counts.failed, counts.known, counts.skipped)
+        (
+            Mark::on_target(verdict, test, place),
+            counts.cases,
+            counts.failed,
+            counts.known,
+            counts.skipped,
+        )
     });
     let known = test.known.iter();
     let known = known.map(|it| (detail::known(it), (!brief).then(|| compare(&it.example))));
