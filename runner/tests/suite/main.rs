@@ -1,5 +1,10 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
+mod guest;
+mod guest_bench;
+mod guest_build;
+mod guest_library;
+mod guest_output;
 mod process;
 mod report;
 mod report_files;
