@@ -56,8 +56,10 @@ pub fn print_case(verdict: &Verdict) -> Result<()> {
     emit(&github::frame(text + gap + &after, verdict))
 }
 
-/// Each set's name, what it is about and its tests.
-pub fn print_list(sets: &[(&str, Option<&str>, &[Arc<TestInfo>])]) -> Result<()> {
+/// A set's name, what it is about and its tests.
+pub type Listed<'a> = (&'a str, Option<&'a str>, &'a [Arc<TestInfo>]);
+
+pub fn print_list(sets: &[Listed]) -> Result<()> {
     let size = |tests: &[&Arc<TestInfo>]| {
         let cases = tests.iter().filter_map(|test| test.cases).fold(0, u64::saturating_add);
         let open = tests.iter().any(|test| test.cases.is_none());
