@@ -3,6 +3,7 @@
 //! The levels are data under `targets/`, and what QEMU can emulate is data under `qemu/`. A CPU
 //! model or a command that a user's file names is taken on trust to have that file's features.
 
+mod catch;
 mod cranelift;
 mod file;
 mod flags;
@@ -10,13 +11,16 @@ mod isa;
 mod launcher;
 mod qemu;
 mod select;
+mod trap;
 
+pub use catch::catch;
 pub use cranelift::{CRANELIFT, Cranelift, Origin};
 pub use flags::check_flag;
 pub use isa::Isa;
 pub use launcher::{Emulate, Launcher, Unavailable};
 pub use qemu::Emulator;
 pub use select::{DEFAULT_TARGETS, Need, Selected, built_in, built_in_named, select};
+pub use trap::{trap_code, trap_reason};
 
 use crate::model::Flag;
 use std::collections::BTreeMap;

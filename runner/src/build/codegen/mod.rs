@@ -3,17 +3,15 @@
 //! Whatever goes wrong inside Cranelift comes back as a message about one function. Nothing here
 //! knows what the functions compute.
 
-mod catch;
 mod inline;
 mod object;
 mod trap;
 mod writer;
 
 pub use self::object::{Listing, Object, TrapSite};
-pub use catch::catch;
+pub use crate::target::{catch, trap_code, trap_reason};
 pub use cranelift_module::FuncId;
 pub use inline::inline;
-pub use trap::{trap_code, trap_reason};
 pub use writer::{ObjectWriter, libcall_symbol};
 
 use crate::model::{Error, Flag, Opt, Result};
@@ -44,8 +42,17 @@ pub struct Codegen {
 impl Codegen {
     /// `flags` win over `opt`, and over the target's own.
     pub fn new(target: &Target, opt: Opt, flags: &[Flag]) -> Result<Self> {
+        Self::with(&DEFAULTS, target, opt, flags)
+    }
+
+    /// As [`Self::new`], but a setting that nothing names keeps Cranelift's own default.
+    pub fn plain(target: &Target, opt: Opt, flags: &[Flag]) -> Result<Self> {
+        Self::with(&[], target, opt, flags)
+    }
+
+    fn with(defaults: &[(&str, &str)], target: &Target, opt: Opt, flags: &[Flag]) -> Result<Self> {
         let flag = |name: &str, value: &str| Flag { name: name.into(), value: value.into() };
-        let extra: Vec<Flag> = DEFAULTS
+        let extra: Vec<Flag> = defaults
             .iter()
             .filter(|(name, _)| target.flags.iter().all(|own| own.name != *name))
             .map(|(name, value)| flag(name, value))
