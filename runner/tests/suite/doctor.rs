@@ -1,0 +1,83 @@
+//! `runner doctor`, emulators that do not work, and a runner that is itself killed.
+
+use crate::process::{assert_dies, eventually};
+use crate::support::{Finished, Scratch};
+use runner::process::find_program;
+use runner::target::built_in;
+use rustix::process::{Pid, Signal, kill_process};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+const EMULATED: &str = "doctor --emulate --targets aarch64";
+
+fn temporary_files(scratch: &Scratch) -> usize {
+    std::fs::read_dir(scratch.path("tmp")).unwrap().count()
+}
+
+#[test]
+fn doctor_runs_a_guest_on_every_level_whatever_qemu_variables_are_set() {
+    let scratch = Scratch::new();
+    let finished = Finished::of(scratch.command("doctor --emulate").env("QEMU_VERSION", ""));
+    finished.exits(0).says("core_pattern is").says("two NaN operands").says("cranelift 0.");
+    for target in built_in() {
+        finished.says(&format!("ok {} ", target.name));
+    }
+    assert_eq!(temporary_files(&scratch), 0);
+}
+
+#[test]
+fn a_missing_emulator_is_named_with_its_package_and_the_static_one_will_do() {
+    let scratch = Scratch::new();
+    let run = |arguments| Finished::of(scratch.command(arguments).env("PATH", scratch.path("bin")));
+    run(EMULATED).exits(2).says("qemu-aarch64").says("apt-get install qemu-user");
+    run("doctor --emulate --targets all").exits(0).says("missing");
+    let real =
+        find_program("qemu-aarch64").or_else(|| find_program("qemu-aarch64-static")).unwrap();
+    scratch.script("bin/qemu-aarch64-static", &format!("exec '{}' \"$@\"", real.display()));
+    run(EMULATED).exits(0).says("ok aarch64");
+}
+
+#[test]
+fn an_emulator_that_does_not_work_is_never_a_skip() {
+    for (script, timeout, message) in [
+        ("exit 0", "30s", "printed no version"),
+        ("echo no libglib >&2; exit 127", "30s", "exit 127: no libglib"),
+        ("sleep 600", "200ms", "timeout of 200ms"),
+        ("[ $1 != --version ] || echo qemu-s390x version 7.2.0", "30s", "broken s390x"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.script("bin/qemu-s390x", script);
+        let finished = scratch.run(&format!("doctor --emulate --targets all --timeout {timeout}"));
+        finished.exits(2).says(message).omits("ok s390x");
+    }
+}
+
+/// Signals the runner while an emulator and its child hang, and sees both die.
+fn signal_a_waiting_runner(signal: Signal) -> Scratch {
+    let scratch = Scratch::new();
+    // More than a pipe holds, so that the runner is known to be watching before the ids appear.
+    let script = "head -c 200000 /dev/zero; mktemp; sleep 600 & echo $$ $! >\"$IDS.new\"; mv \"$IDS.new\" \"$IDS\"; wait";
+    scratch.script("bin/qemu-aarch64", script);
+    let mut command = scratch.command(EMULATED);
+    let mut runner = command.env("IDS", scratch.path("ids")).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the emulator starts", || scratch.path("ids").exists());
+    kill_process(Pid::from_child(&runner), signal).unwrap();
+    assert_eq!(runner.wait().unwrap().signal(), Some(signal.as_raw()));
+    scratch.read("ids").split(' ').for_each(assert_dies);
+    scratch
+}
+
+#[test]
+fn an_interrupted_runner_leaves_no_process_and_no_file() {
+    for signal in [Signal::INT, Signal::TERM] {
+        assert_eq!(temporary_files(&signal_a_waiting_runner(signal)), 0);
+    }
+}
+
+#[test]
+fn a_killed_runner_leaves_no_process_and_the_next_run_removes_its_files() {
+    let scratch = signal_a_waiting_runner(Signal::KILL);
+    assert_eq!(temporary_files(&scratch), 1);
+    scratch.run("doctor --targets x86_64").exits(0);
+    assert_eq!(temporary_files(&scratch), 0);
+}
