@@ -9,6 +9,8 @@ pub mod model;
 
 pub mod fold;
 
+pub mod generate;
+
 pub mod source;
 
 pub mod process;

@@ -1,0 +1,3 @@
+//! Makes programs for the searches.
+
+pub mod expr;
