@@ -136,7 +136,7 @@ fn inference_precedence_and_order_are_rustcs() {
         "1 as f64 / 3 as f64",
         "-128i8",
         "-(128i8)",
-        "- -128i8",
+        "let x = -128i8; -x",
         "-1i32.abs()",
         "1 << 31u64",
         "1u8 << 8",

@@ -149,6 +149,7 @@ struct Callee {
     result: Shape,
     /// Its first parameter counts down the calls that it may still make to itself.
     recursive: bool,
+    called: bool,
 }
 
 /// The function being written.
@@ -246,9 +247,11 @@ impl<R: Rng> Draft<'_, R> {
         let body = match required {
             Some(usage) => self.block(first, |draft| Some(draft.around(usage, rest))),
             None => {
-                let ty = self.some_type();
+                let (liked, integer) = (self.some_type(), self.pick(&generator.integers));
+                let ty =
+                    integer.filter(|_| !liked.is_integer() && self.chance(50)).unwrap_or(liked);
                 self.body.result = Some(Shape::Scalar(ty));
-                self.block(first, |draft| Some(draft.scalar(ty, rest + 1)))
+                self.block(first, |draft| Some(draft.summary(Shape::Scalar(ty), rest + 1)))
             }
         };
         self.finish(Program::ENTRY_NAME.into(), self.body.inputs, body)

@@ -39,7 +39,11 @@ impl<R: Rng> Draft<'_, R> {
 
     fn statement(&mut self, size: usize, statements: &mut Vec<Expr>) {
         let has_state = self.variable(Access::Write, |_| true).is_some();
+        let idle = self.callees.iter().rfind(|callee| !callee.called).map(|callee| callee.result);
         let special = match self.below(12) {
+            ..8 if let Some(shape) = idle => {
+                self.call(shape, size).map(|call| self.bind(call, self.ownership()))
+            }
             _ if !has_state => None,
             0..=2 if size > 1 => self.repeat(size, statements),
             3 | 4 => self.branch(size),
@@ -153,9 +157,10 @@ impl<R: Rng> Draft<'_, R> {
             return None;
         }
         let ty = self.counter_type(Op::Add)?;
+        let rounds = self.few(ty);
         let counter = self.declare(Shape::Scalar(ty), Access::Read);
         statements.push(unit(Node::Let(counter.id, constant(ty, 0).into())));
-        let condition = less(read(counter), self.few(ty)).into();
+        let condition = less(read(counter), rounds).into();
         let could_jump = std::mem::replace(&mut self.body.may_jump, true);
         self.body.loops += 1;
         let mut body = self.block(size, |_| None);
@@ -176,6 +181,7 @@ impl<R: Rng> Draft<'_, R> {
         }
         let fitting = (0..self.callees.len()).filter(|&place| self.callees[place].result == result);
         let place = self.pick(&Vec::from_iter(fitting))?;
+        self.callees[place].called = true;
         let callee = self.callees[place].clone();
         let depth = callee.recursive.then(|| self.few(callee.params[0].shape.element()));
         Some(self.call_with(FunctionId(1 + place), &callee, depth, size - 1))
@@ -220,13 +226,18 @@ impl<R: Rng> Draft<'_, R> {
             self.declare(shape, access);
         }
         let result = self.some_shape();
-        let callee = Callee { params: self.body.scope.clone(), result, recursive: depth.is_some() };
+        let callee = Callee {
+            params: self.body.scope.clone(),
+            result,
+            recursive: depth.is_some(),
+            called: false,
+        };
         self.body.result = Some(result);
         let (first, rest) = self.split(size);
         let body = self.block(first, |draft| {
             Some(match depth {
                 Some(depth) => draft.recursion(id, &callee, depth, rest),
-                None => draft.value(result, rest + 1),
+                None => draft.summary(result, rest + 1),
             })
         });
         let function = self.finish(format!("f{}", id.0), callee.params.len(), body);

@@ -29,6 +29,35 @@ impl<R: Rng> Draft<'_, R> {
         special.or_else(|| self.some_operation(ty, size)).unwrap_or_else(|| self.leaf(ty))
     }
 
+    /// A function's result. An integer also depends on the newest variables, so that a fault in
+    /// the statements before it shows.
+    pub(super) fn summary(&mut self, shape: Shape, size: usize) -> Expr {
+        let mut result = self.value(shape, size);
+        let Shape::Scalar(ty) = shape else { return result };
+        if !ty.is_integer() || !self.allows(Op::BitXor, ty) || !self.allows(Op::Cast, ty) {
+            return result;
+        }
+        for variable in self.body.scope[self.body.inputs..].to_vec().into_iter().rev().take(4) {
+            let own = variable.shape.element();
+            let mut part = read(variable);
+            if variable.access == Access::None {
+                continue;
+            }
+            if part.shape != Shape::Scalar(own) {
+                let index = self.position(&part, 0).into();
+                part = scalar(own, Node::Index { base: part.into(), index });
+            }
+            if self.allows(Op::BitsOf, own) && self.allows(Op::Cast, own.unsigned()) {
+                part = scalar(own.unsigned(), Node::Op(Op::BitsOf, vec![part]));
+            }
+            if part.ty() != ty {
+                part = scalar(ty, Node::Op(Op::Cast, vec![part]));
+            }
+            result = combine(Op::BitXor, result, part);
+        }
+        result
+    }
+
     fn leaf(&mut self, ty: Type) -> Expr {
         if self.chance(20) {
             return constant(ty, operand(ty, self.rng));
