@@ -23,7 +23,8 @@ fn rustc(items: &str, calls: &[String]) -> Vec<Outcome> {
     let main = "std::panic::set_hook(Box::new(|_| {})); for &case in CASES { show(case) }";
     let cases = format!("static CASES: &[fn() -> u128] = &[{table}];");
     scratch.write("cases.rs", format!("{prelude}\n{items}\n{cases}\nfn main() {{ {main} }}"));
-    let flags = ["--edition=2024", "-Coverflow-checks=on", "cases.rs"];
+    // With its fast selector, rustc 1.95 dies on some programs: "Unable to copy EFLAGS".
+    let flags = ["--edition=2024", "-Coverflow-checks=on", "-Cllvm-args=-fast-isel=0", "cases.rs"];
     Finished::of(Command::new("rustc").args(flags).current_dir(scratch.path(""))).exits(0);
     let run = Finished::of(&mut Command::new(scratch.path("cases")));
     let read = |line: &str| {

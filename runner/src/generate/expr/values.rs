@@ -37,7 +37,8 @@ impl<R: Rng> Draft<'_, R> {
         if !ty.is_integer() || !self.allows(Op::BitXor, ty) || !self.allows(Op::Cast, ty) {
             return result;
         }
-        for variable in self.body.scope[self.body.inputs..].to_vec().into_iter().rev().take(4) {
+        let newest = self.body.scope[self.body.inputs..].iter().rev().take(4);
+        for variable in Vec::from_iter(newest.copied()) {
             let own = variable.shape.element();
             let mut part = read(variable);
             if variable.access == Access::None {
