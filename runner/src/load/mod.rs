@@ -1,5 +1,22 @@
 //! Reads sets from files, and reports every mistake in them with its place.
+//!
+//! Nothing is compiled or run here, and no case is folded: only constants are.
 
+mod cases;
+mod constant;
+mod eval;
+mod expressions;
+mod files;
+mod flags;
+mod known;
+mod lists;
+mod reader;
 mod set;
+mod wire;
 
-pub use set::{Body, Cases, ExprTest, Set, Test};
+pub use cases::{Cases, MAX_LISTED, MAX_SWEPT, Part, Way, Written};
+pub use eval::eval_test;
+pub use files::{set_from_text, sets};
+pub use known::add_known;
+pub use set::{Body, ExprTest, Set, Test};
+pub use wire::{KnownFile, SetFile};

@@ -1,7 +1,8 @@
 //! A set, once it is read and checked.
 
+use super::Cases;
 use crate::lang::Program;
-use crate::model::{Expected, Flag, TestInfo};
+use crate::model::{Flag, TestInfo};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -33,10 +34,4 @@ pub struct ExprTest {
     /// The Cranelift settings to run with: every case runs once under each list. There is at
     /// least one list, which may be empty.
     pub flags: Vec<Vec<Flag>>,
-}
-
-/// A test's cases, which are made on demand since there may be billions.
-#[derive(Clone, Debug)]
-pub struct Cases {
-    pub written: Vec<(Vec<u128>, Option<Expected>)>,
 }

@@ -1,0 +1,169 @@
+//! Known differences, in a set or in a file of their own.
+//!
+//! Whether a target or a compiler exists is not checked, since users have files for their own.
+
+use super::constant::{Typing, trim};
+use super::reader::{Aliases, Reader};
+use super::wire::{KnownEntry, KnownFile};
+use super::{Body, Cases, Set, Test};
+use crate::model::{Arm, CaseKey, Kind, Known, Opt, Outcome, Pin, Result};
+use crate::source::Source;
+use crate::source::yaml::{self, List, Map, Text};
+use rustc_hash::FxHashMap;
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+use strum::VariantArray;
+
+/// Adds the entries of a file to the tests that it names. A name without `<...>` covers every test
+/// that its `for` makes. Sets that are not loaded are passed over, so one file serves any run.
+pub fn add_known(sets: &mut [Set], path: &Path) -> Result<()> {
+    let source = Source::read(path)?;
+    let KnownFile(file) = yaml::parse(&source)?;
+    let mut reader = Reader::new(&source);
+    for set in sets {
+        let Some(tests) = file.get(&set.name) else { continue };
+        let mut places: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (place, Test { info, .. }) in set.tests.iter().enumerate() {
+            let family = info.name.rsplit_once('<').map(|(family, _)| family);
+            for name in family.into_iter().chain([info.name.as_str()]) {
+                places.entry(name.to_owned()).or_default().push(place);
+            }
+        }
+        reader.each(tests.iter(), |reader, (name, entries)| {
+            let Some(places) = places.get(name.as_str()) else {
+                let mut names: Vec<&str> = places.keys().map(String::as_str).collect();
+                names.sort_unstable();
+                return reader.fail(name, yaml::unknown("test", name, names));
+            };
+            places.iter().try_for_each(|&place| add_to(reader, &mut set.tests[place], entries))
+        });
+    }
+    reader.diagnostics.finish()
+}
+
+fn add_to(reader: &mut Reader, test: &mut Test, entries: &[KnownEntry]) -> Option<()> {
+    let known = reader.each(entries, |reader, entry| {
+        let why = "`for` belongs in a set: here, name the test in full, such as `add<i32>`";
+        reader.require(entry.parameters.is_none(), &entry.why, why)?;
+        match &test.body {
+            Body::Expr(body) => {
+                let result = body.program.result();
+                let typing = Typing { inputs: &test.info.inputs, result, aliases: &[] };
+                of_expression(reader, entry, &typing, &body.cases)
+            }
+        }
+    })?;
+    Arc::make_mut(&mut test.info).known.extend(known);
+    Some(())
+}
+
+/// Whether an entry's `for` takes in the test that the test's own `for` makes with `aliases`.
+pub(super) fn covers(
+    reader: &mut Reader,
+    entry: &KnownEntry,
+    declared: Option<&Map<List>>,
+    aliases: &Aliases,
+) -> Option<bool> {
+    let limits = entry.parameters.iter().flat_map(|map| map.iter());
+    let each = reader.each(limits, |reader, (name, types)| {
+        let Some(declared) = declared.and_then(|declared| declared.get(name)) else {
+            let names = aliases.iter().map(|(name, _)| name.as_str());
+            return reader.fail(name, yaml::unknown("type parameter", name, names));
+        };
+        reader.require(!types.is_empty(), name, format_args!("`{name}` lists no type"))?;
+        let declared = reader.each(declared.iter(), |reader, ty| reader.ty(ty, &[]))?;
+        let types = reader.each(types.iter(), |reader, at| {
+            let ty = reader.ty(at, &[])?;
+            let why = format_args!("the test's `for` does not make `{name}` = `{ty}`");
+            reader.require(declared.contains(&ty), at, why).and(Some(ty))
+        })?;
+        Some(aliases.iter().any(|(own, ty)| own == name.as_str() && types.contains(ty)))
+    })?;
+    Some(!each.contains(&false))
+}
+
+pub(super) fn of_expression(
+    reader: &mut Reader,
+    entry: &KnownEntry,
+    typing: &Typing,
+    cases: &Cases,
+) -> Option<Known> {
+    let case = |reader: &mut Reader, at: &Text| {
+        let operands = reader.operands(at, 0..at.len(), typing)?;
+        reader.require(cases.may_hold(&operands), at, "the test has no such case")?;
+        Some(CaseKey::Operands(operands))
+    };
+    read(reader, entry, case, |reader, at| reader.outcome(at, trim(at, 0..at.len()), typing))
+}
+
+/// Reads an entry for any kind of test, which says how its cases and outcomes are written.
+pub(super) fn read(
+    reader: &mut Reader,
+    entry: &KnownEntry,
+    case: impl FnMut(&mut Reader, &Text) -> Option<CaseKey>,
+    outcome: impl FnOnce(&mut Reader, &Text) -> Option<Outcome>,
+) -> Option<Known> {
+    let KnownEntry { targets, arms, opt, cases, why, .. } = entry;
+    reader.require(!why.trim().is_empty(), why, "`why` must give the cause of the difference")?;
+    // To the judge an empty list is no limit at all, which is not what its writer said.
+    let lists = [Some(&targets[..]), arms.as_deref(), opt.as_deref(), cases.as_deref()];
+    for (key, list) in ["targets", "arms", "opt", "cases"].into_iter().zip(lists) {
+        let message = format_args!("this entry's `{key}` is empty, so it covers nothing");
+        reader.require(list.is_none_or(|list| !list.is_empty()), why, message)?;
+    }
+    let first = &targets[0];
+    let targets = reader.each(targets.iter(), target);
+    let arms = choices(reader, "arm", arms, Arm::VARIANTS);
+    let opts = choices(reader, "level", opt, Opt::VARIANTS);
+    let cases = reader.each(cases.iter().flatten(), case);
+    let pin = match (&entry.got, &entry.kind, &entry.count) {
+        (Some(got), None, None) => outcome(reader, got).map(Pin::Got),
+        (None, Some(kind), Some(count)) => counted(reader, kind, count),
+        (got, kind, count) => reader.fail(
+            [count, kind, got].into_iter().flatten().next().unwrap_or(first),
+            "a known difference is pinned either by `got`, or by `kind` with `count`",
+        ),
+    };
+    let text = |text: &Option<Text>| text.as_ref().map(|text| text.trim().to_owned());
+    Some(Known {
+        targets: targets?,
+        arms: arms?,
+        opts: opts?,
+        cases: cases?,
+        compiler: text(&entry.compiler),
+        version: version(reader, &entry.version)?,
+        emulator: version(reader, &entry.emulator)?,
+        pin: pin?,
+        why: why.trim().to_owned(),
+        location: Some(reader.source.location(first.start())),
+    })
+}
+
+fn choices<T: Copy + Display>(
+    reader: &mut Reader,
+    what: &str,
+    list: &Option<List>,
+    all: &[T],
+) -> Option<Vec<T>> {
+    reader.each(list.as_deref().unwrap_or_default(), |reader, at| reader.choice(what, at, all))
+}
+
+fn counted(reader: &mut Reader, kind: &Text, at: &Text) -> Option<Pin> {
+    let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(|&k| k != Kind::StaleKnown).collect();
+    let (kind, count) = (reader.choice("kind", kind, &kinds), reader.count(at)?);
+    reader.require(count > 0, at, "a known difference has at least one case")?;
+    Some(Pin::Count { kind: kind?, count })
+}
+
+fn version(reader: &mut Reader, text: &Option<Text>) -> Option<Option<String>> {
+    let Some(at) = text else { return Some(None) };
+    let numeric = at.starts_with(|c: char| c.is_ascii_digit());
+    reader.require(numeric, at, "expected a version, such as `7.2`")?;
+    Some(Some(at.trim().to_owned()))
+}
+
+fn target(reader: &mut Reader, at: &Text) -> Option<String> {
+    reader.require(!at.contains([',', ' ']), at, "expected one name: write several as `[a, b]`")?;
+    Some(at.to_string())
+}

@@ -1,0 +1,81 @@
+//! A set as YAML spells it. The comments on these types are what an editor shows.
+
+use crate::source::yaml::{Form, List, Map, Text};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// One file of tests.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetFile {
+    /// What the set claims, in a sentence.
+    pub(super) about: Option<Text>,
+    /// Lists of operands for `over` to name. An entry is a constant expression, a range such as
+    /// `0..64`, `edges`, or the name of another list.
+    pub(super) operands: Option<Map<Vec<Text>>>,
+    /// Cranelift settings for every test. With a list of values, the tests run under each.
+    pub(super) flags: Option<Map<List>>,
+    /// Expressions, each with its cases.
+    pub(super) tests: Option<Vec<TestEntry>>,
+}
+
+/// An expression and its cases. With none of `over`, `random` and `cases`, it runs over `edges`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TestEntry {
+    /// Unique in the set. It seeds the random cases.
+    pub name: Text,
+    /// Type parameters, such as `{T: [i32, i64]}`: one test is made for each combination.
+    #[serde(rename = "for")]
+    pub parameters: Option<Map<List>>,
+    /// The name and type of each input, in the order in which cases give them.
+    pub inputs: Option<Map<Text>>,
+    /// An expression in a subset of Rust, with overflow checks on.
+    pub expr: Text,
+    /// The cross product of a source for each input, or of one source for all. A source is
+    /// `edges`, `all`, a name from `operands`, or a list.
+    pub over: Option<Form<Map<List>>>,
+    /// So many seeded cases more, which favour hard operands.
+    pub random: Option<Text>,
+    /// Cases written out: `1, 2`, `1, 2 => 3`, `1, 0 => trap` or `1, 0 => trap(divide-by-zero)`.
+    pub cases: Option<Vec<Text>>,
+    /// Differences that are expected, and must stay as they are listed.
+    pub known: Option<Vec<KnownEntry>>,
+}
+
+/// A known difference. It is pinned by `got`, or by `kind` with `count`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct KnownEntry {
+    /// The targets that differ. An ISA's name covers its feature levels.
+    pub targets: List,
+    /// Only these arms: `runtime`, `literal`, `call` or `mixed`.
+    pub arms: Option<List>,
+    /// Only these optimisation levels: `none` or `speed`.
+    pub opt: Option<List>,
+    /// Only these cases, each by its operands.
+    pub cases: Option<Vec<Text>>,
+    /// Only the tests that the test's own `for` makes with these types.
+    #[serde(rename = "for")]
+    pub parameters: Option<Map<List>>,
+    /// The compiler whose code differs, if it is not cranelift.
+    pub compiler: Option<Text>,
+    /// Only this version of the compiler. `0.135` covers `0.135.12`.
+    pub version: Option<Text>,
+    /// Only under this version of QEMU, and so never on real hardware.
+    pub emulator: Option<Text>,
+    /// The wrong result: a value, `trap` or `trap(REASON)`.
+    pub got: Option<Text>,
+    /// How the cases fail: `value`, `nan-bits`, `trap`, `crash`, `timeout`, `compile`,
+    /// `nondeterministic` or `state-dependent`.
+    pub kind: Option<Text>,
+    /// How many cases fail in that way, on each of the targets.
+    pub count: Option<Text>,
+    /// The cause, which reports show.
+    pub why: Text,
+}
+
+/// Known differences apart from their sets: under a set's name, under a test's name, its entries.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct KnownFile(pub(super) Map<Map<Vec<KnownEntry>>>);
