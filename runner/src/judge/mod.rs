@@ -1,1 +1,131 @@
-//! The judge stage.
+//! Decides what failed. Every kind of set is judged here, and nowhere else.
+//!
+//! A case passes only if every outcome that it gave matches every claim made about it and every
+//! other outcome; there is no majority vote. Cases are counted against the plan, so one that was
+//! lost on the way is an objection, not a pass. The judge does not ask whether a claim is right,
+//! beyond comparing a computed claim with a written one.
+//!
+//! Tables may arrive in any order, from any thread, and the verdict is the same.
+
+mod bench;
+mod kind;
+mod known;
+mod marks;
+mod row;
+mod tally;
+mod verdict;
+
+pub use verdict::{Context, Demands};
+
+use crate::model::{Agreed, Arm, Error, Opt, Result, Site, Skip, Table, TestInfo};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use tally::Tally;
+
+/// A test's place among those of a [`Judge`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TestId(pub usize);
+
+/// What was asked to run, which settles whether a known difference had its chance to occur.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    /// Their names in `--targets`.
+    pub targets: Vec<String>,
+    pub arms: Vec<Arm>,
+    pub opts: Vec<Opt>,
+    pub known: KnownPolicy,
+    pub lone_outcomes: LoneOutcomes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KnownPolicy {
+    Apply,
+    Ignore,
+}
+
+/// What to make of a case with one outcome and no claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoneOutcomes {
+    Skip,
+    /// It is being recorded, to be compared later.
+    Accept,
+}
+
+/// Some of [`Scope::targets`], a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Targets(u128);
+
+impl Targets {
+    fn insert(&mut self, target: usize) {
+        self.0 |= 1 << target;
+    }
+
+    fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let first = (self.0 != 0).then(|| self.0.trailing_zeros() as usize);
+            self.0 &= self.0.wrapping_sub(1);
+            first
+        })
+    }
+}
+
+impl Scope {
+    fn place(&self, target: &str) -> usize {
+        self.targets.iter().position(|name| name == target).expect("only chosen targets run")
+    }
+
+    fn place_of(&self, site: &Site) -> usize {
+        self.place(&site.target)
+    }
+
+    fn names(&self, targets: Targets) -> Vec<String> {
+        targets.iter().map(|target| self.targets[target].clone()).collect()
+    }
+}
+
+pub struct Judge {
+    scope: Scope,
+    tests: Vec<Mutex<Tally>>,
+}
+
+impl Judge {
+    pub fn new(scope: Scope, tests: impl IntoIterator<Item = Arc<TestInfo>>) -> Result<Self> {
+        if scope.targets.len() > u128::BITS as usize {
+            return Err(Error::new(format!("one run takes at most {} targets", u128::BITS)));
+        }
+        let tests = tests.into_iter().map(|info| Mutex::new(Tally::new(info, &scope))).collect();
+        Ok(Self { scope, tests })
+    }
+
+    fn tally(&self, test: TestId) -> MutexGuard<'_, Tally> {
+        self.tests[test.0].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes that this run means to judge `cases` more cases of a test.
+    pub fn expect(&self, test: TestId, cases: u64) {
+        self.tally(test).expected += cases;
+    }
+
+    /// Judges some cases. Returns the name of a target for each case that crashed there, unless
+    /// that was expected or known.
+    pub fn table(&self, test: TestId, table: &Table) -> Vec<&str> {
+        let crashes = self.tally(test).table(&self.scope, table);
+        crashes.into_iter().map(|target| self.scope.targets[target].as_str()).collect()
+    }
+
+    pub fn agreed(&self, test: TestId, agreed: &Agreed) {
+        self.tally(test).agreed(&self.scope, agreed);
+    }
+
+    /// Counts a skip that no table shows, because what was skipped has no cases or never tells
+    /// how many it has.
+    pub fn skip(&self, test: TestId, target: Option<&str>, skip: Arc<Skip>) {
+        self.tally(test)
+            .skips
+            .entry((skip, target.map(|name| self.scope.place(name))))
+            .or_default();
+    }
+}

@@ -1,6 +1,6 @@
 //! Walks over the tree, for those who inspect or rewrite programs.
 
-use super::{Expr, Node, Place};
+use super::{Expr, Node, Place, Program, Shape};
 use smallvec::SmallVec;
 
 /// Lists a node's children, through shared or unique references alike.
@@ -39,6 +39,19 @@ macro_rules! children {
         }
         all
     }};
+}
+
+impl Program {
+    /// A measure of how much code the expression is, the functions that it declares aside: its
+    /// nodes, and more for the stack that its arrays take.
+    pub fn weight(&self) -> u64 {
+        let mut weight = 0;
+        self.entry().body.visit(&mut |expr| {
+            weight +=
+                1 + if let Shape::Array(_, len) = expr.shape { u64::from(len) / 256 } else { 0 };
+        });
+        weight
+    }
 }
 
 impl Expr {

@@ -93,5 +93,9 @@ pub struct Agreed {
     pub first: u64,
     pub cases: u64,
     pub traps: u64,
+    /// Whether they agree with a claim too, and not just with each other.
+    pub claimed: bool,
     pub variants: Vec<Variant>,
+    /// The variants that gave no outcome, each with the cell that says why.
+    pub absent: Vec<(Variant, Cell)>,
 }

@@ -1,0 +1,140 @@
+//! Which variants and cases a known difference covers, and whether it still occurs as listed.
+
+use super::{Scope, Targets};
+use crate::model::{
+    Arm, CaseKey, Example, Host, Kind, Known, Opt, Outcome, Pin, Rows, TestInfo, Variant,
+};
+use strum::VariantArray;
+
+pub(super) fn covers_variant(entry: &Known, variant: &Variant) -> bool {
+    fn allows<T: PartialEq>(listed: &[T], actual: Option<T>) -> bool {
+        listed.is_empty() || actual.is_some_and(|actual| listed.contains(&actual))
+    }
+    let site = &variant.site;
+    let compiler = |name: &Option<String>| name.clone().unwrap_or_else(|| "cranelift".to_owned());
+    entry.targets.iter().any(|name| [&site.target, &site.level, &site.isa].contains(&name))
+        && allows(&entry.arms, variant.arm)
+        && allows(&entry.opts, variant.opt)
+        && compiler(&entry.compiler) == compiler(&site.compiler)
+        && entry.version.as_ref().is_none_or(|wanted| has_version(&site.compiler_version, wanted))
+        && entry.emulator.as_ref().is_none_or(|wanted| {
+            matches!(&site.host, Host::Emulated { version, .. } if has_version(version, wanted))
+        })
+}
+
+/// Whether the first dotted number in a `--version` line is `wanted`, or goes on from it.
+fn has_version(line: &str, wanted: &str) -> bool {
+    let mut numbers = line.split(|c: char| !c.is_ascii_digit() && c != '.');
+    let version = numbers.find(|word| word.trim_matches('.').contains('.')).unwrap_or(line);
+    version.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub(super) fn covers_case(entry: &Known, info: &TestInfo, rows: &Rows, row: usize) -> bool {
+    let width = info.inputs.len();
+    entry.cases.is_empty()
+        || entry.cases.iter().any(|key| match (key, rows) {
+            (CaseKey::Operands(key), Rows::Operands(all)) => key[..] == all[row * width..][..width],
+            (CaseKey::Label(key), Rows::Labels(all)) => *key == all[row].text,
+            _ => false,
+        })
+}
+
+pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
+    match &entry.pin {
+        Pin::Got(got) => got.matches(outcome),
+        Pin::Count { kind: pinned, .. } => *pinned == kind,
+    }
+}
+
+/// What has been seen of one entry.
+#[derive(Clone, Default)]
+pub(super) struct Watch {
+    pub cases: u64,
+    pub example: Option<Example>,
+    pub targets: Vec<OnTarget>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct OnTarget {
+    /// A variant of the target that the entry covers.
+    pub covered: Option<Variant>,
+    /// Some case of the entry was not compared there, or failed in another way.
+    pub undecided: bool,
+    pub hits: u64,
+}
+
+impl Watch {
+    pub fn targets_hit(&self) -> Targets {
+        let mut hit = Targets::default();
+        self.targets
+            .iter()
+            .enumerate()
+            .filter(|(_, on)| on.hits > 0)
+            .for_each(|(target, _)| hit.insert(target));
+        hit
+    }
+
+    /// How the difference has changed, on each target where it has. `whole` says that the run
+    /// reached every case of the test.
+    pub fn changes(
+        &self,
+        entry: &Known,
+        info: &TestInfo,
+        scope: &Scope,
+        whole: bool,
+    ) -> Vec<(usize, String)> {
+        let mut changes = Vec::new();
+        for (target, on) in self.targets.iter().enumerate() {
+            let Some(variant) = &on.covered else { continue };
+            let decided = whole && !on.undecided && had_every_chance(entry, info, variant, scope);
+            match entry.pin {
+                Pin::Count { count, .. }
+                    if on.hits > count || decided && (1..count).contains(&on.hits) =>
+                {
+                    changes.push((
+                        target,
+                        format!("it is listed with {count} cases, and {} differ", on.hits),
+                    ));
+                }
+                _ if decided && on.hits == 0 && self.should_have_occurred(entry, variant) => {
+                    changes.push((target, "it no longer occurs".to_owned()));
+                }
+                _ => {}
+            }
+        }
+        changes
+    }
+
+    /// An entry that names an ISA holds as long as it occurs on any level of it that ran.
+    fn should_have_occurred(&self, entry: &Known, variant: &Variant) -> bool {
+        let site = &variant.site;
+        if !entry.targets.contains(&site.isa) {
+            return true;
+        }
+        let same_isa =
+            |on: &OnTarget| on.covered.as_ref().is_some_and(|other| other.site.isa == site.isa);
+        site.level == site.isa && !self.targets.iter().any(|on| on.hits > 0 && same_isa(on))
+    }
+}
+
+/// Whether every arm and level that the entry may be about was chosen.
+fn had_every_chance(entry: &Known, info: &TestInfo, variant: &Variant, scope: &Scope) -> bool {
+    let arms = if entry.arms.is_empty() { Arm::VARIANTS } else { &entry.arms };
+    let opts = if entry.opts.is_empty() { Opt::VARIANTS } else { &entry.opts };
+    let ran = |arm: &Arm| scope.arms.contains(arm) || !arm.applies_to(info.inputs.len());
+    (variant.arm.is_none() || arms.iter().all(ran))
+        && (variant.opt.is_none() || opts.iter().all(|opt| scope.opts.contains(opt)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_version;
+
+    #[test]
+    fn a_version_covers_its_patch_releases_and_no_others() {
+        let line = "qemu-s390x version 7.2.22 (Debian 1:7.2+dfsg-7)";
+        assert!(["7", "7.2", "7.2.22"].iter().all(|wanted| has_version(line, wanted)));
+        assert!(!["7.2.2", "2.22", "390", "8.2"].iter().any(|wanted| has_version(line, wanted)));
+        assert!(has_version("go version go1.19.8 linux/amd64", "1.19"));
+    }
+}

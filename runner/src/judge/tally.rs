@@ -1,0 +1,329 @@
+//! The running counts of one test. Its memory does not grow with the number of cases.
+
+use super::bench::{Bench, Heading, example};
+use super::known::{self, Watch};
+use super::marks::{Likeness, Marks};
+use super::row::{self, Finding};
+use super::{KnownPolicy, LoneOutcomes, Scope, Targets};
+use crate::lang::Value;
+use crate::model::{
+    Agreed, Arm, Cell, Claim, Counts, Example, Expected, FEW_CASES, FailureMap, Format, Kind, Opt,
+    Outcome, Rows, Site, Skip, SkipReason, Table, TestInfo, Totals, Variant,
+};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use strum::VariantArray;
+
+/// How many cases a failure keeps to show. Lines of output each have a story of their own.
+fn examples_kept(format: &Format) -> usize {
+    if *format == Format::Text { 20 } else { 5 }
+}
+
+#[derive(Default)]
+pub(super) struct Group {
+    pub cases: u64,
+    /// The first cases, in order.
+    pub examples: Vec<Example>,
+}
+
+pub(super) struct Tally {
+    pub info: Arc<TestInfo>,
+    pub expected: u64,
+    pub totals: Totals,
+    /// Cases that were compared with something, or recorded.
+    pub compared: u64,
+    pub targets: Vec<Counts>,
+    pub sites: BTreeSet<Arc<Site>>,
+    pub arms: [u64; Arm::VARIANTS.len()],
+    /// Each arm that a compiler ran, with its proof if it offers one.
+    pub proofs: BTreeMap<(Arm, String), Option<u64>>,
+    pub opts: BTreeSet<Opt>,
+    pub groups: BTreeMap<Likeness, Group>,
+    pub known: Vec<Watch>,
+    pub skips: BTreeMap<(Arc<Skip>, Option<usize>), u64>,
+    pub outcomes: Vec<Example>,
+    pub map: Option<FailureMap>,
+}
+
+impl Tally {
+    pub fn new(info: Arc<TestInfo>, scope: &Scope) -> Self {
+        let watched = if scope.known == KnownPolicy::Apply { info.known.len() } else { 0 };
+        let watch = |_| Watch {
+            targets: vec![Default::default(); scope.targets.len()],
+            ..Watch::default()
+        };
+        Self {
+            info,
+            expected: 0,
+            totals: Totals { tests: 1, ..Totals::default() },
+            compared: 0,
+            targets: vec![Counts::default(); scope.targets.len()],
+            sites: BTreeSet::new(),
+            arms: Default::default(),
+            proofs: BTreeMap::new(),
+            opts: BTreeSet::new(),
+            groups: BTreeMap::new(),
+            known: (0..watched).map(watch).collect(),
+            skips: BTreeMap::new(),
+            outcomes: Vec::new(),
+            map: None,
+        }
+    }
+
+    fn heading(&mut self, scope: &Scope, variant: &Variant) -> Heading {
+        let target = scope.place_of(&variant.site);
+        let mut covering = SmallVec::new();
+        for (place, (watch, entry)) in self.known.iter_mut().zip(&self.info.known).enumerate() {
+            if known::covers_variant(entry, variant) {
+                watch.targets[target].covered.get_or_insert_with(|| variant.clone());
+                covering.push(place);
+            }
+        }
+        Heading { target, known: covering }
+    }
+
+    fn took_part(&mut self, variant: &Variant) {
+        self.sites.insert(variant.site.clone());
+        self.opts.extend(variant.opt);
+        if let Some((arm, compiler)) = variant.arm.zip(variant.site.compiler.as_ref())
+            && !self.proofs.keys().any(|(known, by)| *known == arm && by == compiler)
+        {
+            self.proofs.insert((arm, compiler.clone()), None);
+        }
+    }
+
+    pub fn agreed(&mut self, scope: &Scope, agreed: &Agreed) {
+        let mut marks = Marks { compared: true, ..Marks::default() };
+        let headings: Vec<_> =
+            agreed.variants.iter().map(|variant| self.heading(scope, variant)).collect();
+        for (variant, heading) in agreed.variants.iter().zip(&headings) {
+            self.took_part(variant);
+            marks.ran.insert(heading.target);
+            variant.arm.into_iter().for_each(|arm| marks.arms[arm as usize] = true);
+        }
+        for (variant, cell) in &agreed.absent {
+            let heading = self.heading(scope, variant);
+            marks.absent(cell, heading.target);
+            heading
+                .known
+                .iter()
+                .for_each(|&entry| self.known[entry].targets[heading.target].undecided = true);
+        }
+        if !agreed.claimed {
+            self.without_claim(scope, &headings.iter().collect::<Vec<_>>(), &mut marks);
+        }
+        marks.compared &= !headings.is_empty();
+        self.count(&marks, agreed.cases);
+        self.totals.traps += agreed.traps;
+        marks.ran.iter().for_each(|target| self.targets[target].traps += agreed.traps);
+    }
+
+    /// Outcomes that have no claim show nothing unless another stands beside them.
+    fn without_claim(&mut self, scope: &Scope, ran: &[&Heading], marks: &mut Marks) {
+        if let ([alone], LoneOutcomes::Skip) = (ran, scope.lone_outcomes) {
+            marks.skip(
+                &Skip::new(SkipReason::NotCompared, "one outcome and no claim"),
+                alone.target,
+            );
+            marks.compared = false;
+        }
+        for (entry, watch) in self.known.iter_mut().enumerate() {
+            if ran.iter().all(|heading| heading.known.contains(&entry)) {
+                ran.iter().for_each(|heading| watch.targets[heading.target].undecided = true);
+            }
+        }
+    }
+
+    /// Returns a target for each case that crashed on it.
+    pub fn table(&mut self, scope: &Scope, table: &Table) -> Vec<usize> {
+        let headings: Vec<Vec<Heading>> = (table.panels.iter())
+            .map(|panel| {
+                panel.columns.iter().map(|column| self.heading(scope, &column.variant)).collect()
+            })
+            .collect();
+        let columns = table.panels.iter().flat_map(|panel| &panel.columns);
+        for column in
+            columns.filter(|column| column.cells.iter().any(|cell| matches!(cell, Cell::Ran(_))))
+        {
+            self.took_part(&column.variant);
+        }
+        self.proofs(table);
+
+        let (mut bench, mut crashes) = (Bench::default(), Vec::new());
+        for row in 0..table.panels.first().map_or(0, |panel| panel.claims.len()) {
+            let mut marks = Marks::default();
+            for (panel, headings) in headings.iter().enumerate() {
+                self.mark(scope, table, panel, headings, row, &mut bench, &mut marks);
+            }
+            self.count(&marks, 1);
+            self.totals.traps += u64::from(claims_trap(&table.panels[0].claims[row]));
+            let crashed =
+                marks.failures.iter().filter(|(likeness, _)| likeness.kind == Kind::Crash);
+            crashes.extend(crashed.flat_map(|(likeness, _)| likeness.targets.iter()));
+            self.keep_examples(table, &headings, row, &marks);
+            if let (&[(_, first), (_, second)], Rows::Operands(all)) =
+                (&self.info.inputs[..], &table.rows)
+            {
+                let (a, b) =
+                    (Value::new(first, all[2 * row]), Value::new(second, all[2 * row + 1]));
+                self.map.get_or_insert_default().add(a, b, !marks.failures.is_empty());
+            }
+        }
+        if self.groups.is_empty() && Some(self.totals.cases) == self.info.cases {
+            self.map = None;
+        }
+        crashes
+    }
+
+    /// Targets prove the same cases over again, so a table counts its best one's.
+    fn proofs(&mut self, table: &Table) {
+        for ((arm, compiler), total) in &mut self.proofs {
+            let own = table
+                .proofs
+                .iter()
+                .filter(|proof| proof.arm == *arm && proof.compiler == *compiler);
+            if let Some(best) = own.map(|proof| proof.count).max() {
+                *total.get_or_insert(0) += best;
+            }
+        }
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "the place of one case in a table")]
+    fn mark<'a>(
+        &mut self,
+        scope: &Scope,
+        table: &'a Table,
+        place: usize,
+        headings: &[Heading],
+        row: usize,
+        bench: &mut Bench<'a>,
+        marks: &mut Marks,
+    ) {
+        let panel = &table.panels[place];
+        let claim = &panel.claims[row];
+        for (column, heading) in panel.columns.iter().zip(headings) {
+            match &column.cells[row] {
+                Cell::Ran(outcome) => {
+                    marks.ran.insert(heading.target);
+                    if let Outcome::Trap(_) = outcome {
+                        marks.trapped.insert(heading.target);
+                    }
+                    column.variant.arm.into_iter().for_each(|arm| marks.arms[arm as usize] = true);
+                }
+                absent => {
+                    marks.absent(absent, heading.target);
+                    self.undecide(heading, &table.rows, row);
+                }
+            }
+        }
+
+        bench.judge(&self.info, panel, headings, &table.rows, row);
+        for (&(column, _), &finding) in bench.given.iter().zip(&bench.findings) {
+            let heading = &headings[column];
+            match finding {
+                Finding::Agrees => {}
+                Finding::Known(entry) => marks.known(entry, heading.target, place),
+                Finding::Differs(kind) => {
+                    marks.failure(kind, place).targets.insert(heading.target);
+                    self.undecide(heading, &table.rows, row);
+                }
+            }
+        }
+        if let Some(kind) = row::folder_fault(claim, &self.info.format) {
+            marks.failure(kind, place).folder = true;
+        }
+
+        let compared_before = std::mem::replace(&mut marks.compared, !bench.given.is_empty());
+        if claim.computed.is_none()
+            && claim.written.is_none()
+            && bench.findings.iter().all(|&f| f == Finding::Agrees)
+        {
+            let ran: SmallVec<[_; 8]> =
+                bench.given.iter().map(|&(column, _)| &headings[column]).collect();
+            self.without_claim(scope, &ran, marks);
+        }
+        marks.compared |= compared_before;
+    }
+
+    fn undecide(&mut self, heading: &Heading, rows: &Rows, row: usize) {
+        for &entry in &heading.known {
+            if known::covers_case(&self.info.known[entry], &self.info, rows, row) {
+                self.known[entry].targets[heading.target].undecided = true;
+            }
+        }
+    }
+
+    fn count(&mut self, marks: &Marks, cases: u64) {
+        let union = |each: &mut dyn Iterator<Item = u128>| {
+            Targets(each.fold(0, |all, targets| all | targets))
+        };
+        let mut add = |targets: Targets, field: fn(&mut Counts) -> &mut u64| {
+            targets.iter().for_each(|target| *field(&mut self.targets[target]) += cases);
+        };
+        add(marks.ran, |counts| &mut counts.cases);
+        add(marks.trapped, |counts| &mut counts.traps);
+        add(marks.not_run, |counts| &mut counts.not_run);
+        let failed = union(&mut marks.failures.iter().map(|(likeness, _)| likeness.targets.0));
+        add(failed, |counts| &mut counts.failed);
+        let known = union(&mut marks.known.iter().map(|(_, targets, _)| targets.0));
+        add(Targets(known.0 & !failed.0), |counts| &mut counts.known);
+        add(union(&mut marks.skips.iter().map(|(_, target)| 1 << target)), |counts| {
+            &mut counts.skipped
+        });
+
+        let so_many = |holds: bool| if holds { cases } else { 0 };
+        self.totals.cases += cases;
+        self.totals.failed += so_many(!marks.failures.is_empty());
+        self.totals.known += so_many(marks.failures.is_empty() && !marks.known.is_empty());
+        self.totals.skipped += so_many(!marks.skips.is_empty());
+        self.totals.not_run += so_many(!marks.not_run.is_empty());
+        self.compared += so_many(marks.compared);
+        self.arms.iter_mut().zip(marks.arms).for_each(|(count, ran)| *count += so_many(ran));
+        for (skip, target) in &marks.skips {
+            *self.skips.entry((skip.clone(), Some(*target))).or_default() += cases;
+        }
+    }
+
+    fn keep_examples(
+        &mut self,
+        table: &Table,
+        headings: &[Vec<Heading>],
+        row: usize,
+        marks: &Marks,
+    ) {
+        let (info, index) = (&self.info, table.first + row as u64);
+        let example =
+            |panel: usize| example(info, table, &table.panels[panel], &headings[panel], row);
+        let keep = |examples: &mut Vec<Example>, most: usize, panel| {
+            let place = examples.partition_point(|kept| kept.index < index);
+            if place < most {
+                examples.insert(place, example(panel));
+                examples.truncate(most);
+            }
+        };
+        for &(likeness, panel) in &marks.failures {
+            let group = self.groups.entry(likeness).or_default();
+            group.cases += 1;
+            keep(&mut group.examples, examples_kept(&info.format), panel);
+        }
+        for &(entry, targets, panel) in &marks.known {
+            let watch = &mut self.known[entry];
+            watch.cases += 1;
+            targets.iter().for_each(|target| watch.targets[target].hits += 1);
+            if watch.example.as_ref().is_none_or(|kept| kept.index > index) {
+                watch.example = Some(example(panel));
+            }
+        }
+        if info.cases.is_none_or(|cases| cases <= FEW_CASES) {
+            keep(&mut self.outcomes, FEW_CASES as usize, 0);
+        }
+    }
+}
+
+fn claims_trap(claim: &Claim) -> bool {
+    matches!(
+        (&claim.computed, &claim.written),
+        (Some(Outcome::Trap(_)), _) | (None, Some(Expected::Is(Outcome::Trap(_))))
+    )
+}

@@ -1,0 +1,251 @@
+//! Adds up the tests, and settles whether the run passed.
+
+use super::tally::Tally;
+use super::{Judge, Scope, Targets};
+use crate::model::{
+    Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, KnownResult, SkipReason,
+    SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals, Verdict,
+};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::PoisonError;
+use std::time::Duration;
+use strum::VariantArray;
+
+/// What the user asks of a run, beyond that its cases agree.
+#[derive(Clone, Debug, Default)]
+pub struct Demands {
+    /// Targets on which some case must run.
+    pub targets: Vec<String>,
+    pub denied_skips: Vec<SkipReason>,
+}
+
+/// What a verdict says about the run itself.
+pub struct Context<'a> {
+    pub demands: &'a Demands,
+    /// The runner and its Cranelift; the other compilers are found among the outcomes.
+    pub tools: Vec<Tool>,
+    pub processes: &'a dyn Fn(&str) -> u64,
+    pub stops: Vec<Stop>,
+    pub rerun: &'a dyn Fn(&TestInfo) -> String,
+    pub not_checked: Vec<String>,
+    pub notes: Vec<String>,
+    pub functions_checked: u64,
+    pub elapsed: Duration,
+}
+
+impl Judge {
+    pub fn verdict(self, context: Context) -> Verdict {
+        let scope = &self.scope;
+        let tallies = self
+            .tests
+            .into_iter()
+            .map(|tally| tally.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let mut tallies: Vec<Tally> = tallies.collect();
+        for tally in &mut tallies {
+            let lost = tally.expected.saturating_sub(tally.totals.cases);
+            tally.totals.not_run += lost;
+            tally.totals.cases += lost;
+        }
+        let sites: BTreeSet<_> = tallies.iter().flat_map(|tally| &tally.sites).collect();
+        let targets = scope.targets.iter().enumerate().map(|(place, name)| {
+            let hosts: BTreeSet<_> =
+                sites.iter().filter(|site| site.target == *name).map(|site| &site.host).collect();
+            TargetResult {
+                name: name.clone(),
+                hosts: hosts.into_iter().cloned().collect(),
+                counts: tallies
+                    .iter()
+                    .map(|tally| tally.targets[place])
+                    .fold(Counts::default(), add_counts),
+                processes: (context.processes)(name),
+            }
+        });
+        let mut tools = context.tools;
+        for site in &sites {
+            let tool = site
+                .compiler
+                .clone()
+                .map(|name| Tool { name, version: site.compiler_version.clone() });
+            let listed = |tool: &Tool| {
+                tools.iter().any(|other| {
+                    other.name == tool.name && other.version.starts_with(&tool.version)
+                })
+            };
+            tools.extend(tool.filter(|tool| !listed(tool)));
+        }
+        let compared = tallies.iter().any(|tally| tally.compared > 0);
+        let mut verdict = Verdict {
+            status: Status::NoVerdict,
+            totals: tallies.iter().map(|tally| tally.totals).fold(Totals::default(), add_totals),
+            targets: targets.collect(),
+            arms: arms(&tallies),
+            opts: Vec::from_iter(
+                tallies
+                    .iter()
+                    .flat_map(|tally| tally.opts.iter().copied())
+                    .collect::<BTreeSet<_>>(),
+            ),
+            tools,
+            tests: tallies
+                .into_iter()
+                .map(|tally| test_result(tally, scope, context.rerun))
+                .collect(),
+            stops: context.stops,
+            objections: Vec::new(),
+            not_checked: context.not_checked,
+            notes: context.notes,
+            functions_checked: context.functions_checked,
+            elapsed: context.elapsed,
+        };
+        settle(&mut verdict, context.demands, compared);
+        verdict
+    }
+}
+
+fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
+    let skips = verdict.tests.iter().flat_map(|test| &test.skips);
+    let denied: BTreeSet<_> = skips
+        .map(|skipped| skipped.skip.reason)
+        .filter(|reason| demands.denied_skips.contains(reason))
+        .collect();
+    let failed = !denied.is_empty()
+        || verdict.tests.iter().any(|test| !test.failures.is_empty())
+        || verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Crashes(_)));
+
+    let objections = &mut verdict.objections;
+    objections.extend(
+        denied
+            .iter()
+            .map(|reason| format!("--deny-skips is set, and something was skipped as {reason}")),
+    );
+    let idle = verdict
+        .targets
+        .iter()
+        .filter(|target| target.counts.cases == 0 && demands.targets.contains(&target.name));
+    objections.extend(idle.map(|target| format!("no case ran on {}", target.name)));
+    if verdict.totals.not_run > 0 {
+        objections.push(format!(
+            "{} of {} cases did not run everywhere",
+            verdict.totals.not_run, verdict.totals.cases
+        ));
+    } else if verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Budget(_))) {
+        objections.push("the budget ran out".to_owned());
+    } else if !compared && !failed {
+        objections.push("no case was compared with anything".to_owned());
+    }
+    verdict.status = match (failed, objections.is_empty()) {
+        (true, _) => Status::Fail,
+        (false, true) => Status::Pass,
+        (false, false) => Status::NoVerdict,
+    };
+}
+
+fn add_counts(a: Counts, b: Counts) -> Counts {
+    Counts {
+        cases: a.cases + b.cases,
+        traps: a.traps + b.traps,
+        failed: a.failed + b.failed,
+        known: a.known + b.known,
+        skipped: a.skipped + b.skipped,
+        not_run: a.not_run + b.not_run,
+    }
+}
+
+fn add_totals(a: Totals, b: Totals) -> Totals {
+    Totals {
+        tests: a.tests + b.tests,
+        cases: a.cases + b.cases,
+        traps: a.traps + b.traps,
+        failed: a.failed + b.failed,
+        known: a.known + b.known,
+        skipped: a.skipped + b.skipped,
+        not_run: a.not_run + b.not_run,
+    }
+}
+
+fn arms(tallies: &[Tally]) -> Vec<ArmResult> {
+    let result = |&arm: &Arm| {
+        let mut proofs: BTreeMap<&String, Option<u64>> = BTreeMap::new();
+        for ((_, compiler), proof) in
+            tallies.iter().flat_map(|tally| &tally.proofs).filter(|((of, _), _)| *of == arm)
+        {
+            let total = proofs.entry(compiler).or_default();
+            *total = proof.map(|count| count + total.unwrap_or(0)).or(*total);
+        }
+        ArmResult {
+            arm,
+            cases: tallies.iter().map(|tally| tally.arms[arm as usize]).sum(),
+            proofs: proofs.into_iter().map(|(compiler, proof)| (compiler.clone(), proof)).collect(),
+        }
+    };
+    Arm::VARIANTS.iter().map(result).filter(|result| result.cases > 0).collect()
+}
+
+fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String) -> TestResult {
+    let Tally { info, totals, .. } = tally;
+    let mut failures: Vec<_> = (tally.groups.into_iter())
+        .map(|(likeness, group)| Failure {
+            kind: likeness.kind,
+            targets: scope.names(likeness.targets),
+            folder: likeness.folder,
+            cases: group.cases,
+            message: None,
+            line: match &group.examples[0].case {
+                Case::Label(label) => label.line,
+                Case::Operands(_) => None,
+            },
+            examples: group.examples,
+        })
+        .collect();
+    failures.sort_by_key(|failure| failure.examples[0].index);
+
+    let whole = totals.not_run == 0 && info.cases.is_none_or(|cases| cases == totals.cases);
+    let mut known = Vec::new();
+    for (watch, entry) in tally.known.into_iter().zip(&info.known) {
+        let mut changes: BTreeMap<String, Targets> = BTreeMap::new();
+        for (target, change) in watch.changes(entry, &info, scope, whole) {
+            changes.entry(change).or_default().insert(target);
+        }
+        failures.extend(changes.into_iter().map(|(change, targets)| {
+            Failure {
+                kind: Kind::StaleKnown,
+                targets: scope.names(targets),
+                folder: false,
+                cases: targets.iter().map(|target| watch.targets[target].hits).max().unwrap_or(0),
+                examples: Vec::new(),
+                message: Some(format!(
+                    "A known difference has changed: {change}. Update or remove its entry ({})",
+                    entry.why.trim()
+                )),
+                // An entry from `--known` has its line in another file.
+                line: (entry.location.as_ref())
+                    .filter(|at| info.location.as_ref().is_some_and(|test| test.path == at.path))
+                    .map(|at| at.line),
+            }
+        }));
+        let targets = scope.names(watch.targets_hit());
+        known.extend(watch.example.map(|example| KnownResult {
+            entry: entry.clone(),
+            targets,
+            cases: watch.cases,
+            example,
+        }));
+    }
+
+    let skip = |((skip, target), cases): ((_, Option<usize>), _)| SkipResult {
+        skip,
+        target: target.map(|target| scope.targets[target].clone()),
+        cases,
+    };
+    TestResult {
+        rerun: rerun(&info),
+        totals,
+        targets: tally.targets,
+        map: tally.map.filter(|_| totals.failed > 0),
+        failures,
+        known,
+        skips: tally.skips.into_iter().map(skip).collect(),
+        outcomes: if totals.cases <= FEW_CASES { tally.outcomes } else { Vec::new() },
+        info,
+    }
+}
