@@ -1,5 +1,10 @@
 //! The build stage: from tests to machine code, and from machine code to a guest.
 
 pub mod codegen;
+pub mod expr;
 pub mod guest;
+pub mod lower;
+mod tamper;
 pub mod toolchain;
+
+pub use tamper::{Honest, Tamper};

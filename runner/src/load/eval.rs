@@ -62,23 +62,25 @@ pub fn eval_test(expr: &str, operands: &[String]) -> Result<Test> {
         cases: Some(cases.len()),
         known: Vec::new(),
     };
-    let body = ExprTest { program, cases, flags: vec![Vec::new()] };
+    let body = ExprTest { program: program.into(), cases, flags: vec![Vec::new()] };
     Ok(Test { info: Arc::new(info), body: Body::Expr(Arc::new(body)) })
 }
 
 fn operand(reader: &mut Reader, at: &Text, earlier: &[Operand]) -> Option<Operand> {
     let usage = "expected an operand such as `a=1`, `a=0.5f32` or `a:u8=1`";
     let (head, _) = at.split_once('=').or_else(|| reader.fail(at, usage))?;
-    let (name, ty) = head.split_once(':').map_or((head, None), |(name, ty)| (name, Some(ty.trim())));
+    let (name, ty) =
+        head.split_once(':').map_or((head, None), |(name, ty)| (name, Some(ty.trim())));
     let name = name.trim().to_owned();
     reader.require(super::reader::is_identifier(&name), at, usage)?;
     let fresh = earlier.iter().all(|operand| operand.name != name);
     reader.require(fresh, at, format_args!("`{name}` is given twice"))?;
-    let types = match ty.map(|ty| ty.parse().or_else(|_| super::reader::choose("type", ty, &PREFERRED))) {
-        Some(Ok(ty)) => vec![ty],
-        Some(Err(why)) => return reader.fail_in(at, 0..head.len(), why),
-        None => PREFERRED.to_vec(),
-    };
+    let types =
+        match ty.map(|ty| ty.parse().or_else(|_| super::reader::choose("type", ty, &PREFERRED))) {
+            Some(Ok(ty)) => vec![ty],
+            Some(Err(why)) => return reader.fail_in(at, 0..head.len(), why),
+            None => PREFERRED.to_vec(),
+        };
 
     let part = trim(at, head.len() + 1..at.len());
     let value = &at[part.clone()];
@@ -102,7 +104,8 @@ fn choose(operands: &[Operand], accepts: impl Fn(&[usize]) -> bool) -> Vec<usize
         let pick = |operand: &Operand| operand.readings.iter().position(|&(ty, _)| ty == wanted);
         operands.iter().map(|operand| pick(operand).unwrap_or(0)).collect()
     });
-    let count = operands.iter().map(|operand| operand.readings.len()).fold(1, usize::saturating_mul);
+    let count =
+        operands.iter().map(|operand| operand.readings.len()).fold(1, usize::saturating_mul);
     let any = (0..count.min(MAX_TYPINGS)).map(|mut index| {
         let digit = |operand: &Operand| {
             let pick = index % operand.readings.len();

@@ -123,7 +123,11 @@ impl Context<'_> {
         let cases = self.cases(reader, entry, &name, &typing)?;
         let known = reader.each(entry.known.iter().flatten(), |reader, known| {
             let applies = known::covers(reader, known, entry.parameters.as_ref(), aliases)?;
-            if applies { known::of_expression(reader, known, &typing, &cases).map(Some) } else { Some(None) }
+            if applies {
+                known::of_expression(reader, known, &typing, &cases).map(Some)
+            } else {
+                Some(None)
+            }
         })?;
         let info = TestInfo {
             set: self.set.to_owned(),
@@ -135,7 +139,7 @@ impl Context<'_> {
             cases: Some(cases.len()),
             known: known.into_iter().flatten().collect(),
         };
-        let body = ExprTest { program, cases, flags: self.flags.clone() };
+        let body = ExprTest { program: program.into(), cases, flags: self.flags.clone() };
         Some(Test { info: Arc::new(info), body: Body::Expr(Arc::new(body)) })
     }
 
@@ -151,7 +155,9 @@ impl Context<'_> {
         let product = match &entry.over {
             Some(over) => Some(self.product(reader, &entry.name, over, typing)?),
             None if entry.cases.is_some() || entry.random.is_some() => None,
-            None => Some(types.iter().map(|&ty| Axis::Values(operands::edges(ty).into())).collect()),
+            None => {
+                Some(types.iter().map(|&ty| Axis::Values(operands::edges(ty).into())).collect())
+            }
         };
         let random = match &entry.random {
             Some(count) if types.is_empty() => reader.fail(count, "`random` needs an input")?,
@@ -174,9 +180,11 @@ impl Context<'_> {
     ) -> Option<Vec<Axis>> {
         let names = || typing.inputs.iter().map(|(name, _)| name.as_str());
         if let Form::Map(sources) = over {
-            reader.each(sources.iter(), |reader, (key, _)| match names().any(|n| n == key.as_str()) {
-                true => Some(()),
-                false => reader.fail(key, yaml::unknown("input", key, names())),
+            reader.each(sources.iter(), |reader, (key, _)| {
+                match names().any(|n| n == key.as_str()) {
+                    true => Some(()),
+                    false => reader.fail(key, yaml::unknown("input", key, names())),
+                }
             })?;
         }
         reader.require(!typing.inputs.is_empty(), test, "`over` needs an input")?;

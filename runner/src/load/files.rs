@@ -46,11 +46,18 @@ pub fn sets(paths: &[PathBuf]) -> Result<Vec<Set>> {
         seen.insert(real.unwrap_or_else(|| file.path.clone()))
     });
 
-    let loaded: Vec<_> = found.par_iter().zip(names(&found)).map(|(f, name)| f.load(name)).collect();
+    let loaded: Vec<_> =
+        found.par_iter().zip(names(&found)).map(|(f, name)| f.load(name)).collect();
     let mut diagnostics = Diagnostics::default();
     let sets = loaded.into_iter().filter_map(|set| set.map_err(|own| diagnostics.append(own)).ok());
     let sets = sets.collect();
     diagnostics.finish().map(|()| sets)
+}
+
+/// Sets of the library by name, whatever files the working folder has.
+pub fn library(names: &[&str]) -> Result<Vec<Set>> {
+    let named = built_in(&LIBRARY).into_iter().filter(|set| names.contains(&&*stem(&set.path)));
+    named.map(|set| set.load(stem(&set.path)).map_err(Diagnostics::into_error)).collect()
 }
 
 /// Loads a set that is in no file. Its tests have no location.

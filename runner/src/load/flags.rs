@@ -29,7 +29,8 @@ pub(super) fn read(reader: &mut Reader, flags: &Map<List>) -> Option<Vec<Vec<Fla
         reader.each(values.iter(), |reader, value| check(reader, name, value))
     })?;
     combinations(&choices, MAX_COMBINATIONS).or_else(|| {
-        let why = format_args!("`flags` has more than the limit of {MAX_COMBINATIONS} combinations");
+        let why =
+            format_args!("`flags` has more than the limit of {MAX_COMBINATIONS} combinations");
         reader.fail(&flags[0].0, why)
     })
 }

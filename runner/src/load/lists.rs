@@ -68,7 +68,9 @@ impl<'a> Lists<'a> {
         match visits.get(name.as_str()) {
             Some(Visit::Broken) => return None,
             Some(&Visit::Sound(height)) => {
-                return reader.require(path.len() + height <= MAX_NESTING, name, too_deep).and(Some(height));
+                return reader
+                    .require(path.len() + height <= MAX_NESTING, name, too_deep)
+                    .and(Some(height));
             }
             Some(Visit::Open) => {
                 let cycle = path.iter().skip_while(|&&step| step != name.as_str());
@@ -99,7 +101,11 @@ impl<'a> Lists<'a> {
             [only] => self.entry(reader, only, ty, aliases)?,
             entries => self.join(reader, entries, ty, aliases)?,
         };
-        reader.require(!values.is_empty(), owner, "`over` has an empty list, so no case would run")?;
+        reader.require(
+            !values.is_empty(),
+            owner,
+            "`over` has an empty list, so no case would run",
+        )?;
         Some(Axis::Values(values))
     }
 

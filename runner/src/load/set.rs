@@ -1,6 +1,7 @@
 //! A set, once it is read and checked.
 
 use super::Cases;
+use super::Way;
 use crate::lang::Program;
 use crate::model::{Flag, TestInfo};
 use std::path::PathBuf;
@@ -22,6 +23,12 @@ pub struct Test {
     pub body: Body,
 }
 
+impl Test {
+    pub fn has_sweep(&self) -> bool {
+        matches!(&self.body, Body::Expr(test) if test.cases.parts().iter().any(|part| part.way != Way::Listed))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Body {
     Expr(Arc<ExprTest>),
@@ -29,7 +36,7 @@ pub enum Body {
 
 #[derive(Clone, Debug)]
 pub struct ExprTest {
-    pub program: Program,
+    pub program: Arc<Program>,
     pub cases: Cases,
     /// The Cranelift settings to run with: every case runs once under each list. There is at
     /// least one list, which may be empty.

@@ -55,6 +55,12 @@ impl Object {
         (!range.is_empty()).then_some(range.start)
     }
 
+    /// All the machine code, for planting a fault in it.
+    pub fn all_code_mut(&mut self) -> &mut [u8] {
+        let end = self.functions.iter().map(|range| range.end).max().unwrap_or(0);
+        &mut self.bytes[self.text..][..end as usize]
+    }
+
     /// A function's machine code, for planting a fault in it.
     pub fn code_mut(&mut self, function: FuncId) -> &mut [u8] {
         let range = &self.functions[function.as_u32() as usize];

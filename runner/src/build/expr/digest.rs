@@ -1,0 +1,115 @@
+//! The digest of a block of a sweep, as the host works it out and as a guest does.
+//!
+//! It is three sums: of the low words of the values, of their high words, and of the reasons of
+//! the failed checks. Each term is a bijective mix of its word and its row, and a reason's term is
+//! never zero. So one wrong case changes one term of a sum, and with it that sum, always. The mix
+//! spreads each bit over the whole word, so that many wrong cases cancel only by a chance of about
+//! 2^-64, however regular they are.
+
+use crate::build::lower::{Lowering, status};
+use crate::fold::Lanes;
+use crate::model::TrapReason;
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+/// The shifts and odd multipliers of SplitMix64's finaliser (Stafford's "mix 13").
+const ROUNDS: [(u32, u64); 2] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)];
+const LAST_SHIFT: u32 = 31;
+
+/// What a row's key adds to that of the row before: 2^64 over the golden ratio, cut to a multiple
+/// of 256 so that a key and a status never add up to zero.
+pub(super) const KEY_STEP: u64 = 0x9e37_79b9_7f4a_7c00;
+
+/// A bijection that maps only zero to zero.
+pub(super) fn mix(word: u64) -> u64 {
+    let word = ROUNDS
+        .iter()
+        .fold(word, |word, &(shift, factor)| (word ^ word >> shift).wrapping_mul(factor));
+    word ^ word >> LAST_SHIFT
+}
+
+/// Emits `sum + mix(word + key)`.
+pub(super) fn absorb(lowering: &mut Lowering, sum: Value, word: Value, key: Value) -> Value {
+    let builder = &mut lowering.builder;
+    let mut word = builder.ins().iadd(word, key);
+    for (shift, factor) in
+        ROUNDS.map(|(shift, factor)| (shift, Some(factor))).into_iter().chain([(LAST_SHIFT, None)])
+    {
+        let shifted = builder.ins().ushr_imm_u(word, i64::from(shift));
+        word = builder.ins().bxor(word, shifted);
+        word = factor.map_or(word, |factor| builder.ins().imul_imm_u(word, factor as i64));
+    }
+    builder.ins().iadd(sum, word)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Digest {
+    low: u64,
+    high: u64,
+    reasons: u64,
+}
+
+impl Digest {
+    pub fn of(values: &Lanes, traps: &[Option<TrapReason>]) -> Self {
+        let keys = || (0..).map(|row: u64| row.wrapping_mul(KEY_STEP));
+        let term = |word: u64, key: u64| mix(word.wrapping_add(key));
+        let sum = |words: &[u64]| {
+            let values = words.iter().zip(keys()).zip(traps).filter(|(_, trap)| trap.is_none());
+            values.fold(0, |sum: u64, ((&word, key), _)| sum.wrapping_add(term(word, key)))
+        };
+        let reasons = traps
+            .iter()
+            .zip(keys())
+            .filter_map(|(trap, key)| Some(term(status((*trap)?).into(), key)));
+        Self {
+            low: sum(&values.low),
+            high: sum(&values.high),
+            reasons: reasons.fold(0, u64::wrapping_add),
+        }
+    }
+
+    /// From the first three words that a guest wrote.
+    pub(super) fn from_words([low, high, reasons]: [u64; 3]) -> Self {
+        Self { low, high, reasons }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(low: Vec<u64>) -> Digest {
+        let traps = vec![None; low.len()];
+        Digest::of(&Lanes { low, high: Vec::new() }, &traps)
+    }
+
+    #[test]
+    fn the_same_bit_flipped_in_two_cases_does_not_cancel() {
+        for fill in [0, 0x7ff8 << 48, u64::MAX] {
+            for bit in 0..64 {
+                for (first, second) in
+                    (0..24).flat_map(|first| (0..first).map(move |second| (first, second)))
+                {
+                    let mut words = vec![fill; 24];
+                    words[first] ^= 1 << bit;
+                    words[second] ^= 1 << bit;
+                    assert_ne!(of(words), of(vec![fill; 24]));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn order_the_high_word_and_the_reason_of_a_trap_all_count() {
+        assert_ne!(of(vec![1, 2]), of(vec![2, 1]));
+        let one = |high, trap| Digest::of(&Lanes { low: vec![0], high: vec![high] }, &[trap]);
+        let all = [
+            one(0, None),
+            one(1 << 63, None),
+            one(0, Some(TrapReason::Overflow)),
+            one(0, Some(TrapReason::Bounds)),
+        ];
+        for (place, digest) in all.iter().enumerate() {
+            assert!(!all[..place].contains(digest));
+        }
+    }
+}
