@@ -31,4 +31,6 @@ pub mod report;
 
 pub mod matrix;
 
+pub mod selftest;
+
 pub mod cli;

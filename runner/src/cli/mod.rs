@@ -1,1 +1,101 @@
-//! The cli stage.
+//! The command line: parses arguments, resolves them into settings, and maps the result to an exit code.
+
+mod doctor;
+mod eval;
+mod list;
+mod matrix;
+mod options;
+mod selftest;
+
+use crate::lang::STACK_BYTES;
+use crate::model::{Error, Result, Status};
+use crate::process;
+use crate::target::CRANELIFT;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+/// Runs the same cases on several ISAs, and fails when they disagree with each other or with a
+/// constant folder.
+#[derive(Parser)]
+#[command(name = "runner", max_term_width = 100)]
+#[command(
+    after_help = "Exit status: 0 if all that ran agrees, 1 on a failure, 2 if there is no verdict."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How many things to build or run at once [default: the number of cores]
+    #[arg(long, short, global = true, value_name = "N", value_parser = options::jobs)]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run sets on several targets, and compare
+    Matrix(matrix::Arguments),
+    /// Show one expression side by side on every target
+    Eval(eval::Arguments),
+    /// Show tests and their case counts; nothing is built or run
+    List(list::Arguments),
+    /// Say for each target whether it can run here, with what, and what to install if not
+    Doctor(doctor::Arguments),
+    /// Plant faults one at a time, and show that each is caught
+    Selftest(selftest::Arguments),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn definition() -> clap::Command {
+    let version = format!("{}\ncranelift {}", env!("CARGO_PKG_VERSION"), *CRANELIFT);
+    Arguments::command().version(&*version.leak())
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::from_arg_matches(&definition().get_matches())
+        .unwrap_or_else(|error| error.exit());
+    // Deep expressions need more stack than the main thread has. A panic has printed its own message.
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
+    let joined =
+        thread.map_err(|cause| Error::io("start a thread", cause)).map(|thread| thread.join());
+    let result = joined.and_then(|joined| {
+        joined.unwrap_or_else(|_| Err(Error::new("the runner itself failed; please report this")))
+    });
+    ExitCode::from(match result.inspect_err(complain) {
+        Ok(Status::Pass) => 0,
+        Ok(Status::Fail) => 1,
+        Ok(Status::NoVerdict) | Err(_) => 2,
+    })
+}
+
+fn complain(error: &Error) {
+    // If even standard error is gone, the exit code is all that is left to say it.
+    let _ = match error {
+        Error::Diagnostics(rendered) => writeln!(anstream::stderr(), "{rendered}"),
+        _ => writeln!(anstream::stderr(), "error: {error}"),
+    };
+}
+
+fn run(Arguments { command, jobs }: Arguments) -> Result<Status> {
+    process::install_interrupt_handler()?;
+    let jobs =
+        jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.get())
+        .stack_size(STACK_BYTES)
+        .build_global();
+    pool.map_err(|cause| Error::new(format!("cannot start {jobs} threads: {cause}")))?;
+    match command {
+        Command::Matrix(arguments) => matrix::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::List(arguments) => list::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Selftest(arguments) => selftest::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut definition(), "runner", &mut script);
+            crate::report::terminal::emit(&String::from_utf8_lossy(&script)).map(|()| Status::Pass)
+        }
+    }
+}

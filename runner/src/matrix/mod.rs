@@ -1,1 +1,170 @@
-//! The pipeline, end to end.
+//! The pipeline from loaded sets to a verdict: plan, build, run, judge.
+//!
+//! Batches are independent. Each is judged as soon as all its targets have run it, and then
+//! dropped, so memory depends on `--jobs` and not on the size of the run.
+
+mod cranelift;
+mod expr;
+mod keep;
+mod settings;
+mod sweep;
+mod workers;
+
+pub use keep::Keep;
+pub use settings::Settings;
+pub use workers::Workers;
+
+use crate::judge::{self, Judge, Scope, TestId};
+use crate::load::Set;
+use crate::model::{Agreed, Flag, Host, Result, Site, Skip, Table, TestInfo, Tool, Verdict};
+use crate::plan::{self, Batch};
+use crate::process::Monitor;
+use crate::report::Progress;
+use crate::target::{CRANELIFT, Launcher, Need, Selected, Target};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+/// Whether a run shows how far it has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feedback {
+    Progress,
+    Silent,
+}
+
+/// What the batches of one run share.
+struct Run<'a> {
+    settings: &'a Settings,
+    monitor: &'a Monitor,
+    workers: Workers,
+    infos: Vec<Arc<TestInfo>>,
+    judge: Judge,
+    progress: Option<Progress>,
+    functions_checked: AtomicU64,
+}
+
+/// The runner and its Cranelift, which every report names.
+pub fn own_tools() -> Vec<Tool> {
+    let tool = |name: &str, version: String| Tool { name: name.to_owned(), version };
+    vec![
+        tool("runner", env!("CARGO_PKG_VERSION").to_owned()),
+        tool("cranelift", CRANELIFT.to_string()),
+    ]
+}
+
+pub fn run(
+    sets: &[Set],
+    settings: &Settings,
+    monitor: &Monitor,
+    feedback: Feedback,
+) -> Result<Verdict> {
+    let started = Instant::now();
+    let plan = plan::plan(sets, &settings.selection)?;
+    let infos: Vec<_> = plan.tests.iter().map(|(_, test)| test.info.clone()).collect();
+    let scope = Scope {
+        targets: settings.targets.iter().map(|selected| selected.target.name.clone()).collect(),
+        arms: settings.selection.arms.clone(),
+        opts: settings.opts.clone(),
+        known: settings.known,
+        lone_outcomes: settings.lone_outcomes,
+    };
+    let judge = Judge::new(scope, infos.iter().cloned())?;
+    let mut total = 0;
+    for (test, cases) in plan.batches.iter().flat_map(Batch::cases) {
+        judge.expect(TestId(test), cases);
+        total += cases;
+    }
+    let run = Run {
+        settings,
+        monitor,
+        workers: Workers::new(),
+        infos,
+        judge,
+        progress: (feedback == Feedback::Progress).then(|| Progress::new(Some(total), "cases")),
+        functions_checked: AtomicU64::new(0),
+    };
+
+    run.check_targets()?;
+    let batches: Vec<_> = plan.batches.iter().enumerate().collect();
+    let ran = run.workers.each(&batches, |&(number, batch)| match batch {
+        _ if monitor.over_budget() => Ok(()),
+        Batch::Expr(stretches) => expr::run(&run, number, stretches),
+    });
+    run.progress.iter().for_each(Progress::finish);
+    ran?;
+
+    Ok(run.judge.verdict(judge::Context {
+        demands: &settings.demands,
+        tools: own_tools(),
+        processes: &|target| monitor.processes(target),
+        stops: monitor.stops(),
+        rerun: &|info| settings.rerun(info),
+        not_checked: plan.not_checked,
+        notes: Vec::new(),
+        functions_checked: run.functions_checked.into_inner(),
+        elapsed: started.elapsed(),
+    }))
+}
+
+impl Run<'_> {
+    fn targets(&self) -> Vec<&Arc<Target>> {
+        self.settings.targets.iter().map(|selected| &selected.target).collect()
+    }
+
+    /// Refuses a target that has to run and cannot, before anything is built.
+    fn check_targets(&self) -> Result<()> {
+        let check = |Selected { target, need }: &Selected| match target.launcher(
+            &[],
+            self.settings.emulate,
+            self.monitor,
+        ) {
+            Ok(_) => Ok(()),
+            Err(unavailable) => unavailable.into_skip(target, *need).map(drop),
+        };
+        self.workers.each(&self.settings.targets, check).map(drop)
+    }
+
+    /// How to run a target's code when it is built with `flags`, or why that is a skip.
+    fn launcher(
+        &self,
+        target: &Target,
+        flags: &[Flag],
+    ) -> Result<Result<Arc<Launcher>, Arc<Skip>>> {
+        match target.launcher(flags, self.settings.emulate, self.monitor) {
+            Ok(launcher) => Ok(Ok(launcher)),
+            Err(unavailable) => unavailable.into_skip(target, Need::IfAvailable).map(Err),
+        }
+    }
+
+    fn table(&self, test: usize, table: &Table) {
+        for target in self.judge.table(TestId(test), table) {
+            self.monitor.case_crashed(target);
+        }
+        self.advance(table.panels.first().map_or(0, |panel| panel.claims.len() as u64));
+    }
+
+    fn agreed(&self, test: usize, agreed: &Agreed) {
+        self.judge.agreed(TestId(test), agreed);
+        self.advance(agreed.cases);
+    }
+
+    fn advance(&self, cases: u64) {
+        self.progress.iter().for_each(|progress| progress.advance(cases));
+    }
+
+    fn checked(&self, functions: u64) {
+        self.functions_checked.fetch_add(functions, Ordering::Relaxed);
+    }
+}
+
+/// A target as Cranelift's code runs on it. Where that code cannot run, no host is reported.
+fn cranelift_site(target: &Target, launcher: Option<&Launcher>) -> Arc<Site> {
+    Arc::new(Site {
+        target: target.name.clone(),
+        level: target.level.clone(),
+        isa: target.isa.to_string(),
+        host: launcher.map_or(Host::Native, |launcher| launcher.host.clone()),
+        compiler: Some("cranelift".to_owned()),
+        compiler_version: CRANELIFT.version.to_owned(),
+    })
+}

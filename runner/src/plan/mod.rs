@@ -1,1 +1,232 @@
-//! The plan stage.
+//! Chooses the cases that a run takes, and cuts them into batches of bounded size.
+//!
+//! The plan depends on the sets and the selection alone, never on `--jobs` or the machine.
+
+mod shard;
+
+pub use shard::Shard;
+
+use crate::load::{Body, ExprTest, Part, Set, Test, Way};
+use crate::model::{Arm, Error, Result};
+use shard::Dealer;
+use std::ops::Range;
+use std::sync::Arc;
+use strum::VariantArray;
+
+/// The work in one batch, in nodes of a tree that are compiled. That is a few tenths of a second
+/// for each target, beside which starting an emulator is small.
+const BATCH_COST: u64 = 1 << 15;
+
+/// A batch holds many stretches, so that they can be compiled side by side.
+const STRETCH_COST: u64 = BATCH_COST / 16;
+
+/// The part of the sets that the user asked for.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// A test is taken if `set::test` contains one of these, or if there are none. One that
+    /// starts with `=` is a whole name.
+    pub filters: Vec<String>,
+    pub arms: Vec<Arm>,
+    pub shard: Option<Shard>,
+}
+
+impl Default for Selection {
+    /// Everything.
+    fn default() -> Self {
+        Self { filters: Vec::new(), arms: Arm::VARIANTS.to_vec(), shard: None }
+    }
+}
+
+pub struct Plan<'a> {
+    /// The chosen tests. All else refers to them by their place here.
+    pub tests: Vec<(&'a Set, &'a Test)>,
+    pub batches: Vec<Batch>,
+    /// What the selection has no way to check, a sentence each.
+    pub not_checked: Vec<String>,
+}
+
+/// Cases that are built, run and judged together.
+pub enum Batch {
+    Expr(Vec<Stretch>),
+}
+
+impl Batch {
+    /// Each test in it, with its number of cases where that is known beforehand.
+    pub fn cases(&self) -> Vec<(usize, u64)> {
+        match self {
+            Self::Expr(stretches) => {
+                stretches.iter().map(|stretch| (stretch.test, stretch.rows())).collect()
+            }
+        }
+    }
+}
+
+/// Consecutive cases of one expression test.
+pub struct Stretch {
+    pub test: usize,
+    pub body: Arc<ExprTest>,
+    pub cases: Range<u64>,
+    /// The part of the test that they lie in.
+    pub part: Part,
+}
+
+impl Stretch {
+    pub fn rows(&self) -> u64 {
+        self.cases.end - self.cases.start
+    }
+}
+
+impl Selection {
+    fn takes(&self, test: &Test) -> bool {
+        let full = || format!("{}::{}", test.info.set, test.info.name);
+        let matches = |filter: &String| match filter.strip_prefix('=') {
+            Some(exact) => exact == test.info.name || exact == full(),
+            None => full().contains(filter),
+        };
+        self.filters.is_empty() || self.filters.iter().any(matches)
+    }
+
+    /// The tests that the filters take. That there are none is an error.
+    pub fn tests<'a>(&self, sets: &'a [Set]) -> Result<Vec<(&'a Set, &'a Test)>> {
+        let all = sets.iter().flat_map(|set| set.tests.iter().map(move |test| (set, test)));
+        let tests: Vec<_> = all.clone().filter(|(_, test)| self.takes(test)).collect();
+        if !tests.is_empty() {
+            return Ok(tests);
+        }
+        let Some(filter) = self.filters.first() else {
+            return Err(Error::new("nothing selected: the sets hold no test"));
+        };
+        let near = crate::lang::suggest(filter, all.map(|(_, test)| test.info.name.as_str()));
+        let advice = near.map_or("`runner list` shows the names".to_owned(), |name| {
+            format!("did you mean `{name}`?")
+        });
+        Err(Error::new(format!(
+            "nothing selected: no test matches --filter `{}`; {advice}",
+            self.filters.join("`, `")
+        )))
+    }
+}
+
+pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
+    let tests = selection.tests(sets)?;
+    let mut dealer = Dealer::new(selection.shard);
+    let mut batches = Batches::default();
+    let (mut sweeps, mut left_out) = (0, 0);
+    for (place, (_, test)) in tests.iter().enumerate() {
+        match &test.body {
+            Body::Expr(body) => {
+                let parts = body.cases.parts();
+                let costs: Vec<_> =
+                    parts.iter().map(|part| Cost::of(body, part.way, &selection.arms)).collect();
+                sweeps += usize::from(test.has_sweep());
+                left_out += usize::from(costs.iter().any(Option::is_none));
+                for (part, cost) in parts.into_iter().zip(costs) {
+                    let Some(cost) = cost else { continue };
+                    for cases in dealer.deal(part.range.clone(), cost.most_rows(), part.way) {
+                        let stretch =
+                            Stretch { test: place, body: body.clone(), cases, part: part.clone() };
+                        batches.add(cost.of_rows(stretch.rows()), stretch);
+                    }
+                }
+            }
+        }
+    }
+
+    let mut not_checked = Vec::new();
+    if sweeps > 0 && selection.arms.iter().any(|&arm| arm != Arm::Runtime) {
+        not_checked.push(format!(
+            "the literal, call and mixed arms of sweeps ({}): they compile each case apart",
+            count(sweeps)
+        ));
+    }
+    if left_out > 0 {
+        not_checked
+            .push(format!("cases that none of the chosen arms applies to ({})", count(left_out)));
+    }
+    if let Some(shard) = selection.shard {
+        not_checked.push(format!("the cases outside shard {shard}"));
+    }
+    let batches = batches.finish();
+    if batches.is_empty() {
+        let why = if left_out > 0 {
+            "none of the chosen arms applies to these tests"
+        } else {
+            "there are more shards than cases"
+        };
+        return Err(Error::new(format!("nothing selected: {why}")));
+    }
+    Ok(Plan { tests, batches, not_checked })
+}
+
+fn count(tests: usize) -> String {
+    format!("{tests} test{}", if tests == 1 { "" } else { "s" })
+}
+
+/// An estimate of the work for some cases, in the unit of [`BATCH_COST`].
+#[derive(Clone, Copy)]
+struct Cost {
+    /// Compiling the expression once.
+    fixed: u64,
+    /// So much more for every `rows` cases.
+    each: u64,
+    rows: u64,
+    limit: u64,
+}
+
+impl Cost {
+    /// `None` if no chosen arm runs such cases.
+    fn of(test: &ExprTest, way: Way, arms: &[Arm]) -> Option<Self> {
+        let inputs = test.program.inputs().len();
+        let runs =
+            |arm: &&Arm| arm.applies_to(inputs) && (way == Way::Listed || **arm == Arm::Runtime);
+        let last = *arms.iter().filter(runs).max()?;
+        let weight = test.program.weight();
+        let copies = test.flags.len() as u64;
+        let (each, rows, limit) = match way {
+            Way::Listed if last == Arm::Runtime => (1, 2, STRETCH_COST),
+            Way::Listed => (weight, 1, STRETCH_COST),
+            // Its operands are held in memory, so 2^18 cases fill a batch.
+            Way::Drawn => (1, 8, BATCH_COST),
+            Way::Counted => (weight, 1 << 11, BATCH_COST),
+        };
+        Some(Self { fixed: weight * copies, each: each * copies, rows, limit })
+    }
+
+    fn of_rows(self, rows: u64) -> u64 {
+        self.fixed + (rows * self.each).div_ceil(self.rows)
+    }
+
+    fn most_rows(self) -> u64 {
+        // A large program gets enough cases to outweigh compiling its functions again.
+        (self.limit.max(self.fixed * 16) * self.rows / self.each).max(1)
+    }
+}
+
+#[derive(Default)]
+struct Batches {
+    full: Vec<Batch>,
+    open: Vec<Stretch>,
+    cost: u64,
+}
+
+impl Batches {
+    fn add(&mut self, cost: u64, stretch: Stretch) {
+        if self.cost + cost > BATCH_COST {
+            self.close();
+        }
+        self.cost += cost;
+        self.open.push(stretch);
+    }
+
+    fn close(&mut self) {
+        if !self.open.is_empty() {
+            self.full.push(Batch::Expr(std::mem::take(&mut self.open)));
+        }
+        self.cost = 0;
+    }
+
+    fn finish(mut self) -> Vec<Batch> {
+        self.close();
+        self.full
+    }
+}

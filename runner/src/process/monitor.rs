@@ -42,6 +42,8 @@ struct Tally {
     runs: u64,
     slowest: Duration,
     crashes: u64,
+    /// Cases that were judged to have crashed, whether or not their process died.
+    crashed_cases: u64,
     crashing_runs: Vec<Duration>,
     timed_out: bool,
 }
@@ -125,6 +127,12 @@ impl Monitor {
         });
     }
 
+    /// Counts a case that was judged to have crashed. A guest survives most crashes, and a death
+    /// ends as such a case too, so the two counts are each held to the limit and never added.
+    pub fn case_crashed(&self, target: &str) {
+        self.tally(target, |tally| tally.crashed_cases += 1);
+    }
+
     /// Records that one of a target's processes made no progress, which also counts as a crash.
     pub fn timed_out(&self, target: &str) {
         self.tally(target, |tally| tally.timed_out = true);
@@ -176,7 +184,10 @@ impl Monitor {
     }
 
     fn crash_bound(&self, tally: &Tally) -> Option<Bound> {
-        self.bounds.crashes.filter(|&limit| tally.crashes > limit).map(Bound::Crashes)
+        self.bounds
+            .crashes
+            .filter(|&limit| tally.crashes.max(tally.crashed_cases) > limit)
+            .map(Bound::Crashes)
     }
 
     fn targets(&self) -> MutexGuard<'_, BTreeMap<String, Tally>> {

@@ -7,6 +7,7 @@
 mod comparison;
 mod destinations;
 mod detail;
+pub mod doctor;
 mod file;
 mod github;
 mod html;
@@ -14,6 +15,7 @@ mod json;
 mod junit;
 mod layout;
 mod markdown;
+pub mod planted;
 mod progress;
 mod summary;
 pub mod terminal;

@@ -82,7 +82,8 @@ pub fn print_list(sets: &[Listed]) -> Result<()> {
     emit(&format!("{text}{}, {}\n", count(sets.len() as u64, "set"), size(&all)))
 }
 
-fn emit(text: &str) -> Result<()> {
+/// Writes to standard output, with or without the colours in `text`.
+pub fn emit(text: &str) -> Result<()> {
     // Adapting the text first makes one write of it, where a stream would make one for each line.
     let mut adapted = anstream::AutoStream::new(Vec::new(), anstream::stdout().current_choice());
     let mut stdout = std::io::stdout().lock();

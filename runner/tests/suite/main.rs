@@ -1,5 +1,7 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
+mod bounds;
+mod doctor;
 mod guest;
 mod guest_bench;
 mod guest_build;
@@ -7,11 +9,14 @@ mod guest_library;
 mod guest_output;
 mod language;
 mod language_floats;
+mod matrix;
 mod process;
 mod report;
 mod report_files;
 mod report_fixture;
 mod report_page;
 mod rustc;
+mod selftest;
 mod support;
+mod sweeps;
 mod targets;

@@ -1,0 +1,62 @@
+//! `runner matrix`
+
+use super::options::{Judging, Limits, Output, Variants};
+use crate::load::{self, Set};
+use crate::matrix::{self, Feedback};
+use crate::model::{Result, Status};
+use crate::plan::{Selection, Shard};
+use crate::process::Monitor;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The default for a run without sweeps, which should never come near it.
+const BUDGET: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    sets: Sets,
+    /// Run only one of N equal parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    variants: Variants,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Sets {
+    /// Sets, folders of sets, or names of built-in sets [default: ./cases, else the built-in sets]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Take only tests whose `set::name` contains TEXT; `=NAME` takes exactly that name
+    #[arg(long = "filter", value_name = "TEXT")]
+    pub filters: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    arguments.output.files.prepare()?;
+    let mut settings = arguments.variants.settings()?;
+    settings.selection.filters = arguments.sets.filters.clone();
+    settings.selection.shard = arguments.shard;
+    arguments.judging.apply(&mut settings);
+
+    let mut sets = load::sets(&arguments.sets.paths)?;
+    for file in &arguments.judging.known {
+        load::add_known(&mut sets, file)?;
+    }
+    let monitor =
+        Monitor::new(arguments.limits.bounds(default_budget(&sets, &settings.selection)?))?;
+    let verdict = matrix::run(&sets, &settings, &monitor, Feedback::Progress)?;
+    arguments.output.deliver(&verdict, Default::default())
+}
+
+fn default_budget(sets: &[Set], selection: &Selection) -> Result<Option<Duration>> {
+    let sweeps = selection.tests(sets)?.iter().any(|(_, test)| test.has_sweep());
+    Ok((!sweeps).then_some(BUDGET))
+}

@@ -1,0 +1,113 @@
+//! A batch of expression cases: fold them, run them on every target, and hand over the tables.
+
+use super::{Run, cranelift, sweep};
+use crate::fold::{Folder, Limit};
+use crate::lang::Value;
+use crate::load::Way;
+use crate::model::{Claim, Column, Error, Panel, Proof, Result, Rows, Table, TestInfo};
+use crate::plan::Stretch;
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// A stretch, with all that the host works out before any target runs it.
+pub(super) struct Prepared<'a> {
+    pub stretch: &'a Stretch,
+    /// Row after row; empty for a counted sweep.
+    pub operands: Vec<u128>,
+    pub claims: Claims,
+}
+
+pub(super) enum Claims {
+    Listed(Vec<Claim>),
+    Swept(Vec<sweep::Folded>),
+}
+
+/// What one compiler on one target made of a stretch.
+#[derive(Default)]
+pub(super) struct Harvest {
+    pub columns: Vec<Column>,
+    pub proofs: Vec<Proof>,
+    pub sweeps: Vec<sweep::Swept>,
+}
+
+pub(super) fn run(run: &Run, number: usize, stretches: &[Stretch]) -> Result<()> {
+    let prepared: Vec<_> = stretches.par_iter().map(|stretch| prepare(run, stretch)).collect();
+    let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
+    let harvests = run
+        .workers
+        .jobs(&run.targets(), |target| cranelift::run(run, number, target, &prepared))?;
+
+    let mut by_target: Vec<_> = harvests.into_iter().map(Vec::into_iter).collect();
+    let mut tables = Vec::new();
+    for prepared in prepared {
+        let mut all = Harvest::default();
+        for harvest in by_target.iter_mut().filter_map(Iterator::next) {
+            all.columns.extend(harvest.columns);
+            all.proofs.extend(harvest.proofs);
+            all.sweeps.extend(harvest.sweeps);
+        }
+        match prepared.claims {
+            Claims::Swept(ref folded) => sweep::judge(run, &prepared, folded, &all.sweeps)?,
+            Claims::Listed(claims) => {
+                let panels = vec![Panel { claims, columns: all.columns }];
+                let Stretch { test, cases, .. } = prepared.stretch;
+                tables.push((
+                    *test,
+                    Table {
+                        first: cases.start,
+                        rows: Rows::Operands(prepared.operands),
+                        panels,
+                        proofs: all.proofs,
+                    },
+                ));
+            }
+        }
+    }
+    tables.into_par_iter().for_each(|(test, table)| run.table(test, &table));
+    Ok(())
+}
+
+fn prepare<'a>(run: &Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
+    let mut operands = Vec::new();
+    if stretch.part.way != Way::Counted {
+        stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
+    }
+    let claims = match stretch.part.way {
+        Way::Listed => Claims::Listed(claims(run, stretch, stretch.cases.clone(), &operands)?),
+        Way::Counted | Way::Drawn => Claims::Swept(sweep::fold(run, stretch, &operands)?),
+    };
+    Ok(Prepared { stretch, operands, claims })
+}
+
+/// The folder's claim and the written result for each of `cases`.
+pub(super) fn claims(
+    run: &Run,
+    stretch: &Stretch,
+    cases: Range<u64>,
+    operands: &[u128],
+) -> Result<Vec<Claim>> {
+    let info = &run.infos[stretch.test];
+    let program = run.settings.tamper.folded(&stretch.body.program);
+    let mut folder = Folder::new(&program);
+    let width = info.inputs.len();
+    let claim = |(row, index)| {
+        let operands = &operands[row * width..][..width];
+        let claim = folder.claim(operands).map_err(|limit| beyond_limit(info, operands, &limit))?;
+        Ok(Claim { written: stretch.body.cases.written(index).cloned(), ..claim })
+    };
+    cases.enumerate().map(claim).collect()
+}
+
+/// A case that the folder cannot finish has no claim, and would hang or overflow a guest.
+fn beyond_limit(info: &TestInfo, operands: &[u128], limit: &Limit) -> Error {
+    let place = info
+        .location
+        .as_ref()
+        .map_or_else(String::new, |at| format!("{}:{}: ", at.path.display(), at.line));
+    let operand =
+        |((name, ty), &bits): (&(String, _), &u128)| format!("{name} = {}", Value::new(*ty, bits));
+    let operands: Vec<_> = info.inputs.iter().zip(operands).map(operand).collect();
+    let with =
+        if operands.is_empty() { String::new() } else { format!(" with {}", operands.join(", ")) };
+    Error::new(format!("{place}test `{}`{with}: {limit}", info.name))
+}

@@ -1,0 +1,83 @@
+//! What becomes of the IR, objects and binaries that a run builds.
+
+use crate::build::codegen::{Listing, Object};
+use crate::build::guest::Image;
+use crate::model::{Error, Result};
+use crate::target::Target;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+#[derive(Clone)]
+pub enum Keep {
+    Nothing,
+    /// Under `TARGET/GUEST/` in this folder.
+    Files(PathBuf),
+    /// The text of each function, by the names of its target and its object.
+    Listings(Arc<Mutex<Vec<(String, String, Listing)>>>),
+}
+
+/// A name that is safe as one part of a path, whatever a user called their test or target.
+pub(super) fn file_name(name: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || "_-".contains(c) { c } else { '.' };
+    let name: String = name.chars().map(safe).take(120).collect();
+    let parts: Vec<_> = name.split('.').filter(|part| !part.is_empty()).collect();
+    if parts.is_empty() { "_".to_owned() } else { parts.join(".") }
+}
+
+impl Keep {
+    pub(super) fn wants_listings(&self) -> bool {
+        !matches!(self, Self::Nothing)
+    }
+
+    pub(super) fn guest(
+        &self,
+        target: &Target,
+        name: &str,
+        objects: &[Object],
+        image: &Image,
+    ) -> Result<()> {
+        match self {
+            Self::Nothing => Ok(()),
+            Self::Listings(kept) => {
+                let listings = objects.iter().flat_map(|object| {
+                    object
+                        .listings
+                        .iter()
+                        .map(|listing| (target.name.clone(), object.name.clone(), listing.clone()))
+                });
+                kept.lock().unwrap_or_else(PoisonError::into_inner).extend(listings);
+                Ok(())
+            }
+            Self::Files(root) => {
+                let folder = root.join(file_name(&target.name)).join(name);
+                write(&folder, objects, image).map_err(|cause| {
+                    Error::io(format_args!("keep files in {}", folder.display()), cause)
+                })
+            }
+        }
+    }
+}
+
+fn write(folder: &Path, objects: &[Object], image: &Image) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for (place, object) in objects.iter().enumerate() {
+        let path =
+            |extension| folder.join(format!("{place:03}-{}.{extension}", file_name(&object.name)));
+        let text = |part: fn(&Listing) -> &str| {
+            let each = object
+                .listings
+                .iter()
+                .map(|listing| format!("; {}\n{}\n", listing.name, part(listing)));
+            each.collect::<String>()
+        };
+        fs::write(path("o"), &object.bytes)?;
+        fs::write(path("clif"), text(|listing| &listing.clif))?;
+        fs::write(path("optimised.clif"), text(|listing| &listing.optimised))?;
+        fs::write(path("s"), text(|listing| &listing.asm))?;
+    }
+    let guest = folder.join("guest");
+    fs::write(&guest, image.bytes())?;
+    fs::set_permissions(guest, PermissionsExt::from_mode(0o755))
+}

@@ -1,0 +1,88 @@
+//! Runs work that waits for child processes on plain threads, `--jobs` at a time.
+//!
+//! Compiling and folding go to rayon's pool instead, where nothing ever blocks.
+
+use crate::lang::STACK_BYTES;
+use crate::model::{Error, Result};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+pub struct Workers {
+    jobs: usize,
+    free: Mutex<usize>,
+    freed: Condvar,
+}
+
+struct Permit<'a>(&'a Workers);
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        *self.0.free.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        self.0.freed.notify_one();
+    }
+}
+
+impl Workers {
+    /// As many as rayon has threads, which `--jobs` sets.
+    pub fn new() -> Self {
+        let jobs = rayon::current_num_threads();
+        Self { jobs, free: Mutex::new(jobs), freed: Condvar::new() }
+    }
+
+    /// Maps `items` in order. After an error no further item starts, and the error of the
+    /// earliest item is returned.
+    pub fn each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let next = AtomicUsize::new(0);
+        let take_items = || {
+            let mut results = Vec::new();
+            loop {
+                let place = next.fetch_add(1, Ordering::Relaxed);
+                let Some(item) = items.get(place) else { return results };
+                let result = work(item);
+                if result.is_err() {
+                    next.store(items.len(), Ordering::Relaxed);
+                }
+                results.push((place, result));
+            }
+        };
+        let mut results = std::thread::scope(|scope| {
+            let spawn = |_| {
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_items)
+            };
+            let others: Vec<_> = (1..self.jobs.min(items.len())).map(spawn).collect();
+            let mut results = take_items();
+            for other in others {
+                let other = other.map_err(|cause| Error::io("start a thread", cause))?;
+                results
+                    .extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            Ok::<_, Error>(results)
+        })?;
+        results.sort_by_key(|&(place, _)| place);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// As [`Self::each`], for work that builds or runs something. However many batches ask, no more
+    /// than `--jobs` such items are under way. They must not ask in their turn.
+    pub fn jobs<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.each(items, |item| {
+            let _permit = self.permit();
+            work(item)
+        })
+    }
+
+    fn permit(&self) -> Permit<'_> {
+        let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        *self.freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -=
+            1;
+        Permit(self)
+    }
+}
