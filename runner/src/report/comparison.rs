@@ -62,8 +62,9 @@ pub fn case(info: &TestInfo, case: &Case) -> String {
     let each = operands.map(|((name, ty), &bits)| {
         let field = Field::from(*ty);
         let mut shown = format!("{} = {}", clean(name), value::number(field, bits));
-        if ty.is_float() {
-            shown += &format!(" ({})", value::hex(field, bits));
+        let hex = value::hex(field, bits);
+        if ty.is_float() && !shown.contains(&hex) {
+            shown += &format!(" ({hex})");
         }
         shown
     });

@@ -1,5 +1,7 @@
 //! What each report says about a verdict.
 
+mod command;
+
 use crate::report_fixture::*;
 use crate::support::{Finished, Scratch, project};
 use runner::model::*;

@@ -89,10 +89,11 @@ function comparison(shown) {
 }
 
 /** The first case, and the others behind a fold. */
-function comparisons([first, ...others]) {
+function comparisons([first, ...others], rest) {
+  const end = rest && element("p.faint", rest);
   const fold = element("details", element("summary", `Show ${number(others.length)} more`));
-  fold.addEventListener("toggle", () => fold.append(...others.map(comparison)), { once: true });
-  return [first && comparison(first), others.length > 0 && fold];
+  fold.addEventListener("toggle", () => fold.append(...others.map(comparison), end ?? ""), { once: true });
+  return [first && comparison(first), others.length > 0 ? fold : end];
 }
 
 function operandMap({ axes: [[first, rows], [second, columns]], cells }) {
@@ -124,8 +125,7 @@ function card(test) {
     test.failures.map((failure) => element("div.group.fail",
       element("h4", failure.headline, element("span.faint", failure.place)),
       failure.message && element("pre", failure.message),
-      comparisons(failure.examples),
-      failure.rest && element("p.faint", failure.rest))),
+      comparisons(failure.examples, failure.rest))),
     test.map && operandMap(test.map),
     test.known.map(([words, example]) =>
       element("div.group.known", element("h4", `known: ${words}`), example && comparison(example))),
