@@ -10,6 +10,7 @@
 mod bench;
 mod kind;
 mod known;
+pub mod lines;
 mod marks;
 mod row;
 mod tally;
@@ -118,6 +119,11 @@ impl Judge {
 
     pub fn agreed(&self, test: TestId, agreed: &Agreed) {
         self.tally(test).agreed(&self.scope, agreed);
+    }
+
+    /// Counts cases that were handed in as equal because their test's tolerance admits them.
+    pub fn tolerated(&self, test: TestId, cases: u64) {
+        self.tally(test).totals.tolerated += cases;
     }
 
     /// Counts a skip that no table shows, because what was skipped has no cases or never tells

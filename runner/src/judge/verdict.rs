@@ -154,6 +154,7 @@ fn add_counts(a: Counts, b: Counts) -> Counts {
 fn add_totals(a: Totals, b: Totals) -> Totals {
     Totals {
         tests: a.tests + b.tests,
+        tolerated: a.tolerated + b.tolerated,
         cases: a.cases + b.cases,
         traps: a.traps + b.traps,
         failed: a.failed + b.failed,

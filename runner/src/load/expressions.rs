@@ -24,9 +24,6 @@ const MAX_CODE_BYTES: usize = crate::source::MAX_FILE_BYTES;
 /// More than any ISA has registers, of both classes together.
 const MAX_INPUTS: usize = 128;
 
-/// A name is repeated in every report, and in the command that reruns its test.
-const MAX_NAME_BYTES: usize = 256;
-
 struct Context<'a> {
     set: &'a str,
     lists: Lists<'a>,
@@ -82,9 +79,7 @@ fn check_size(reader: &mut Reader, entries: &[TestEntry]) -> Option<()> {
 /// The aliases of each test that an entry makes.
 fn instances(reader: &mut Reader, entry: &TestEntry) -> Option<Vec<Vec<(String, Type)>>> {
     let name = &entry.name;
-    let one_line = !name.trim().is_empty() && !name.contains('\n') && name.len() <= MAX_NAME_BYTES;
-    let why = format_args!("a test's name is one line of 1 to {MAX_NAME_BYTES} bytes");
-    reader.require(one_line, name, why)?;
+    reader.test_name(name)?;
     let parameters = entry.parameters.iter().flat_map(|map| map.iter());
     let choices = reader.each(parameters, |reader, (name, types)| {
         reader.identifier(name)?;

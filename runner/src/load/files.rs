@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::wire::SetFile;
-use super::{Set, expressions};
+use super::{Set, expressions, programs};
 use crate::model::{Error, Result};
 use crate::source::{Diagnostics, Source, yaml};
 use include_dir::{Dir, include_dir};
@@ -83,11 +83,20 @@ impl Found {
 fn read(name: String, source: &Source) -> Result<Set, Diagnostics> {
     let file: SetFile = yaml::try_parse(source)?;
     let mut reader = Reader::new(source);
-    let Some(tests) = expressions::read(&mut reader, &name, &file) else {
+    let tests = expressions::read(&mut reader, &name, &file);
+    let entries = file.programs.as_deref().unwrap_or_default();
+    let programs =
+        programs::read(&mut reader, &name, entries, tests.as_deref().unwrap_or_default());
+    let Some((mut tests, programs)) = tests.zip(programs) else {
         return Err(reader.diagnostics);
     };
+    tests.extend(programs);
     if tests.is_empty() {
-        reader.diagnostics.error(source, 0..0, "this set has no tests: list them under `tests:`");
+        reader.diagnostics.error(
+            source,
+            0..0,
+            "this set has no tests: list them under `tests:` or `programs:`",
+        );
         return Err(reader.diagnostics);
     }
     let about = file.about.as_deref().unwrap_or_default().trim().to_owned();

@@ -7,6 +7,9 @@ use std::fmt::Display;
 use std::ops::Range;
 use strum::VariantArray;
 
+/// A name is repeated in every report, and in the command that reruns its test.
+const MAX_NAME_BYTES: usize = 256;
+
 /// The type that each parameter of `for` stands for.
 pub(super) type Aliases = [(String, Type)];
 
@@ -71,6 +74,13 @@ impl<'a> Reader<'a> {
     pub fn count(&mut self, at: &Text) -> Option<u64> {
         let count = at.replace('_', "").parse().ok();
         count.or_else(|| self.fail(at, format_args!("`{at}` is not a count, such as `1000`")))
+    }
+
+    pub fn test_name(&mut self, name: &Text) -> Option<()> {
+        let one_line =
+            !name.trim().is_empty() && !name.contains('\n') && name.len() <= MAX_NAME_BYTES;
+        let why = format_args!("a test's name is one line of 1 to {MAX_NAME_BYTES} bytes");
+        self.require(one_line, name, why)
     }
 
     /// Checks a name that an expression is to use.

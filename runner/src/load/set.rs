@@ -1,6 +1,7 @@
 //! A set, once it is read and checked.
 
 use super::Cases;
+use super::ProgramTest;
 use super::Way;
 use crate::lang::Program;
 use crate::model::{Flag, TestInfo};
@@ -32,6 +33,7 @@ impl Test {
 #[derive(Clone, Debug)]
 pub enum Body {
     Expr(Arc<ExprTest>),
+    Program(Arc<ProgramTest>),
 }
 
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! A set as YAML spells it. The comments on these types are what an editor shows.
 
+use super::programs::ProgramEntry;
 use crate::source::yaml::{Form, List, Map, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +18,8 @@ pub struct SetFile {
     pub(super) flags: Option<Map<List>>,
     /// Expressions, each with its cases.
     pub(super) tests: Option<Vec<TestEntry>>,
+    /// Programs of your own, whose outputs are compared.
+    pub(super) programs: Option<Vec<ProgramEntry>>,
 }
 
 /// An expression and its cases. With none of `over`, `random` and `cases`, it runs over `edges`.

@@ -31,6 +31,18 @@ impl Keep {
         !matches!(self, Self::Nothing)
     }
 
+    /// Copies what a user's program was and left.
+    pub(super) fn program(&self, target: &str, name: &str, files: &[PathBuf]) -> Result<()> {
+        let Self::Files(root) = self else { return Ok(()) };
+        let folder = root.join(file_name(target)).join(name);
+        let copy = |file: &PathBuf| {
+            fs::copy(file, folder.join(file.file_name().unwrap_or_default())).map(drop)
+        };
+        fs::create_dir_all(&folder)
+            .and_then(|()| files.iter().try_for_each(copy))
+            .map_err(|cause| Error::io(format_args!("keep files in {}", folder.display()), cause))
+    }
+
     pub(super) fn guest(
         &self,
         target: &Target,

@@ -6,6 +6,7 @@
 mod cranelift;
 mod expr;
 mod keep;
+mod program;
 mod settings;
 mod sweep;
 mod workers;
@@ -21,8 +22,9 @@ use crate::plan::{self, Batch};
 use crate::process::Monitor;
 use crate::report::Progress;
 use crate::target::{CRANELIFT, Launcher, Need, Selected, Target};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 /// Whether a run shows how far it has got.
@@ -41,6 +43,8 @@ struct Run<'a> {
     judge: Judge,
     progress: Option<Progress>,
     functions_checked: AtomicU64,
+    /// What running showed to be unchecked, by the place of its test.
+    unchecked: Mutex<BTreeSet<(usize, String)>>,
 }
 
 /// The runner and its Cranelift, which every report names.
@@ -74,32 +78,41 @@ pub fn run(
         judge.expect(TestId(test), cases);
         total += cases;
     }
+    let total =
+        (!plan.batches.iter().any(|batch| matches!(batch, Batch::Program(..)))).then_some(total);
     let run = Run {
         settings,
         monitor,
         workers: Workers::new(),
         infos,
         judge,
-        progress: (feedback == Feedback::Progress).then(|| Progress::new(Some(total), "cases")),
+        progress: (feedback == Feedback::Progress).then(|| Progress::new(total, "cases")),
         functions_checked: AtomicU64::new(0),
+        unchecked: Mutex::default(),
     };
 
     run.check_targets()?;
     let batches: Vec<_> = plan.batches.iter().enumerate().collect();
     let ran = run.workers.each(&batches, |&(number, batch)| match batch {
         _ if monitor.over_budget() => Ok(()),
+        Batch::Program(test, body) => program::run(&run, *test, body),
         Batch::Expr(stretches) => expr::run(&run, number, stretches),
     });
     run.progress.iter().for_each(Progress::finish);
     ran?;
 
+    let unchecked = run.unchecked.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(run.judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: own_tools(),
         processes: &|target| monitor.processes(target),
         stops: monitor.stops(),
         rerun: &|info| settings.rerun(info),
-        not_checked: plan.not_checked,
+        not_checked: plan
+            .not_checked
+            .into_iter()
+            .chain(unchecked.into_iter().map(|(_, what)| what))
+            .collect(),
         notes: Vec::new(),
         functions_checked: run.functions_checked.into_inner(),
         elapsed: started.elapsed(),
@@ -150,6 +163,10 @@ impl Run<'_> {
 
     fn advance(&self, cases: u64) {
         self.progress.iter().for_each(|progress| progress.advance(cases));
+    }
+
+    fn left_unchecked(&self, test: usize, what: String) {
+        self.unchecked.lock().unwrap_or_else(PoisonError::into_inner).insert((test, what));
     }
 
     fn checked(&self, functions: u64) {

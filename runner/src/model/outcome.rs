@@ -99,6 +99,13 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// What a program gave for a line that it did not print. No text is a word.
+    pub const NO_LINE: Self = Self::Value(Bits::Word([0; 2]));
+
+    pub fn text(text: &[u8]) -> Self {
+        Self::Value(Bits::Bytes(text.into()))
+    }
+
     pub fn value(bits: u128) -> Self {
         Self::Value(bits.into())
     }

@@ -47,6 +47,8 @@ pub struct Totals {
     pub traps: u64,
     pub failed: u64,
     pub known: u64,
+    /// Lines that differ by no more than their test allows.
+    pub tolerated: u64,
     /// Those that some variant skipped.
     pub skipped: u64,
     /// Those that some variant did not reach before a bound stopped it.

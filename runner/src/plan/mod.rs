@@ -6,7 +6,7 @@ mod shard;
 
 pub use shard::Shard;
 
-use crate::load::{Body, ExprTest, Part, Set, Test, Way};
+use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Way};
 use crate::model::{Arm, Error, Result};
 use shard::Dealer;
 use std::ops::Range;
@@ -48,12 +48,15 @@ pub struct Plan<'a> {
 /// Cases that are built, run and judged together.
 pub enum Batch {
     Expr(Vec<Stretch>),
+    /// A test, by its place, with all its lines.
+    Program(usize, Arc<ProgramTest>),
 }
 
 impl Batch {
     /// Each test in it, with its number of cases where that is known beforehand.
     pub fn cases(&self) -> Vec<(usize, u64)> {
         match self {
+            Self::Program(..) => Vec::new(),
             Self::Expr(stretches) => {
                 stretches.iter().map(|stretch| (stretch.test, stretch.rows())).collect()
             }
@@ -114,6 +117,11 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     let (mut sweeps, mut left_out) = (0, 0);
     for (place, (_, test)) in tests.iter().enumerate() {
         match &test.body {
+            Body::Program(body) => {
+                batches
+                    .full
+                    .extend(dealer.takes_next().then(|| Batch::Program(place, body.clone())));
+            }
             Body::Expr(body) => {
                 let parts = body.cases.parts();
                 let costs: Vec<_> =

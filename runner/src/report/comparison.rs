@@ -4,7 +4,8 @@
 use super::text::{capped, clean, clean_lines, distinct};
 use super::{value, variants};
 use crate::model::{
-    Case, Example, Expected, Field, Format, Observed, Outcome, Reading, Standing, TestInfo, Variant,
+    Bits, Case, Example, Expected, Field, Format, Observed, Outcome, Reading, Standing, TestInfo,
+    Variant,
 };
 use serde::Serialize;
 
@@ -203,7 +204,7 @@ fn lane_by_lane(
 /// Drops most of a long start that all lines share, which would push the difference out of sight.
 fn start_near_the_difference(rows: &mut [(Row, Option<&Outcome>)]) {
     let lines = rows.iter_mut().filter_map(|(row, outcome)| match outcome {
-        Some(Outcome::Value(bits)) => Some((row, bits.to_bytes())),
+        Some(Outcome::Value(Bits::Bytes(line))) => Some((row, line.to_vec())),
         _ => None,
     });
     let lines: Vec<_> = lines.collect();

@@ -4,8 +4,11 @@ use super::comparison::{Comparison, Row, claimant};
 use super::layout::{BAD, FAINT, STRONG, WARY, columns, indent, paint};
 use super::text::{clean, clean_lines, count, distinct, escape, list};
 use crate::model::{
-    Case, Example, Failure, Kind, KnownResult, Location, Standing, TestInfo, TestResult,
+    Case, Example, Failure, Format, Kind, KnownResult, Location, Standing, TestInfo, TestResult,
 };
+
+/// So many lines of a program are all shown, since each may have a cause of its own.
+const FEW_LINES: u64 = 10;
 
 /// How much of a failure to show.
 #[derive(Clone, Copy)]
@@ -91,7 +94,9 @@ pub fn failure(test: &TestResult, failure: &Failure, depth: Depth) -> String {
     let code = indent(&(paint(FAINT, "│") + " "), clean_lines(&info.code, depth.lines));
     let mut parts = vec![indent("", place) + &code];
     parts.extend(failure.message.iter().map(|text| indent("", clean_lines(text, depth.lines))));
-    let shown = &failure.examples[..failure.examples.len().min(depth.examples)];
+    let has_few_lines = info.format == Format::Text && failure.cases <= FEW_LINES;
+    let most = if has_few_lines { usize::MAX } else { depth.examples };
+    let shown = &failure.examples[..failure.examples.len().min(most)];
     parts.extend(shown.iter().map(|example| case(info, example)));
     parts.push(indent("", rest(failure, shown.len())) + &rerun(test));
     parts.retain(|part| !part.is_empty());

@@ -9,6 +9,7 @@ use crate::model::{SkipReason, TestInfo, TestResult, Verdict};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 /// Rises when a field goes or changes its meaning, not when one is added.
@@ -43,6 +44,8 @@ struct Totals {
     tests: u64,
     #[serde(flatten)]
     counts: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerated: Option<NonZeroU64>,
 }
 
 #[derive(Serialize)]
@@ -172,6 +175,8 @@ enum Outcome {
         #[serde(skip_serializing_if = "Option::is_none")]
         bytes: Option<String>,
     },
+    /// A program did not print the line.
+    NoLine,
     Trap {
         reason: Option<String>,
     },
@@ -203,6 +208,7 @@ pub fn render(verdict: &Verdict, extra: &Map<String, Value>) -> Vec<u8> {
         },
         totals: Totals {
             tests: verdict.totals.tests,
+            tolerated: NonZeroU64::new(verdict.totals.tolerated),
             counts: summary::counts_of([&verdict.totals]).into(),
         },
         targets: verdict.targets.iter().map(target).collect(),
@@ -372,6 +378,7 @@ fn example<'a>(info: &'a TestInfo, example: &'a model::Example) -> Example<'a> {
 fn outcome(format: &Format, outcome: &model::Outcome) -> Outcome {
     use model::Outcome as Inner;
     match outcome {
+        _ if *format == Format::Text && *outcome == Inner::NO_LINE => Outcome::NoLine,
         Inner::Value(bits) if *format == Format::Text => {
             let line = bits.to_bytes();
             let hex = || line.iter().map(|byte| format!("{byte:02x}")).collect();

@@ -136,7 +136,7 @@ impl Writer<'_> {
         let format = &test.info.format;
         let mut lines = vec![summary::counts(counts)];
         let passes = Mark::on_target(self.verdict, test, place) == Mark::Pass;
-        if passes && *format == Format::Text && counts.known == 0 {
+        if passes && *format == Format::Text && counts.known + test.totals.tolerated == 0 {
             lines[0] += &format!(", {}", summary::SAME_OUTPUT);
         }
         let known = test.known.iter().filter(|known| known.targets.contains(target));

@@ -89,13 +89,20 @@ fn are_programs(tests: &[TestResult]) -> bool {
 /// The cases of a test or of a set.
 pub fn tally(verdict: &Verdict, tests: &[TestResult]) -> String {
     let sum = counts_of(tests.iter().map(|test| &test.totals));
-    let same = are_programs(tests) && sum.known == 0 && Mark::of(verdict, tests) == Mark::Pass;
-    if same { format!("{}, {SAME_OUTPUT}", counts(sum)) } else { counts(sum) }
+    let close = tests.iter().map(|test| test.totals.tolerated).sum();
+    let same =
+        are_programs(tests) && sum.known + close == 0 && Mark::of(verdict, tests) == Mark::Pass;
+    if same { format!("{}, {SAME_OUTPUT}", counts(sum)) } else { counts(sum) + &tolerated(close) }
+}
+
+/// `, 2 within tolerance`, or nothing.
+fn tolerated(cases: u64) -> String {
+    if cases == 0 { String::new() } else { format!(", {} within tolerance", number(cases)) }
 }
 
 /// `34 tests, 5,156 cases, 436 traps in 210 ms`
 pub fn totals(verdict: &Verdict) -> String {
-    let cases = counts(counts_of([&verdict.totals]));
+    let cases = counts(counts_of([&verdict.totals])) + &tolerated(verdict.totals.tolerated);
     format!("{}, {cases} in {}", count(verdict.totals.tests, "test"), duration(verdict.elapsed))
 }
 
@@ -108,7 +115,12 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
     match verdict.status {
         Status::Pass => {
             let what = if are_programs(&verdict.tests) { SAME_OUTPUT } else { "results agree" };
-            let but = if verdict.totals.known > 0 { ", apart from known differences" } else { "" };
+            let but = match (verdict.totals.known, verdict.totals.tolerated) {
+                (0, 0) => "",
+                (_, 0) => ", apart from known differences",
+                (0, _) => ", apart from differences within tolerance",
+                _ => ", apart from known differences and those within tolerance",
+            };
             ("PASS", format!("{what} on {}{but}", targets_with(|counts| counts.cases)))
         }
         Status::Fail if failing > 0 => (

@@ -76,6 +76,7 @@ pub fn quoted(line: &[u8], start: usize) -> String {
 /// An outcome in one line.
 pub fn outcome(format: &Format, outcome: &Outcome) -> String {
     let what = match outcome {
+        _ if *format == Format::Text && *outcome == Outcome::NO_LINE => "no line",
         Outcome::Value(bits) if *format == Format::Text => return quoted(&bits.to_bytes(), 0),
         Outcome::Value(bits) => return fields(format, bits, number),
         Outcome::Trap(Some(reason)) => return format!("trap({reason})"),

@@ -65,6 +65,18 @@ impl Scratch {
         command
     }
 
+    /// As [`Self::command`], with Go's own cache and with the Rust that `ci/toolchains` installs
+    /// where rustup cannot add a target.
+    pub fn with_compilers(&self, arguments: &str) -> std::process::Command {
+        let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
+        let data = data.unwrap_or_else(|| std::env::home_dir().unwrap().join(".local/share"));
+        let spare = data.join("conformance-runner/rust/bin");
+        let path = format!("{}:{}", spare.display(), std::env::var("PATH").unwrap());
+        let mut command = self.command(arguments);
+        command.env("PATH", path).env_remove("XDG_CACHE_HOME");
+        command
+    }
+
     pub fn run(&self, arguments: &str) -> Finished {
         Finished::of(&mut self.command(arguments))
     }

@@ -11,10 +11,14 @@ mod variables;
 pub use installed::{Tool, tools};
 
 use crate::model::{Error, Host, Result};
-use crate::process::{Command, End, Finished, Monitor, Patience, remove_emulator_cores};
+use crate::process::{
+    Command, End, Finished, Monitor, Patience, find_program, remove_emulator_cores,
+};
 use crate::target::{Isa, Launcher, Target, Unavailable};
+use object::elf;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::io::Read;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -39,6 +43,9 @@ const STARTS: &str = "starts";
 
 /// The variable from which `$RUN` takes a limit on address space, in KiB.
 const MEMORY_VARIABLE: &str = "RUNNER_MEMORY_KIB";
+
+/// The offset of `e_machine` in an ELF header.
+const ELF_MACHINE: usize = 18;
 
 /// One target's way to build one binary, and to start it.
 #[derive(Debug)]
@@ -103,14 +110,23 @@ impl Toolchain {
         &self.out
     }
 
-    /// The value of one of the variables that lines get.
-    pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        self.variables.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.as_os_str())
+    /// The variables that lines get. Of two with one name, the later holds.
+    pub fn variables(&self) -> &[(OsString, OsString)] {
+        &self.variables
     }
 
     /// Gives lines one more variable, or another value for one.
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.variables.push((name.into(), value.into()));
+    }
+
+    /// As [`Self::set`], but flags for Rust join those that carry the target's linker and level.
+    pub fn add(&mut self, name: &str, value: &str) {
+        let is_flags = matches!(name, "RUSTFLAGS" | "RUSTDOCFLAGS");
+        match self.variables.iter_mut().rfind(|(own, _)| is_flags && own == name) {
+            Some((_, flags)) => flags.push(format!(" {value}")),
+            None => self.set(name, value),
+        }
     }
 
     /// Limits the address space of each binary that a line starts through `$RUN`.
@@ -157,6 +173,29 @@ impl Toolchain {
             End::Cancelled => Built::Cancelled,
             end => Built::Failed { end, message },
         })
+    }
+
+    /// Why `$OUT` cannot run on `host` as the target's code, if it cannot.
+    pub fn unfit(&self, host: &Host) -> Option<String> {
+        let mut header = [0; ELF_MACHINE + 2];
+        let Ok(mut file) = std::fs::File::open(&self.out) else {
+            return Some("the build did not write a program to \"$OUT\"".to_owned());
+        };
+        let machine = match self.target.isa {
+            Isa::X86_64 => elf::EM_X86_64.to_le_bytes(),
+            Isa::Aarch64 => elf::EM_AARCH64.to_le_bytes(),
+            Isa::Riscv64 => elf::EM_RISCV.to_le_bytes(),
+            Isa::S390x => elf::EM_S390.to_be_bytes(),
+        };
+        let is_elf = file.read_exact(&mut header).is_ok() && header.starts_with(&elf::ELFMAG);
+        let is_script = header.starts_with(b"#!") && !matches!(host, Host::Emulated { .. });
+        if !(is_script || is_elf && header[ELF_MACHINE..] == machine) {
+            return Some(format!(
+                "\"$OUT\" is no program for {}: compile with $CC or `--target $TRIPLE`, and have `make` build everything afresh with -B",
+                self.target.isa
+            ));
+        }
+        find_program(&self.out).is_none().then(|| "\"$OUT\" is not executable".to_owned())
     }
 
     /// The tool for want of which a line failed, if that is why.

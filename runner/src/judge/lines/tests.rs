@@ -1,0 +1,232 @@
+use super::*;
+use crate::lang::Type;
+use crate::model::{Host, Rows, Site};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use std::sync::Arc;
+
+/// How many cases there are, how many are tolerated, and the labels of those that differ.
+#[derive(Debug)]
+struct Seen {
+    compared: Compared,
+    differing: Vec<Label>,
+}
+
+impl Seen {
+    fn names(&self) -> Vec<&str> {
+        self.differing.iter().map(|label| label.text.as_str()).collect()
+    }
+}
+
+fn compare_as(texts: &[(&[u8], Origin)], tolerance: Option<Tolerance>) -> Seen {
+    let folder = tempfile::tempdir().unwrap();
+    let side = |(place, &(text, origin)): (usize, &(&[u8], Origin))| {
+        let name = place.to_string();
+        let lines = folder.path().join(&name);
+        std::fs::write(&lines, text).unwrap();
+        let site = Site {
+            target: name.clone(),
+            level: name.clone(),
+            isa: name,
+            host: Host::Native,
+            compiler: None,
+            compiler_version: String::new(),
+        };
+        let first = Output {
+            lines,
+            origin,
+            files: Vec::new(),
+            ending: Some(Outcome::text(b"exit 0")),
+            notes: Vec::new(),
+        };
+        (
+            Variant { site: Arc::new(site), arm: None, opt: None, detail: None },
+            Side::Ran { first, again: None },
+        )
+    };
+    let sides = Vec::from_iter(texts.iter().enumerate().map(side));
+    let (mut differing, mut next) = (Vec::new(), 0);
+    let mut sink = |cases: Cases| match cases {
+        Cases::Agreed(agreed) => {
+            assert_eq!((agreed.first, agreed.variants.len()), (next, sides.len()));
+            next += agreed.cases;
+        }
+        Cases::Listed(Table { first, rows: Rows::Labels(labels), panels, .. }) => {
+            assert_eq!(*first, next);
+            next += labels.len() as u64;
+            let columns = &panels[0].columns;
+            let differs = |(row, _): &(usize, _)| {
+                columns.iter().any(|column| column.cells[*row] != columns[0].cells[*row])
+            };
+            differing
+                .extend(labels.iter().cloned().enumerate().filter(differs).map(|(_, label)| label));
+        }
+        Cases::Listed(_) => panic!("lines have labels"),
+    };
+    let compared =
+        compare(&Comparison { sides: &sides, claim: None, files: &[], tolerance }, &mut sink)
+            .unwrap();
+    assert_eq!(next, compared.lines + 1);
+    Seen { compared, differing }
+}
+
+fn exactly(texts: &[impl AsRef<[u8]>]) -> Seen {
+    compare_as(&Vec::from_iter(texts.iter().map(|text| (text.as_ref(), Origin::Spooled))), None)
+}
+
+type Style = fn(usize) -> String;
+
+const STYLES: [Style; 4] = [
+    |n| format!("v{n}={n}\n"),
+    |n| format!("x={n}\n"),
+    |n| format!("{n}\n"),
+    |n| format!("{}\n", n % 2),
+];
+
+#[test]
+fn one_missing_extra_or_changed_line_is_one_difference_wherever_it_is() {
+    for style in STYLES.into_iter().chain([(|_| "same\n".to_owned()) as Style]) {
+        let whole = Vec::from_iter((0..300).map(style));
+        for at in [0, 1, 15, 16, 150, 298, 299] {
+            let (mut short, mut changed) = (whole.clone(), whole.clone());
+            short.remove(at);
+            changed[at] = changed[at].replace('\n', "!\n");
+            let [whole, short, changed] = [&whole, &short, &changed].map(|lines| lines.concat());
+            for texts in
+                [[&whole, &short, &whole], [&short, &whole, &whole], [&whole, &whole, &changed]]
+            {
+                let seen = exactly(&texts);
+                assert_eq!(
+                    (seen.differing.len(), seen.compared.lines),
+                    (1, 300),
+                    "{} at {at}",
+                    style(7)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_long_stretch_of_extra_lines_does_not_shift_what_follows() {
+    for style in &STYLES[..3] {
+        let whole: String = (0..9_000).map(style).collect();
+        let short: String = (0..100).chain(5_100..9_000).map(style).collect();
+        assert_eq!(exactly(&[&whole, &short]).differing.len(), 5_000);
+        assert_eq!(exactly(&[&short, &whole]).differing.len(), 5_000);
+    }
+}
+
+#[test]
+fn a_trace_that_has_drifted_apart_is_still_paired_by_name() {
+    let a: String = (0..500).map(|n| format!("s{n}={n}\n")).collect();
+    let b: String = (0..500)
+        .filter(|&n| n != 300)
+        .map(|n| format!("s{n}={}\n", n + usize::from(n >= 100)))
+        .collect();
+    let seen = exactly(&[a, b]);
+    assert_eq!((seen.differing.len(), seen.compared.lines), (400, 500));
+    assert_eq!(seen.differing[0].notes[0], "output line 101 is the first that differs");
+}
+
+#[test]
+fn random_edits_are_never_hidden_and_a_few_are_never_overcounted() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    for round in 0..400 {
+        let style = STYLES[round % STYLES.len()];
+        let original = Vec::from_iter((0..random.random_range(0..60)).map(style));
+        let (mut edited, edits) =
+            (original.clone(), random.random_range(0..if round < 300 { 5 } else { 60 }));
+        for _ in 0..edits {
+            let at = random.random_range(0..=edited.len());
+            match (random.random_range(0..3), at < edited.len()) {
+                (0, true) => drop(edited.remove(at)),
+                (1, true) => edited[at] = edited[at].replace('\n', "7\n"),
+                _ => edited.insert(at, style(random.random_range(0..60))),
+            }
+        }
+        let seen = exactly(&[original.concat(), edited.concat()]);
+        assert_eq!(seen.differing.is_empty(), original == edited, "{original:?} {edited:?}");
+        assert!(edits > 4 || seen.differing.len() <= edits, "{original:?} {edited:?}");
+        assert!(seen.compared.lines >= original.len().max(edited.len()) as u64);
+    }
+}
+
+#[test]
+fn thousands_of_scattered_differences_are_each_counted() {
+    let a: String = (0..30_000).map(|n| format!("x={n}\n")).collect();
+    let b: String =
+        (0..30_000).map(|n| format!("x={n}{}\n", if n % 10 == 3 { "?" } else { "" })).collect();
+    let seen = exactly(&[a, b]);
+    assert_eq!((seen.differing.len(), seen.compared.lines), (3_000, 30_000));
+}
+
+#[test]
+fn every_byte_of_spooled_text_counts() {
+    assert_eq!(exactly(&[b"a=\xff\nb=\0\n", b"a=\xfe\nb=\0\n"]).names(), ["a"]);
+    assert_eq!(exactly(&["a=1\r\nb=2\n", "a=1\nb=2\n"]).names(), ["a"]);
+    assert_eq!(exactly(&["a=1\nb=2", "a=1\nb=2\n"]).names(), ["b"]);
+    assert_eq!(exactly(&["a=\n", ""]).names(), ["a"]);
+    assert_eq!(exactly(&["a=1\nb=2", "a=1\nb=2"]).compared.lines, 2);
+}
+
+#[test]
+fn text_captured_on_windows_differs_only_where_its_lines_do() {
+    let windows = ("\u{feff}a=1\r\nb=2\r\nc=3".as_bytes(), Origin::Captured);
+    assert!(
+        compare_as(&[windows, (b"a=1\nb=2\nc=3\n", Origin::Spooled)], None).differing.is_empty()
+    );
+    assert_eq!(compare_as(&[windows, (b"a=1\nb=5\nc=3\n", Origin::Spooled)], None).names(), ["b"]);
+}
+
+#[test]
+fn a_difference_at_the_end_of_a_line_too_long_to_hold_is_found() {
+    let line = |end: &str| format!("big={}{end}\nnext=1\n", "x".repeat(3 << 20));
+    assert!(exactly(&[line("1"), line("1")]).differing.is_empty());
+    let seen = exactly(&[line("1"), line("2")]);
+    assert_eq!(seen.names(), ["big"]);
+    assert!(
+        seen.differing[0].notes[1].contains(&format!("offset {}", (3 << 20) + 4)),
+        "{:?}",
+        seen.differing[0].notes
+    );
+}
+
+#[test]
+fn a_tolerance_admits_close_floats_and_nothing_else() {
+    let tolerance = Tolerance { ulps: Some(1), absolute: None, relative: None, printed: Type::F64 };
+    let within = |texts: &[&str]| {
+        compare_as(
+            &Vec::from_iter(texts.iter().map(|text| (text.as_bytes(), Origin::Spooled))),
+            Some(tolerance),
+        )
+    };
+    let seen = within(&[
+        "a=0.3\nbits=0x3f800000\nfar=0x3f800000\ncount=7\nsmall=0x00000001\nnan=nan\ntext=0.3 m\ninf=0x7f800000\n",
+        "a=0.30000000000000004\nbits=0x3f800001\nfar=0x3f800002\ncount=8\nsmall=0x00000002\nnan=-nan\ntext=0.3 s\ninf=0x7f7fffff\n",
+    ]);
+    assert_eq!(
+        (seen.names(), seen.compared.tolerated),
+        (vec!["far", "count", "small", "nan", "text", "inf"], 2)
+    );
+    // Each is close to the first, but not to the other.
+    assert_eq!(within(&["a=0x3f800001\n", "a=0x3f800000\n", "a=0x3f800002\n"]).names(), ["a"]);
+}
+
+#[test]
+fn a_spool_keeps_the_same_text_however_it_arrives_and_whatever_it_is_like() {
+    let folder = tempfile::tempdir().unwrap();
+    let (pattern, like) =
+        (regex::bytes::Regex::new(r"\w+=\d+").unwrap(), folder.path().join("like"));
+    let (text, kept) = (b"test a ... x=12 y=3\nok\nz=45", "x=12\ny=3\nz=45\n");
+    for (round, earlier) in
+        ["", "x=12\n", "x=13\n", kept, "x=12\ny=3\nz=45\nmore\n"].into_iter().enumerate()
+    {
+        std::fs::write(&like, earlier).unwrap();
+        let path = folder.path().join(round.to_string());
+        let mut spool = Spool::create(&path, Some(&pattern), Some(&like)).unwrap();
+        text.chunks(round + 1).for_each(|piece| spool.push(piece).unwrap());
+        spool.finish().unwrap();
+        assert_eq!(std::fs::read_to_string(path).unwrap(), kept);
+    }
+}

@@ -1,0 +1,275 @@
+//! The `programs` of a set. No shell line is run or parsed here.
+
+mod test;
+mod wire;
+
+pub use test::{ENDING, Environment, ProgramTest, Tolerance};
+pub(super) use wire::ProgramEntry;
+
+use super::reader::{Reader, combinations};
+use super::wire::KnownEntry;
+use super::{Body, Test, known};
+use crate::lang::Type;
+use crate::model::{CaseKey, Format, Known, Outcome, TestInfo};
+use crate::process::{End, Stdin, signal_name};
+use crate::source::yaml::{List, Map, Text};
+use regex::bytes::{Regex, RegexBuilder};
+use rustc_hash::FxHashSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use wire::ToleranceEntry;
+
+/// Each environment is built and run on each target, and all outputs are open at once.
+const MAX_ENVIRONMENTS: usize = 32;
+
+/// Room for QEMU's 256 MiB and for the address space that Go's runtime reserves.
+const DEFAULT_MEMORY: u64 = 4 << 30;
+
+/// Variables that say which target a line is for. With one value everywhere, every target would
+/// run the same code.
+const RESERVED: [&str; 6] = ["OUT", "RUN", "TARGET", "ARCH", "TRIPLE", "GOARCH"];
+
+/// `others` are the set's expression tests, whose names are taken.
+pub(super) fn read(
+    reader: &mut Reader,
+    set: &str,
+    entries: &[ProgramEntry],
+    others: &[Test],
+) -> Option<Vec<Test>> {
+    let mut names: FxHashSet<&str> = others.iter().map(|test| test.info.name.as_str()).collect();
+    reader.each(entries, |reader, entry| {
+        let name = &entry.name;
+        reader.test_name(name)?;
+        reader.require(names.insert(name), name, format_args!("duplicate test name `{name}`"))?;
+        let known = reader.each(entry.known.iter().flatten(), known_difference);
+        let program = program(reader, entry)?;
+        let lines = [&program.build, &program.run].into_iter().flatten();
+        let info = TestInfo {
+            set: set.to_owned(),
+            name: name.to_string(),
+            location: Some(reader.source.location(name.start())),
+            code: Vec::from_iter(lines.map(String::as_str)).join("\n"),
+            inputs: Vec::new(),
+            format: Format::Text,
+            cases: None,
+            known: known?,
+        };
+        Some(Test { info: Arc::new(info), body: Body::Program(Arc::new(program)) })
+    })
+}
+
+fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
+    let name = &entry.name;
+    reader.require(
+        entry.build.is_some() || entry.run.is_some(),
+        name,
+        "a program needs `build`, `run` or both",
+    )?;
+    let parent = reader.source.path().parent().unwrap_or(Path::new(""));
+    let folder = Path::new(".").join(parent).canonicalize();
+    let folder = folder.map_or_else(
+        |cause| reader.fail(name, format_args!("cannot find the set's folder: {cause}")),
+        Some,
+    )?;
+
+    let [build, run, claim] = [&entry.build, &entry.run, &entry.claim]
+        .map(|line| optional(line, |line| shell_line(reader, line)));
+    let args = reader.each(entry.args.iter().flatten(), plain);
+    let env = reader.each(entry.env.iter().flat_map(|map| map.iter()), |reader, (name, value)| {
+        variable(reader, name, value)
+    });
+    let environments = environments(reader, entry);
+    let stdin = match (&entry.stdin, &entry.stdin_text) {
+        (Some(_), Some(text)) => {
+            reader.fail(text, "`stdin` and `stdin_text` both give the input: keep one")
+        }
+        (Some(file), None) => {
+            let path = folder.join(file.as_str());
+            let why = "there is no such file in the set's folder; for the input itself, write `stdin_text`";
+            reader.require(path.is_file(), file, why).map(|()| Stdin::Path(path))
+        }
+        (None, Some(text)) => Some(Stdin::Bytes(text.as_bytes().into())),
+        (None, None) => Some(Stdin::Null),
+    };
+    let files = paths(reader, &entry.files, |path| {
+        (entry.build.is_none() && !folder.join(path).exists())
+            .then_some("there is no such file in the set's folder")
+    });
+    let outputs = paths(reader, &entry.outputs, |path| {
+        folder.join(path).is_dir().then_some("this is a folder: name each file")
+    });
+    let lines = optional(&entry.lines, |at| pattern(reader, at));
+    let end = optional(&entry.exit, |at| {
+        end(at).or_else(|| {
+            reader.fail(at, "expected an exit code from 0 to 255, or a signal such as `SIGABRT`")
+        })
+    });
+    let tolerance = optional(&entry.tolerance, |written| tolerance(reader, name, written));
+    let memory = optional(&entry.memory, |at| memory(reader, at));
+    Some(ProgramTest {
+        build: build?,
+        run: run?,
+        claim: claim?,
+        args: args?,
+        env: env?,
+        environments: environments?,
+        stdin: stdin?,
+        files: files?,
+        outputs: outputs?,
+        lines: lines?,
+        end: end?.unwrap_or(End::Exited(0)),
+        tolerance: tolerance?,
+        memory: memory?.unwrap_or(Some(DEFAULT_MEMORY)),
+        folder,
+    })
+}
+
+/// Reads a key that may be absent. The outer `None` is a mistake.
+fn optional<W, T>(written: &Option<W>, read: impl FnOnce(&W) -> Option<T>) -> Option<Option<T>> {
+    written.as_ref().map_or(Some(None), |written| read(written).map(Some))
+}
+
+/// Text that the kernel can pass to a process.
+fn plain(reader: &mut Reader, at: &Text) -> Option<String> {
+    reader
+        .require(!at.contains('\0'), at, "a process cannot be given a NUL character")
+        .map(|()| at.to_string())
+}
+
+fn shell_line(reader: &mut Reader, at: &Text) -> Option<String> {
+    reader.require(!at.trim().is_empty(), at, "expected a shell line")?;
+    plain(reader, at).map(|line| line.trim().to_owned())
+}
+
+fn variable(reader: &mut Reader, name: &Text, value: &Text) -> Option<(String, String)> {
+    reader.identifier(name)?;
+    let why = format_args!("the runner sets `{name}` for each target: choose another name");
+    reader.require(!RESERVED.contains(&name.as_str()), name, why)?;
+    Some((name.to_string(), plain(reader, value)?))
+}
+
+fn environments(reader: &mut Reader, entry: &ProgramEntry) -> Option<Vec<Environment>> {
+    let choices = reader.each(
+        entry.environments.iter().flat_map(|map| map.iter()),
+        |reader, (name, values)| {
+            reader.require(!values.is_empty(), name, format_args!("`{name}` lists no value"))?;
+            let is_fixed = entry.env.as_ref().and_then(|env: &Map<Text>| env.get(name)).is_some();
+            reader.require(!is_fixed, name, format_args!("`{name}` is in `env` too: keep one"))?;
+            let mut seen = FxHashSet::default();
+            reader.each(values, |reader, value| {
+                reader.require(seen.insert(value.as_str()), value, "this value is listed twice")?;
+                variable(reader, name, value)
+            })
+        },
+    )?;
+    let why = format_args!("`for` has more than the limit of {MAX_ENVIRONMENTS} combinations");
+    combinations(&choices, MAX_ENVIRONMENTS).or_else(|| reader.fail(&entry.name, why))
+}
+
+fn paths(
+    reader: &mut Reader,
+    list: &Option<List>,
+    fault: impl Fn(&Path) -> Option<&'static str>,
+) -> Option<Vec<String>> {
+    let mut seen = FxHashSet::default();
+    reader.each(list.as_deref().unwrap_or_default(), |reader, at| {
+        let path: PathBuf =
+            Path::new(at.as_str()).components().filter(|part| *part != Component::CurDir).collect();
+        let mut names =
+            path.components().skip_while(|part| *part == Component::ParentDir).peekable();
+        let is_plain =
+            names.peek().is_some() && names.all(|part| matches!(part, Component::Normal(_)));
+        reader.require(
+            is_plain,
+            at,
+            "expected a path from the set's folder, such as `data/input.bin`",
+        )?;
+        reader.require(seen.insert(path.clone()), at, "this path is listed twice")?;
+        fault(&path).map_or_else(|| Some(path.display().to_string()), |why| reader.fail(at, why))
+    })
+}
+
+fn pattern(reader: &mut Reader, at: &Text) -> Option<Regex> {
+    // Without Unicode, `.` matches any byte, so it cannot stop short of one that differs.
+    match RegexBuilder::new(at.trim_end_matches('\n')).unicode(false).build() {
+        Ok(pattern) => Some(pattern),
+        Err(error) => {
+            let error = error.to_string();
+            let why = error.rsplit("error: ").next().unwrap_or_default();
+            reader.fail(at, format_args!("this is no regular expression: {why}"))
+        }
+    }
+}
+
+/// `3`, `exit 3` or `SIGABRT`.
+fn end(text: &str) -> Option<End> {
+    let code = text.strip_prefix("exit ").unwrap_or(text).parse::<u8>().ok();
+    let signal = || (1..32).find(|&signal| signal_name(signal).eq_ignore_ascii_case(text));
+    code.map(|code| End::Exited(code.into()))
+        .or_else(|| Some(End::Signalled { signal: signal()?, core_dumped: false }))
+}
+
+fn tolerance(reader: &mut Reader, name: &Text, written: &ToleranceEntry) -> Option<Tolerance> {
+    let [absolute, relative] = [&written.absolute, &written.relative].map(|bound| {
+        optional(bound, |at| {
+            let bound = at.parse::<f64>().ok().filter(|bound| bound.is_finite() && *bound >= 0.0);
+            bound.or_else(|| {
+                reader.fail(at, "expected a number that is not negative, such as `1e-9`")
+            })
+        })
+    });
+    let ulps = optional(&written.ulps, |at| reader.count(at));
+    let printed = optional(&written.ty, |at| reader.choice("type", at, &[Type::F32, Type::F64]));
+    let is_bounded =
+        written.ulps.is_some() || written.absolute.is_some() || written.relative.is_some();
+    reader.require(is_bounded, name, "`tolerance` needs `ulps`, `absolute` or `relative`")?;
+    Some(Tolerance {
+        ulps: ulps?,
+        absolute: absolute?,
+        relative: relative?,
+        printed: printed?.unwrap_or(Type::F64),
+    })
+}
+
+fn memory(reader: &mut Reader, at: &Text) -> Option<Option<u64>> {
+    if at.as_str() == "none" {
+        return Some(None);
+    }
+    let text = at.to_ascii_uppercase();
+    let text = text.trim_end_matches('B').trim_end_matches('I');
+    let bytes = [('M', 20), ('G', 30), ('T', 40)].into_iter().find_map(|(unit, shift)| {
+        text.strip_suffix(unit)?
+            .trim()
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(1 << shift)
+            .filter(|&bytes| bytes > 0)
+    });
+    bytes.map(Some).or_else(|| reader.fail(at, "expected a size such as `512M` or `8G`, or `none`"))
+}
+
+/// An entry of a program's `known`.
+pub(super) fn known_difference(reader: &mut Reader, entry: &KnownEntry) -> Option<Known> {
+    let is_for_expressions = entry.arms.is_some()
+        || entry.opt.is_some()
+        || entry.parameters.is_some()
+        || entry.compiler.is_some()
+        || entry.version.is_some();
+    let why = "a program's known difference takes no `arms`, `opt`, `for`, `compiler` or `version`";
+    reader.require(!is_for_expressions, &entry.why, why)?;
+    let cases = entry.cases.as_deref().unwrap_or_default();
+    let outcome = |_: &mut Reader, got: &Text| {
+        let is_ending = cases.iter().all(|case| case.as_str() == ENDING);
+        // The whole line may be written, as a report's reader would copy it from the program.
+        let value =
+            cases.iter().find_map(|case| got.strip_prefix(case.as_str())?.strip_prefix('='));
+        let looks_like_one = !cases.is_empty() || got.parse::<u8>().is_err();
+        Some(match (got.as_str(), end(got)) {
+            ("no line", _) => Outcome::NO_LINE,
+            ("timeout", _) if is_ending => Outcome::Timeout,
+            (_, Some(end)) if is_ending && looks_like_one => Outcome::Crash(end.to_string().into()),
+            (text, _) => Outcome::text(value.unwrap_or(text).as_bytes()),
+        })
+    };
+    known::read(reader, entry, |_, name| Some(CaseKey::Label(name.to_string())), outcome)
+}

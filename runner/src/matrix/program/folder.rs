@@ -1,0 +1,232 @@
+//! Keeps targets from each other's files.
+//!
+//! Shell lines take turns in the set's folder. A built program works in a copy of that folder, in
+//! which whatever is large and was not listed is only a link: writing there is not kept apart.
+
+use crate::load::ProgramTest;
+use crate::matrix::keep::file_name;
+use crate::model::{Error, Result};
+use crate::process::Monitor;
+use std::collections::VecDeque;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// How much is copied without being listed: some milliseconds' worth.
+const COPIED_ENTRIES: usize = 256;
+const COPIED_BYTES: u64 = 8 << 20;
+
+/// How often to ask for a folder that is in use: a small part of any build.
+const RETRY: Duration = Duration::from_millis(2);
+
+pub(super) fn unwritable(cause: io::Error) -> Error {
+    Error::io("prepare a program's folder", cause)
+}
+
+/// The sole use of a set's folder, among threads and among runners.
+pub(super) struct Turn {
+    _lock: Option<File>,
+    _fallback: Option<MutexGuard<'static, ()>>,
+}
+
+impl Turn {
+    /// Waits for the folder, unless the budget runs out first.
+    pub fn take(folder: &Path, monitor: &Monitor) -> Option<Self> {
+        // The members of a Cargo workspace build in one place.
+        let workspace =
+            folder.ancestors().filter(|folder| folder.join("Cargo.toml").is_file()).last();
+        let lock = File::open(workspace.unwrap_or(folder)).ok();
+        while !monitor.over_budget() {
+            match lock.as_ref().map(File::try_lock) {
+                Some(Ok(())) => return Some(Self { _lock: lock, _fallback: None }),
+                Some(Err(TryLockError::WouldBlock)) => std::thread::sleep(RETRY),
+                // NFS locks no folders.
+                _ => {
+                    static ANY_FOLDER: Mutex<()> = Mutex::new(());
+                    return Some(Self {
+                        _lock: None,
+                        _fallback: Some(ANY_FOLDER.lock().unwrap_or_else(PoisonError::into_inner)),
+                    });
+                }
+            }
+        }
+        None
+    }
+}
+
+/// The folder to copy: the set's, or as far above it as the program's paths lead.
+pub(super) fn root(body: &ProgramTest) -> PathBuf {
+    let values = body.env.iter().chain(body.environments.iter().flatten()).map(|(_, value)| value);
+    let texts =
+        body.args.iter().chain(&body.files).chain(&body.outputs).chain(&body.run).chain(values);
+    let levels = texts.map(|text| text.matches("../").count()).max().unwrap_or(0);
+    body.folder.ancestors().take(levels + 1).last().expect("a path is its own ancestor").to_owned()
+}
+
+/// Makes `to` afresh from `from`, which is [`root`] or a copy of it, without the output files.
+/// Gives the place of the set's folder in it.
+pub(super) fn copy(body: &ProgramTest, from: &Path, to: &Path) -> Result<PathBuf> {
+    let home = body.folder.strip_prefix(root(body)).expect("the root is above the folder");
+    let from_root = |path: &String| {
+        let mut whole = home.to_owned();
+        for part in Path::new(path).components() {
+            if part == Component::ParentDir {
+                whole.pop();
+            } else {
+                whole.push(part);
+            }
+        }
+        whole
+    };
+    let (files, outputs) = (
+        Vec::from_iter(body.files.iter().map(from_root)),
+        Vec::from_iter(body.outputs.iter().map(from_root)),
+    );
+    if let Some((name, _)) =
+        body.files.iter().zip(&files).find(|(_, file)| !from.join(file).exists())
+    {
+        return Err(Error::new(format!(
+            "`files` lists {name}, which is not in {}",
+            body.folder.display()
+        )));
+    }
+    let _ = fs::remove_dir_all(to);
+    let plan = Plan { home, files, outputs };
+    plan.copy(from, to).map_err(|cause| {
+        Error::io(format_args!("copy {} for a program to work in", body.folder.display()), cause)
+    })?;
+    Ok(to.join(home))
+}
+
+/// Paths from the root.
+struct Plan<'a> {
+    home: &'a Path,
+    files: Vec<PathBuf>,
+    outputs: Vec<PathBuf>,
+}
+
+impl Plan<'_> {
+    fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let (mut entries_left, mut bytes_left) = (COPIED_ENTRIES, COPIED_BYTES);
+        let mut folders = VecDeque::from([PathBuf::new()]);
+        while let Some(folder) = folders.pop_front() {
+            fs::create_dir(to.join(&folder))?;
+            let mut names = fs::read_dir(from.join(&folder))?
+                .map(|entry| Ok(entry?.file_name()))
+                .collect::<io::Result<Vec<_>>>()?;
+            names.sort();
+            for name in names {
+                let path = folder.join(&name);
+                let (source, copy) = (from.join(&path), to.join(&path));
+                if self.outputs.contains(&path) && !self.files.contains(&path) {
+                    continue;
+                }
+                let leads_to_one = self.home.starts_with(&path)
+                    || self
+                        .files
+                        .iter()
+                        .chain(&self.outputs)
+                        .any(|listed| listed.starts_with(&path));
+                let is_needed =
+                    leads_to_one || self.files.iter().any(|listed| path.starts_with(listed));
+                // Other programs' files come and go in a temporary folder.
+                let Ok(kind) =
+                    (if leads_to_one { source.metadata() } else { source.symlink_metadata() })
+                else {
+                    continue;
+                };
+                let is_cheap = || {
+                    path.starts_with(self.home)
+                        && entries_left > 0
+                        && kind.len() <= bytes_left
+                        && !(kind.is_dir() && is_foreign(&source, to))
+                };
+                if !(kind.is_dir() || kind.is_file()) || !(is_needed || is_cheap()) {
+                    symlink(&source, copy)?;
+                    continue;
+                }
+                if !is_needed {
+                    (entries_left, bytes_left) = (entries_left - 1, bytes_left - kind.len());
+                }
+                if kind.is_dir() {
+                    folders.push_back(path);
+                } else if let Err(cause) = fs::copy(&source, &copy) {
+                    if is_needed {
+                        return Err(cause);
+                    }
+                    symlink(&source, copy)?;
+                }
+            }
+        }
+        self.outputs
+            .iter()
+            .filter_map(|output| output.parent())
+            .try_for_each(|folder| fs::create_dir_all(to.join(folder)))
+    }
+}
+
+/// Whether a folder is a tool's own, cannot be listed, or holds the copy itself.
+fn is_foreign(folder: &Path, copy: &Path) -> bool {
+    let is_hidden =
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    is_hidden
+        || folder.join("CACHEDIR.TAG").exists()
+        || copy.starts_with(folder)
+        || fs::read_dir(folder).is_err()
+}
+
+/// The places where one run writes its output files.
+pub(super) struct Outputs<'a> {
+    names: &'a [String],
+    dir: &'a Path,
+    /// The user's files that stood there, each with the name that it has meanwhile.
+    set_aside: Vec<(PathBuf, PathBuf)>,
+}
+
+impl<'a> Outputs<'a> {
+    /// In the set's own folder, what already has an output's name is moved away until this is dropped.
+    pub fn clear(body: &'a ProgramTest, dir: &'a Path, is_private: bool) -> Result<Self> {
+        let mut outputs = Self { names: &body.outputs, dir, set_aside: Vec::new() };
+        for path in body
+            .outputs
+            .iter()
+            .map(|name| dir.join(name))
+            .filter(|path| !is_private && path.symlink_metadata().is_ok())
+        {
+            let aside = path.with_added_extension(format!("before-runner-{}", std::process::id()));
+            fs::rename(&path, &aside)
+                .map_err(|cause| Error::io(format_args!("move {} aside", path.display()), cause))?;
+            outputs.set_aside.push((path, aside));
+        }
+        Ok(outputs)
+    }
+
+    /// Moves those that were written into `results`.
+    pub fn take(self, results: &Path) -> Result<Vec<Option<PathBuf>>> {
+        let take = |(place, name): (usize, &String)| {
+            let (path, kept) =
+                (self.dir.join(name), results.join(format!("{place}-{}", file_name(name))));
+            if !path.is_file() {
+                return Ok(None);
+            }
+            // A link's target may be written again by the next run.
+            if path.is_symlink() || fs::rename(&path, &kept).is_err() {
+                let moved = fs::copy(&path, &kept).and_then(|_| fs::remove_file(&path));
+                moved.map_err(|cause| Error::io(format_args!("take {}", path.display()), cause))?;
+            }
+            Ok(Some(kept))
+        };
+        self.names.iter().enumerate().map(take).collect()
+    }
+}
+
+impl Drop for Outputs<'_> {
+    fn drop(&mut self) {
+        for (path, aside) in &self.set_aside {
+            let _ = fs::rename(aside, path);
+        }
+    }
+}
