@@ -11,6 +11,8 @@ mod language;
 mod language_floats;
 mod matrix;
 mod process;
+mod programs;
+mod programs_examples;
 mod report;
 mod report_files;
 mod report_fixture;
