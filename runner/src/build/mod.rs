@@ -1,5 +1,6 @@
 //! The build stage: from tests to machine code, and from machine code to a guest.
 
+pub mod clif;
 pub mod codegen;
 pub mod expr;
 pub mod guest;

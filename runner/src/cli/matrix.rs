@@ -2,7 +2,7 @@
 
 use super::options::{Judging, Limits, Output, Variants};
 use crate::load::{self, Set};
-use crate::matrix::{self, Feedback};
+use crate::matrix::{self, Feedback, UnnamedTargets};
 use crate::model::{Result, Status};
 use crate::plan::{Selection, Shard};
 use crate::process::Monitor;
@@ -19,6 +19,9 @@ pub struct Arguments {
     /// Run only one of N equal parts
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    /// Try `.clif` files on the chosen targets that they do not name, too
+    #[arg(long)]
+    try_unnamed: bool,
     #[command(flatten)]
     variants: Variants,
     #[command(flatten)]
@@ -44,6 +47,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut settings = arguments.variants.settings()?;
     settings.selection.filters = arguments.sets.filters.clone();
     settings.selection.shard = arguments.shard;
+    if arguments.try_unnamed {
+        settings.unnamed_targets = UnnamedTargets::Try;
+        settings.rerun_options.push("--try-unnamed".to_owned());
+    }
     arguments.judging.apply(&mut settings);
 
     let mut sets = load::sets(&arguments.sets.paths)?;

@@ -126,6 +126,14 @@ impl Judge {
         self.tally(test).totals.tolerated += cases;
     }
 
+    /// Counts a case whose computed claim was asked for and could not be had. `is_first` says that
+    /// no target skips the case as well.
+    pub fn skip_claim(&self, test: TestId, skip: Arc<Skip>, is_first: bool) {
+        let mut tally = self.tally(test);
+        *tally.skips.entry((skip, None)).or_default() += 1;
+        tally.totals.skipped += u64::from(is_first);
+    }
+
     /// Counts a skip that no table shows, because what was skipped has no cases or never tells
     /// how many it has.
     pub fn skip(&self, test: TestId, target: Option<&str>, skip: Arc<Skip>) {

@@ -243,7 +243,10 @@ impl Tally {
                 bench.given.iter().map(|&(column, _)| &headings[column]).collect();
             self.without_claim(scope, &ran, marks);
         }
-        marks.compared |= compared_before;
+        // A panel without columns is there to compare its two claims.
+        let claims_alone =
+            panel.columns.is_empty() && claim.computed.is_some() && claim.written.is_some();
+        marks.compared |= compared_before || claims_alone;
     }
 
     fn undecide(&mut self, heading: &Heading, rows: &Rows, row: usize) {

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::wire::SetFile;
-use super::{Set, expressions, programs};
+use super::{Set, clif, expressions, programs};
 use crate::model::{Error, Result};
 use crate::source::{Diagnostics, Source, yaml};
 use include_dir::{Dir, include_dir};
@@ -21,7 +21,7 @@ static SWEEPS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sweeps");
 const DEFAULT_FOLDER: &str = "cases";
 
 /// The extensions, in any case, of the files in a folder that are sets.
-const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "clif"];
 
 struct Found {
     path: PathBuf,
@@ -81,6 +81,11 @@ impl Found {
 }
 
 fn read(name: String, source: &Source) -> Result<Set, Diagnostics> {
+    if source.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("clif")) {
+        let mut reader = Reader::new(source);
+        let tests = clif::read(&mut reader, &name).ok_or(reader.diagnostics)?;
+        return Ok(Set { name, path: Some(source.path().to_owned()), about: String::new(), tests });
+    }
     let file: SetFile = yaml::try_parse(source)?;
     let mut reader = Reader::new(source);
     let tests = expressions::read(&mut reader, &name, &file);

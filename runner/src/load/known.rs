@@ -47,6 +47,7 @@ fn add_to(reader: &mut Reader, test: &mut Test, entries: &[KnownEntry]) -> Optio
         let why = "`for` belongs in a set: here, name the test in full, such as `add<i32>`";
         reader.require(entry.parameters.is_none(), &entry.why, why)?;
         match &test.body {
+            Body::Clif(body) => super::clif::known_from_file(reader, entry, body),
             Body::Program(_) => super::programs::known_difference(reader, entry),
             Body::Expr(body) => {
                 let result = body.program.result();

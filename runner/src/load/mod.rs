@@ -3,6 +3,7 @@
 //! Nothing is compiled or run here, and no case is folded: only constants are.
 
 mod cases;
+pub mod clif;
 mod constant;
 mod eval;
 mod expressions;

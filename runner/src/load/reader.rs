@@ -36,6 +36,13 @@ impl<'a> Reader<'a> {
         None
     }
 
+    /// `part` is a slice of the source's own text.
+    pub fn fail_at<T>(&mut self, part: &str, message: impl Display) -> Option<T> {
+        let start = part.as_ptr().addr() - self.source.text().as_ptr().addr();
+        self.diagnostics.error(self.source, start..start + part.len(), message);
+        None
+    }
+
     pub fn require(&mut self, holds: bool, at: &Text, message: impl Display) -> Option<()> {
         if holds { Some(()) } else { self.fail(at, message) }
     }

@@ -3,6 +3,7 @@
 use super::Cases;
 use super::ProgramTest;
 use super::Way;
+use super::clif::Clif;
 use crate::lang::Program;
 use crate::model::{Flag, TestInfo};
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ impl Test {
 #[derive(Clone, Debug)]
 pub enum Body {
     Expr(Arc<ExprTest>),
+    Clif(Clif),
     Program(Arc<ProgramTest>),
 }
 

@@ -3,6 +3,9 @@
 //! Batches are independent. Each is judged as soon as all its targets have run it, and then
 //! dropped, so memory depends on `--jobs` and not on the size of the run.
 
+mod clif;
+mod clif_flags;
+mod clif_target;
 mod cranelift;
 mod expr;
 mod keep;
@@ -11,6 +14,7 @@ mod settings;
 mod sweep;
 mod workers;
 
+pub use clif_flags::UnnamedTargets;
 pub use keep::Keep;
 pub use settings::Settings;
 pub use workers::Workers;
@@ -43,6 +47,8 @@ struct Run<'a> {
     judge: Judge,
     progress: Option<Progress>,
     functions_checked: AtomicU64,
+    /// For the verdict, each with the place of its test.
+    notes: Mutex<Vec<(usize, String)>>,
     /// What running showed to be unchecked, by the place of its test.
     unchecked: Mutex<BTreeSet<(usize, String)>>,
 }
@@ -88,6 +94,7 @@ pub fn run(
         judge,
         progress: (feedback == Feedback::Progress).then(|| Progress::new(total, "cases")),
         functions_checked: AtomicU64::new(0),
+        notes: Mutex::default(),
         unchecked: Mutex::default(),
     };
 
@@ -96,10 +103,14 @@ pub fn run(
     let ran = run.workers.each(&batches, |&(number, batch)| match batch {
         _ if monitor.over_budget() => Ok(()),
         Batch::Program(test, body) => program::run(&run, *test, body),
+        Batch::Clif(tests) => clif::run(&run, number, tests),
         Batch::Expr(stretches) => expr::run(&run, number, stretches),
     });
     run.progress.iter().for_each(Progress::finish);
     ran?;
+    let mut notes = run.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
+    notes.sort_by_key(|&(test, _)| test);
+    let notes = notes.into_iter().map(|(_, note)| note).chain(clif::misnamed_lines(&plan.tests));
 
     let unchecked = run.unchecked.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(run.judge.verdict(judge::Context {
@@ -113,7 +124,7 @@ pub fn run(
             .into_iter()
             .chain(unchecked.into_iter().map(|(_, what)| what))
             .collect(),
-        notes: Vec::new(),
+        notes: notes.collect(),
         functions_checked: run.functions_checked.into_inner(),
         elapsed: started.elapsed(),
     }))
@@ -167,6 +178,10 @@ impl Run<'_> {
 
     fn left_unchecked(&self, test: usize, what: String) {
         self.unchecked.lock().unwrap_or_else(PoisonError::into_inner).insert((test, what));
+    }
+
+    fn note(&self, test: usize, note: String) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push((test, note));
     }
 
     fn checked(&self, functions: u64) {

@@ -1,6 +1,6 @@
 //! Everything that shapes a run, its sets and bounds aside.
 
-use super::Keep;
+use super::{Keep, UnnamedTargets};
 use crate::build::{Honest, Tamper};
 use crate::judge::{Demands, KnownPolicy, LoneOutcomes};
 use crate::model::{Opt, TestInfo};
@@ -15,6 +15,7 @@ pub struct Settings {
     pub emulate: Emulate,
     pub selection: Selection,
     pub opts: Vec<Opt>,
+    pub unnamed_targets: UnnamedTargets,
     pub known: KnownPolicy,
     pub lone_outcomes: LoneOutcomes,
     pub demands: Demands,
@@ -32,6 +33,7 @@ impl Settings {
             emulate: Emulate::WhenNeeded,
             selection: Selection::default(),
             opts: Opt::VARIANTS.to_vec(),
+            unnamed_targets: UnnamedTargets::Skip,
             known: KnownPolicy::Apply,
             lone_outcomes: LoneOutcomes::Skip,
             demands: Demands::default(),

@@ -2,10 +2,12 @@
 //!
 //! The plan depends on the sets and the selection alone, never on `--jobs` or the machine.
 
+mod clif;
 mod shard;
 
 pub use shard::Shard;
 
+use crate::load::clif::Clif;
 use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Way};
 use crate::model::{Arm, Error, Result};
 use shard::Dealer;
@@ -48,6 +50,8 @@ pub struct Plan<'a> {
 /// Cases that are built, run and judged together.
 pub enum Batch {
     Expr(Vec<Stretch>),
+    /// Whole tests, each with its place.
+    Clif(Vec<(usize, Clif)>),
     /// A test, by its place, with all its lines.
     Program(usize, Arc<ProgramTest>),
 }
@@ -56,6 +60,7 @@ impl Batch {
     /// Each test in it, with its number of cases where that is known beforehand.
     pub fn cases(&self) -> Vec<(usize, u64)> {
         match self {
+            Self::Clif(tests) => tests.iter().map(|(place, test)| (*place, test.cases())).collect(),
             Self::Program(..) => Vec::new(),
             Self::Expr(stretches) => {
                 stretches.iter().map(|stretch| (stretch.test, stretch.rows())).collect()
@@ -114,9 +119,13 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     let tests = selection.tests(sets)?;
     let mut dealer = Dealer::new(selection.shard);
     let mut batches = Batches::default();
+    let mut functions = Vec::new();
     let (mut sweeps, mut left_out) = (0, 0);
     for (place, (_, test)) in tests.iter().enumerate() {
         match &test.body {
+            Body::Clif(body) => {
+                functions.extend(dealer.takes_next().then(|| (place, body.clone())))
+            }
             Body::Program(body) => {
                 batches
                     .full
@@ -154,7 +163,8 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     if let Some(shard) = selection.shard {
         not_checked.push(format!("the cases outside shard {shard}"));
     }
-    let batches = batches.finish();
+    let mut batches = batches.finish();
+    batches.extend(clif::batches(functions));
     if batches.is_empty() {
         let why = if left_out > 0 {
             "none of the chosen arms applies to these tests"

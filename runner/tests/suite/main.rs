@@ -1,6 +1,8 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
 mod bounds;
+mod clif;
+mod clif_targets;
 mod doctor;
 mod guest;
 mod guest_bench;

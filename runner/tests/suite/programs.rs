@@ -31,12 +31,18 @@ fn matrix(scratch: &Scratch, options: &str) -> Finished {
 /// The kind, the targets and the number of cases of each failure.
 fn failures(scratch: &Scratch) -> serde_json::Value {
     let report = scratch.json("report.json");
-    report["failures"].as_array().unwrap().iter().map(|it| json!([it["kind"], it["targets"], it["cases"]])).collect()
+    report["failures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["kind"], it["targets"], it["cases"]]))
+        .collect()
 }
 
 fn files(scratch: &Scratch, folder: &str) -> Vec<String> {
     let entries = std::fs::read_dir(scratch.path(folder)).unwrap();
-    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    let mut names =
+        Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     names.sort();
     names
 }
@@ -45,9 +51,16 @@ fn files(scratch: &Scratch, folder: &str) -> Vec<String> {
 fn a_program_gets_its_arguments_variables_input_and_files() {
     let main = r#"char a[9], b[9]; scanf("%8s", a); fscanf(fopen(argv[2], "r"), "%8s", b);
         printf("got=%s|%s|%s|%s\n", argv[1], getenv("SEED"), a, b);"#;
-    let keys = ["args: ['a b;$HOME', ../data/in.txt]", "env: {SEED: 007}", "stdin_text: hello", "claim: cat want.txt"];
+    let keys = [
+        "args: ['a b;$HOME', ../data/in.txt]",
+        "env: {SEED: 007}",
+        "stdin_text: hello",
+        "claim: cat want.txt",
+    ];
     let scratch = program(main, &keys);
-    scratch.write("data/in.txt", "file").write("set/want.txt", "\u{feff}got=a b;$HOME|007|hello|file\r\n");
+    scratch
+        .write("data/in.txt", "file")
+        .write("set/want.txt", "\u{feff}got=a b;$HOME|007|hello|file\r\n");
     matrix(&scratch, "--keep kept").exits(0).says("same output");
     assert_eq!(files(&scratch, "kept/aarch64/s.p"), ["program", "stdout"]);
     assert_eq!(files(&scratch, "tmp"), [""; 0]);
@@ -59,19 +72,28 @@ fn a_claim_blames_only_the_targets_that_differ_from_it() {
     matrix(&scratch, "").exits(1);
     assert_eq!(failures(&scratch), json!([["value", ["aarch64"], 1]]));
     matrix(&scratch, "--targets x86_64 --deny-skips").exits(0);
-    matrix(&shell(&["run: echo $ARCH", "claim: echo oops >&2; exit 4"]), "").exits(2).says("exit 4").says("oops");
+    matrix(&shell(&["run: echo $ARCH", "claim: echo oops >&2; exit 4"]), "")
+        .exits(2)
+        .says("exit 4")
+        .says("oops");
 }
 
 #[test]
 fn one_target_is_compared_only_across_environments() {
     matrix(&shell(&["run: echo a=1"]), "--targets x86_64").exits(2).says("no case was compared");
-    matrix(&shell(&["run: echo a=1", "for: {N: [1, 2]}"]), "--targets x86_64 --deny-skips").exits(0);
-    matrix(&shell(&["run: echo a=$N", "for: {N: [1, 2]}"]), "--targets x86_64").exits(1).says("N=2");
+    matrix(&shell(&["run: echo a=1", "for: {N: [1, 2]}"]), "--targets x86_64 --deny-skips")
+        .exits(0);
+    matrix(&shell(&["run: echo a=$N", "for: {N: [1, 2]}"]), "--targets x86_64")
+        .exits(1)
+        .says("N=2");
 }
 
 #[test]
 fn an_extra_line_is_one_difference() {
-    let scratch = program(r#"for (int i = 0; i < 500; i++) { if (ARM && i == 99) puts("extra"); printf("x=%d\xff\n", i); }"#, &[]);
+    let scratch = program(
+        r#"for (int i = 0; i < 500; i++) { if (ARM && i == 99) puts("extra"); printf("x=%d\xff\n", i); }"#,
+        &[],
+    );
     matrix(&scratch, "").exits(1).says("no line");
     assert_eq!(failures(&scratch), json!([["value", ["x86_64", "aarch64"], 1]]));
     assert_eq!(scratch.json("report.json")["totals"]["cases"], 502);
@@ -82,7 +104,10 @@ fn a_crash_is_one_failure_keeps_earlier_lines_and_leaves_no_core() {
     let main = r#"printf("a=%d\n", ARM); fflush(stdout); if (ARM) abort(); for (int i = 0; i < 99; i++) puts("more");"#;
     let scratch = program(main, &[]);
     matrix(&scratch, "").exits(1).says("SIGABRT");
-    assert_eq!(failures(&scratch), json!([["value", ["x86_64", "aarch64"], 1], ["crash", ["aarch64"], 1]]));
+    assert_eq!(
+        failures(&scratch),
+        json!([["value", ["x86_64", "aarch64"], 1], ["crash", ["aarch64"], 1]])
+    );
     entry(&scratch, &["build: $CC p.c -o \"$OUT\"", "run: mkdir -p sub; cd sub; $RUN \"$OUT\""]);
     matrix(&scratch, "").exits(1);
     assert_eq!(files(&scratch, "set/sub"), [""; 0]);
@@ -103,7 +128,10 @@ fn failing_everywhere_fails_unless_the_set_expects_it() {
 fn output_that_changes_between_runs_blames_no_other_target() {
     let scratch = program(r#"printf("pid=%d\narm=%d\n", ARM ? getpid() : 0, ARM);"#, &[]);
     matrix(&scratch, "").exits(1);
-    assert_eq!(failures(&scratch), json!([["nondeterministic", ["aarch64"], 1], ["value", ["x86_64", "aarch64"], 1]]));
+    assert_eq!(
+        failures(&scratch),
+        json!([["nondeterministic", ["aarch64"], 1], ["value", ["x86_64", "aarch64"], 1]])
+    );
 }
 
 #[test]
@@ -134,8 +162,14 @@ fn output_files_are_compared_and_an_old_one_never_stands_in() {
     for more in ["# in a copy", "run: $RUN \"$OUT\""] {
         let scratch = program(main, &["outputs: [out/n.bin, old.txt]", more]);
         scratch.write("set/old.txt", "mine").write("set/out/.keep", "");
-        matrix(&scratch, "--targets x86_64,aarch64,s390x").exits(1).says("byte order").says("wrote no such file");
-        assert_eq!(failures(&scratch), json!([["value", ["x86_64", "aarch64", "s390x"], 1], ["crash", ["aarch64"], 1]]));
+        matrix(&scratch, "--targets x86_64,aarch64,s390x")
+            .exits(1)
+            .says("byte order")
+            .says("wrote no such file");
+        assert_eq!(
+            failures(&scratch),
+            json!([["value", ["x86_64", "aarch64", "s390x"], 1], ["crash", ["aarch64"], 1]])
+        );
         assert_eq!(scratch.read("set/old.txt"), "mine");
         assert_eq!(files(&scratch, "set"), ["old.txt", "out", "p.c", "s.yaml"]);
         assert_eq!(files(&scratch, "set/out"), [".keep"]);
@@ -144,7 +178,8 @@ fn output_files_are_compared_and_an_old_one_never_stands_in() {
 
 #[test]
 fn targets_share_neither_working_files_nor_a_build_s() {
-    let main = r#"FILE *f = fopen("data/log", "a"); fputc('x', f); printf("size=%ld\n", ftell(f));"#;
+    let main =
+        r#"FILE *f = fopen("data/log", "a"); fputc('x', f); printf("size=%ld\n", ftell(f));"#;
     let scratch = program(main, &[]);
     let build = "build: $CC -c p.c -o p.o && sleep 0.1 && $CC p.o -o \"$OUT\"";
     entry(&scratch, &[build, "claim: echo size=4"]);
@@ -155,14 +190,26 @@ fn targets_share_neither_working_files_nor_a_build_s() {
 
 #[test]
 fn a_hang_is_killed_with_its_children_and_a_build_is_bounded_too() {
-    let scratch = program(r#"printf("child=%d\n", fork()); fflush(stdout); for (;;) pause();"#, &[]);
+    let scratch =
+        program(r#"printf("child=%d\n", fork()); fflush(stdout); for (;;) pause();"#, &[]);
     matrix(&scratch, "--targets x86_64 --timeout 1s --keep kept").exits(1).says("(timeout)");
     let lines = scratch.read("kept/x86_64/s.p/stdout");
-    let child = lines.lines().filter_map(|line| line.strip_prefix("child=")).find(|&pid| pid != "0").unwrap();
+    let child = lines
+        .lines()
+        .filter_map(|line| line.strip_prefix("child="))
+        .find(|&pid| pid != "0")
+        .unwrap();
     // A process that has ended has no command line, even before it is reaped.
     assert_eq!(std::fs::read(format!("/proc/{child}/cmdline")).unwrap_or_default(), b"");
-    matrix(&shell(&["build: sleep 600"]), "--targets x86_64 --timeout 20ms").exits(1).says("the build was killed");
-    matrix(&shell(&["run: while sleep 0.01; do echo a=1; done"]), "--targets x86_64 --timeout 20ms").exits(1).says("(timeout)");
+    matrix(&shell(&["build: sleep 600"]), "--targets x86_64 --timeout 20ms")
+        .exits(1)
+        .says("the build was killed");
+    matrix(
+        &shell(&["run: while sleep 0.01; do echo a=1; done"]),
+        "--targets x86_64 --timeout 20ms",
+    )
+    .exits(1)
+    .says("(timeout)");
 }
 
 #[test]
@@ -170,7 +217,8 @@ fn memory_is_limited_however_the_program_is_started() {
     let main = r#"printf("got=%d\n", malloc(1u << 30) != 0);"#;
     matrix(&program(main, &["claim: echo got=1"]), "").exits(0);
     matrix(&program(main, &["memory: 600M", "claim: echo got=0"]), "").exits(0);
-    matrix(&program(main, &["memory: 600M", "claim: echo got=0", "run: $RUN \"$OUT\""]), "").exits(0);
+    matrix(&program(main, &["memory: 600M", "claim: echo got=0", "run: $RUN \"$OUT\""]), "")
+        .exits(0);
 }
 
 #[test]
@@ -198,9 +246,13 @@ fn a_missing_compiler_is_no_verdict_for_a_named_target_and_a_skip_under_all() {
     matrix(&scratch, "--targets all").exits(0).says("skipped 2 cases");
     matrix(&scratch, "--targets all --deny-skips").exits(1);
 
-    scratch.write("set/m.rs", "fn main() {}").write("odd.yaml", "triple: s390x-unknown-linux-musl\n");
+    scratch
+        .write("set/m.rs", "fn main() {}")
+        .write("odd.yaml", "triple: s390x-unknown-linux-musl\n");
     entry(&scratch, &["build: rustc --target $TRIPLE m.rs -o \"$OUT\""]);
-    matrix(&scratch, "--targets odd.yaml").exits(2).says("rustup target add s390x-unknown-linux-musl");
+    matrix(&scratch, "--targets odd.yaml")
+        .exits(2)
+        .says("rustup target add s390x-unknown-linux-musl");
 }
 
 #[test]
@@ -217,7 +269,16 @@ fn list_runs_no_line() {
 
 #[test]
 fn mistakes_in_an_entry_are_all_reported_with_their_places() {
-    let keys = ["run: x", "stdin: 1 2 3", "outputs: /etc/x", "lines: '('", "exit: 300", "memory: lots", "env: {OUT: x}", "tolerance: {absolute: -1}"];
+    let keys = [
+        "run: x",
+        "stdin: 1 2 3",
+        "outputs: /etc/x",
+        "lines: '('",
+        "exit: 300",
+        "memory: lots",
+        "env: {OUT: x}",
+        "tolerance: {absolute: -1}",
+    ];
     let run = matrix(&shell(&keys), "");
     run.exits(2).says("write `stdin_text`").says("unclosed group");
     for line in 4..=10 {

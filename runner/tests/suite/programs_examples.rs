@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 /// A copy of one example.
 fn example(name: &str) -> Scratch {
     let (scratch, root) = (Scratch::new(), project("examples").join(name));
-    let entries = walkdir::WalkDir::new(&root).into_iter().filter_entry(|entry| entry.file_name() != "target");
+    let entries = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != "target");
     for entry in entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
         let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
         scratch.write(name, std::fs::read(entry.path()).unwrap());
@@ -26,8 +28,16 @@ fn repair(scratch: &Scratch, file: &str, old: &str, new: &str) {
 /// The name of each failing case, with its notes as one text.
 pub fn failing(scratch: &Scratch) -> Vec<(String, String)> {
     let report = scratch.json("report.json");
-    let examples = report["failures"].as_array().unwrap().iter().flat_map(|failure| failure["examples"].as_array().unwrap());
-    examples.map(|example: &Value| (example["label"].as_str().unwrap().to_owned(), example["notes"].to_string())).collect()
+    let examples = report["failures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|failure| failure["examples"].as_array().unwrap());
+    examples
+        .map(|example: &Value| {
+            (example["label"].as_str().unwrap().to_owned(), example["notes"].to_string())
+        })
+        .collect()
 }
 
 #[test]
@@ -35,11 +45,19 @@ fn the_c_program_fails_on_just_its_four_lines_each_with_its_cause() {
     let scratch = example("c");
     let run = matrix(&scratch, "step.yaml");
     run.exits(1);
-    let causes = [("direction", "sign of a NaN"), ("cell", "out-of-range conversion"), ("position", "fused multiply-add"), ("delta", "sign of `char`")];
+    let causes = [
+        ("direction", "sign of a NaN"),
+        ("cell", "out-of-range conversion"),
+        ("position", "fused multiply-add"),
+        ("delta", "sign of `char`"),
+    ];
     let failing = failing(&scratch);
     assert_eq!(failing.len(), causes.len());
     for ((name, notes), (wanted, cause)) in failing.iter().zip(causes) {
-        assert!(name == wanted && notes.contains(cause) && notes.matches("fix: ").count() == 1, "{name}: {notes}");
+        assert!(
+            name == wanted && notes.contains(cause) && notes.matches("fix: ").count() == 1,
+            "{name}: {notes}"
+        );
         run.says(cause);
     }
     let report = scratch.json("report.json");
@@ -49,21 +67,35 @@ fn the_c_program_fails_on_just_its_four_lines_each_with_its_cause() {
 
 #[test]
 fn the_repaired_c_program_passes_on_four_isas_static_and_dynamic() {
-    matrix(&example("c"), "repaired.yaml --targets x86_64,aarch64,riscv64,s390x --deny-skips").exits(0).says("same output");
+    matrix(&example("c"), "repaired.yaml --targets x86_64,aarch64,riscv64,s390x --deny-skips")
+        .exits(0)
+        .says("same output");
 }
 
 #[test]
 fn the_rust_program_shows_its_nan_until_it_is_repaired() {
     let scratch = example("rust");
-    matrix(&scratch, "normalize.yaml").exits(1).says("at_rest").says("sign of a NaN").omits("diagonal");
-    repair(&scratch, "normalize.rs", "value.to_bits()", "if value.is_nan() { f32::NAN } else { value }.to_bits()");
+    matrix(&scratch, "normalize.yaml")
+        .exits(1)
+        .says("at_rest")
+        .says("sign of a NaN")
+        .omits("diagonal");
+    repair(
+        &scratch,
+        "normalize.rs",
+        "value.to_bits()",
+        "if value.is_nan() { f32::NAN } else { value }.to_bits()",
+    );
     matrix(&scratch, "normalize.yaml").exits(0);
 }
 
 #[test]
 fn the_go_trace_leads_with_its_first_difference_until_it_is_repaired() {
     let scratch = example("go");
-    matrix(&scratch, "interest.yaml").exits(1).says("is the first that differs").says("fused multiply-add");
+    matrix(&scratch, "interest.yaml")
+        .exits(1)
+        .says("is the first that differs")
+        .says("fused multiply-add");
     repair(&scratch, "interest.go", "return balance*rate", "return float64(balance*rate)");
     matrix(&scratch, "interest.yaml").exits(0);
 }
@@ -74,7 +106,10 @@ fn one_ulp_is_caught_inside_test_suites_that_pass_everywhere() {
         let scratch = example(name);
         matrix(&scratch, "motion.yaml").exits(1).omits("Not checked");
         let failing = failing(&scratch);
-        assert!(matches!(&failing[..], [(name, notes)] if name == "moved" && notes.contains("1 ULP apart")), "{failing:?}");
+        assert!(
+            matches!(&failing[..], [(name, notes)] if name == "moved" && notes.contains("1 ULP apart")),
+            "{failing:?}"
+        );
     }
 }
 
@@ -83,8 +118,12 @@ fn feature_levels_of_one_isa_each_get_their_own_cargo_build() {
     let scratch = example("cargo-test");
     // Cargo would split its runner at this space.
     scratch.write("a b/.keep", "");
-    let mut command = scratch.with_compilers("matrix motion.yaml --targets x86_64,x86_64-v3 --emulate");
-    Finished::of(command.env("TMPDIR", scratch.path("a b"))).exits(1).says("1 ULP apart").says("1 failed");
+    let mut command =
+        scratch.with_compilers("matrix motion.yaml --targets x86_64,x86_64-v3 --emulate");
+    Finished::of(command.env("TMPDIR", scratch.path("a b")))
+        .exits(1)
+        .says("1 ULP apart")
+        .says("1 failed");
 }
 
 #[test]

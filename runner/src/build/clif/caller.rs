@@ -1,0 +1,157 @@
+//! The function that a guest calls for a case: it loads the arguments, calls the test's function
+//! and stores the results. One serves every function of a signature in its object.
+//!
+//! ```text
+//! input  = callee's distance from the caller, bytes of stack to clear, a slot for each argument
+//! output = a slot for each result
+//! ```
+//!
+//! Scalars lie in the target's byte order and vectors little-endian, as in clif-util.
+
+use super::Habits;
+use crate::build::codegen::{Codegen, FuncId, ObjectWriter};
+use crate::load::clif::Case;
+use crate::model::Bits;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{
+    Endianness, Function, InstBuilder, MemFlagsData, Signature, Type, Value,
+};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// The widest value of a run line.
+const SLOT: usize = 16;
+const WORD: usize = 8;
+
+/// All that a caller's code depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Shape<'a> {
+    signature: &'a Signature,
+    clears_stack: bool,
+    clears_pinned_register: bool,
+}
+
+impl<'a> Shape<'a> {
+    pub fn new(signature: &'a Signature, habits: Habits) -> Self {
+        Self {
+            signature,
+            clears_stack: habits.cleared_bytes > 0,
+            clears_pinned_register: habits.reads_pinned_register,
+        }
+    }
+
+    pub fn define(self, codegen: &Codegen, writer: &mut ObjectWriter) -> Result<FuncId, Arc<str>> {
+        let own = codegen.case_signature();
+        let id = writer.declare("caller", &own);
+        let mut function = Function::with_name_signature(Default::default(), own);
+        let itself = writer.func_ref(id, &mut function);
+        let called = function.import_signature(self.signature.clone());
+        let block = function.dfg.make_block();
+        let [input, output, _] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
+        let mut at = FuncCursor::new(&mut function);
+        at.insert_block(block);
+
+        if self.clears_stack {
+            clear_stack(&mut at, input);
+        }
+        if self.clears_pinned_register {
+            let zero = at.ins().iconst(I64, 0);
+            at.ins().set_pinned_reg(zero);
+        }
+        let base = at.ins().func_addr(I64, itself);
+        let distance = at.ins().load(I64, flags(I64), input, 0);
+        let callee = at.ins().iadd(base, distance);
+        let load = |(slot, ty): (usize, Type)| {
+            at.ins().load(ty, flags(ty), input, ((slot + 1) * SLOT) as i32)
+        };
+        let arguments: Vec<_> =
+            self.signature.params.iter().map(|p| p.value_type).enumerate().map(load).collect();
+        let call = at.ins().call_indirect(called, callee, &arguments);
+        for (slot, result) in self.signature.returns.iter().enumerate() {
+            let value = at.func.dfg.inst_results(call)[slot];
+            at.ins().store(flags(result.value_type), value, output, (slot * SLOT) as i32);
+        }
+        at.ins().return_(&[]);
+        writer.define(id, function).map(|_| id)
+    }
+}
+
+fn flags(ty: Type) -> MemFlagsData {
+    let mut flags = MemFlagsData::trusted();
+    if ty.is_vector() {
+        flags.set_endianness(Endianness::Little);
+    }
+    flags
+}
+
+/// Zeroes the words below the stack pointer. Signals are handled on another stack.
+fn clear_stack(at: &mut FuncCursor, input: Value) {
+    let top = at.ins().get_stack_pointer(I64);
+    let bytes = at.ins().load(I64, flags(I64), input, WORD as i32);
+    let bottom = at.ins().isub(top, bytes);
+    let [body, after] = [(); 2].map(|()| at.func.dfg.make_block());
+    let address = at.func.dfg.append_block_param(body, I64);
+    at.ins().jump(body, &[bottom.into()]);
+    at.insert_block(body);
+    let [zero, word] = [0, WORD as i64].map(|number| at.ins().iconst(I64, number));
+    at.ins().store(flags(I64), zero, address, 0);
+    let next = at.ins().iadd(address, word);
+    let more = at.ins().icmp(IntCC::UnsignedLessThan, next, top);
+    at.ins().brif(more, body, &[next.into()], after, &[]);
+    at.insert_block(after);
+}
+
+pub(super) fn stride(signature: &Signature) -> usize {
+    (1 + signature.params.len()) * SLOT
+}
+
+pub(super) fn output_bytes(signature: &Signature) -> usize {
+    signature.returns.len() * SLOT
+}
+
+pub(super) fn input(
+    cases: &[Case],
+    signature: &Signature,
+    distance: i64,
+    habits: Habits,
+    order: Endianness,
+) -> Arc<[u8]> {
+    let mut bytes = vec![0; cases.len() * stride(signature)];
+    for (case, record) in cases.iter().zip(bytes.chunks_exact_mut(stride(signature))) {
+        let (head, slots) = record.split_at_mut(SLOT);
+        for (word, room) in
+            [distance as u64, habits.cleared_bytes].into_iter().zip(head.chunks_exact_mut(WORD))
+        {
+            room.copy_from_slice(&if order == Endianness::Big {
+                word.to_be_bytes()
+            } else {
+                word.to_le_bytes()
+            });
+        }
+        for (value, slot) in case.arguments.iter().zip(slots.chunks_exact_mut(SLOT)) {
+            match order {
+                _ if value.is_vector() => value.write_to_slice_ne(slot),
+                Endianness::Little => value.write_to_slice_le(slot),
+                Endianness::Big => value.write_to_slice_be(slot),
+            }
+        }
+    }
+    bytes.into()
+}
+
+/// The results in an output, as the judge compares them.
+pub(super) fn results(output: &Bits, signature: &Signature, order: Endianness) -> Bits {
+    let word = output.word().unwrap_or_default().to_le_bytes();
+    let slots = if let Bits::Bytes(bytes) = output { &bytes[..] } else { &word[..] };
+    let mut packed = SmallVec::<[u8; 32]>::new();
+    for (result, slot) in signature.returns.iter().zip(slots.chunks_exact(SLOT)) {
+        let start = packed.len();
+        packed.extend_from_slice(&slot[..result.value_type.bytes() as usize]);
+        if order == Endianness::Big && !result.value_type.is_vector() {
+            packed[start..].reverse();
+        }
+    }
+    Bits::of_fields(&packed)
+}

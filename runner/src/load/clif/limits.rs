@@ -1,0 +1,37 @@
+//! What keeps a file from taking all memory or time before anything has run.
+
+use super::file::code_of;
+use crate::load::reader::Reader;
+
+/// The functions that one test may reach. Each test keeps a list of its own.
+pub(super) const MAX_REACH: usize = 1000;
+
+/// The parser makes room for every number below the one that it meets, at up to 100 bytes each.
+/// This bounds the sum, over a file's functions, of the highest number in each.
+const MAX_NUMBERS: u64 = 4_000_000;
+
+/// The kinds of entity that it makes room for.
+const NUMBERED: [&str; 8] = ["v", "block", "ss", "dss", "dt", "gv", "sig", "fn"];
+
+pub(super) fn check_numbers(reader: &mut Reader, text: &str) -> Option<()> {
+    let (mut earlier, mut highest) = (0, 0);
+    for code in text.lines().map(code_of) {
+        if code.starts_with("function") {
+            earlier += std::mem::take(&mut highest);
+        }
+        for word in code.split(|c: char| !c.is_ascii_alphanumeric() && !"_%".contains(c)) {
+            let kind = word.trim_end_matches(|c: char| c.is_ascii_digit());
+            // Smaller numbers cost no more than the text around them.
+            if word.len() - kind.len() > 2 && NUMBERED.contains(&kind) {
+                highest = highest.max(word[kind.len()..].parse().unwrap_or(u32::MAX).into());
+                if earlier + highest > MAX_NUMBERS {
+                    let why = format_args!(
+                        "`{word}` is numbered too high: the limit is {MAX_NUMBERS} for all of a file's functions together"
+                    );
+                    return reader.fail_at(word, why);
+                }
+            }
+        }
+    }
+    Some(())
+}
