@@ -3,6 +3,7 @@
 pub mod clif;
 pub mod codegen;
 pub mod expr;
+pub mod foreign;
 pub mod guest;
 pub mod lower;
 mod tamper;

@@ -1,6 +1,7 @@
 //! The groups of options that commands share.
 
 use crate::judge::KnownPolicy;
+use crate::load::compiler::Compilers;
 use crate::matrix::{Keep, Settings};
 use crate::model::{Arm, Opt, Result, SkipReason, Status, Verdict};
 use crate::process::Bounds;
@@ -109,6 +110,9 @@ fn repeat(settings: &mut Settings, option: &str, list: &[impl ToString]) {
 pub struct Variants {
     #[command(flatten)]
     targets: Targets,
+    /// cranelift, c, clang, rust, go, or a compiler file; repeat it to compare [default: cranelift]
+    #[arg(long = "compiler", alias = "compilers", value_name = "NAME|FILE", value_delimiter = ',')]
+    compilers: Vec<String>,
     /// The ways in which operands reach the operator [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = item::<Arm>())]
     arms: Vec<Arm>,
@@ -126,6 +130,8 @@ impl Variants {
         settings.selection.arms = chosen(&self.arms);
         settings.opts = chosen(&self.opt);
         settings.keep = self.keep.clone().map_or(Keep::Nothing, Keep::Files);
+        settings.compilers = Compilers::select(&self.compilers)?;
+        repeat(&mut settings, "--compiler", &self.compilers);
         repeat(&mut settings, "--arms", &self.arms);
         repeat(&mut settings, "--opt", &self.opt);
         Ok(settings)

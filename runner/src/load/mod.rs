@@ -4,6 +4,7 @@
 
 mod cases;
 pub mod clif;
+pub mod compiler;
 mod constant;
 mod eval;
 mod expressions;

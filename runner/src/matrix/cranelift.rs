@@ -42,7 +42,7 @@ enum Built {
 
 pub(super) fn run(
     run: &Run,
-    batch: usize,
+    batch: &str,
     target: &Arc<Target>,
     prepared: &[Prepared],
 ) -> Result<Vec<Harvest>> {
@@ -50,10 +50,8 @@ pub(super) fn run(
     let mut guests: Vec<(Arc<Launcher>, Vec<Order>)> = Vec::new();
     for order in orders(run, target, prepared)? {
         match order.toolchain.launcher.clone() {
-            Err(skip) => order.absent(run, Cell::Skipped(skip), &mut harvests),
-            Ok(_) if run.monitor.stopped(&target.name) => {
-                order.absent(run, Cell::NotRun, &mut harvests)
-            }
+            Err(skip) => order.absent(Cell::Skipped(skip), &mut harvests),
+            Ok(_) if run.monitor.stopped(&target.name) => order.absent(Cell::NotRun, &mut harvests),
             Ok(launcher) => match guests.iter_mut().find(|(other, _)| *other == launcher) {
                 Some((_, orders)) => orders.push(order),
                 None => guests.push((launcher, vec![order])),
@@ -156,13 +154,13 @@ impl Order<'_> {
     }
 
     /// Gives every case the same cell, which says why it did not run.
-    fn absent(&self, run: &Run, cell: Cell, harvests: &mut [Harvest]) {
+    fn absent(&self, cell: Cell, harvests: &mut [Harvest]) {
         let harvest = &mut harvests[self.place];
         if let Claims::Swept(_) = self.prepared.claims {
             return harvest.sweeps.push(Swept::absent(self.variant(Arm::Runtime, None), cell));
         }
         let inputs = self.prepared.stretch.body.program.inputs().len();
-        for &arm in run.settings.selection.arms.iter().filter(|arm| arm.applies_to(inputs)) {
+        for &arm in self.prepared.arms.iter().filter(|arm| arm.applies_to(inputs)) {
             harvest.columns.push(Column {
                 variant: self.variant(arm, None),
                 cells: vec![cell.clone(); self.rows()],
@@ -171,7 +169,7 @@ impl Order<'_> {
     }
 
     fn build(&self, run: &Run, target: &Target) -> (Object, Built) {
-        let Prepared { stretch, operands, claims } = self.prepared;
+        let Prepared { stretch, operands, claims, arms } = self.prepared;
         let info = &run.infos[stretch.test];
         let recipe = Recipe {
             name: &format!("{}::{} at {}", info.set, info.name, self.opt),
@@ -183,13 +181,8 @@ impl Order<'_> {
         };
         match claims {
             Claims::Listed(_) => {
-                let Piece { object, lanes } = expr::listed(
-                    &recipe,
-                    self.opt,
-                    &run.settings.selection.arms,
-                    operands,
-                    self.rows(),
-                );
+                let Piece { object, lanes } =
+                    expr::listed(&recipe, self.opt, arms, operands, self.rows());
                 (object, Built::Listed(lanes))
             }
             Claims::Swept(_) => {

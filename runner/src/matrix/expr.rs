@@ -1,10 +1,10 @@
 //! A batch of expression cases: fold them, run them on every target, and hand over the tables.
 
-use super::{Run, cranelift, sweep};
+use super::{Run, cranelift, foreign, sweep};
 use crate::fold::{Folder, Limit};
-use crate::lang::Value;
+use crate::lang::{Program, Value};
 use crate::load::Way;
-use crate::model::{Claim, Column, Error, Panel, Proof, Result, Rows, Table, TestInfo};
+use crate::model::{Arm, Claim, Column, Error, Panel, Proof, Result, Rows, Table, TestInfo};
 use crate::plan::Stretch;
 use rayon::prelude::*;
 use std::ops::Range;
@@ -15,6 +15,8 @@ pub(super) struct Prepared<'a> {
     /// Row after row; empty for a counted sweep.
     pub operands: Vec<u128>,
     pub claims: Claims,
+    /// Those that listed cases run on.
+    pub arms: &'a [Arm],
 }
 
 pub(super) enum Claims {
@@ -31,11 +33,14 @@ pub(super) struct Harvest {
 }
 
 pub(super) fn run(run: &Run, number: usize, stretches: &[Stretch]) -> Result<()> {
+    if !run.settings.compilers.files.is_empty() {
+        return foreign::run(run, number, stretches);
+    }
     let prepared: Vec<_> = stretches.par_iter().map(|stretch| prepare(run, stretch)).collect();
     let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
-    let harvests = run
-        .workers
-        .jobs(&run.targets(), |target| cranelift::run(run, number, target, &prepared))?;
+    let harvests = run.workers.jobs(&run.targets(), |target| {
+        cranelift::run(run, &number.to_string(), target, &prepared)
+    })?;
 
     let mut by_target: Vec<_> = harvests.into_iter().map(Vec::into_iter).collect();
     let mut tables = Vec::new();
@@ -67,7 +72,7 @@ pub(super) fn run(run: &Run, number: usize, stretches: &[Stretch]) -> Result<()>
     Ok(())
 }
 
-fn prepare<'a>(run: &Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
+pub(super) fn prepare<'a>(run: &'a Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
     let mut operands = Vec::new();
     if stretch.part.way != Way::Counted {
         stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
@@ -76,7 +81,7 @@ fn prepare<'a>(run: &Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
         Way::Listed => Claims::Listed(claims(run, stretch, stretch.cases.clone(), &operands)?),
         Way::Counted | Way::Drawn => Claims::Swept(sweep::fold(run, stretch, &operands)?),
     };
-    Ok(Prepared { stretch, operands, claims })
+    Ok(Prepared { stretch, operands, claims, arms: &run.settings.selection.arms })
 }
 
 /// The folder's claim and the written result for each of `cases`.
@@ -86,9 +91,19 @@ pub(super) fn claims(
     cases: Range<u64>,
     operands: &[u128],
 ) -> Result<Vec<Claim>> {
+    claims_of(run, stretch, &run.settings.tamper.folded(&stretch.body.program), cases, operands)
+}
+
+/// As [`claims`], with `program` in place of the stretch's own.
+pub(super) fn claims_of(
+    run: &Run,
+    stretch: &Stretch,
+    program: &Program,
+    cases: Range<u64>,
+    operands: &[u128],
+) -> Result<Vec<Claim>> {
     let info = &run.infos[stretch.test];
-    let program = run.settings.tamper.folded(&stretch.body.program);
-    let mut folder = Folder::new(&program);
+    let mut folder = Folder::new(program);
     let width = info.inputs.len();
     let claim = |(row, index)| {
         let operands = &operands[row * width..][..width];

@@ -43,6 +43,23 @@ impl Keep {
             .map_err(|cause| Error::io(format_args!("keep files in {}", folder.display()), cause))
     }
 
+    /// Keeps the files in another compiler's build folder.
+    pub(super) fn folder(&self, target: &Target, name: &str, built: &Path) -> Result<()> {
+        let Self::Files(root) = self else { return Ok(()) };
+        let folder = root.join(file_name(&target.name)).join(file_name(name));
+        let copy = || {
+            fs::create_dir_all(&folder)?;
+            for entry in fs::read_dir(built)? {
+                let entry = entry?;
+                if entry.file_type()?.is_file() {
+                    fs::copy(entry.path(), folder.join(entry.file_name()))?;
+                }
+            }
+            Ok(())
+        };
+        copy().map_err(|cause| Error::io(format_args!("keep files in {}", folder.display()), cause))
+    }
+
     pub(super) fn guest(
         &self,
         target: &Target,

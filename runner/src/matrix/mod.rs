@@ -8,6 +8,7 @@ mod clif_flags;
 mod clif_target;
 mod cranelift;
 mod expr;
+mod foreign;
 mod keep;
 mod program;
 mod settings;
@@ -15,6 +16,7 @@ mod sweep;
 mod workers;
 
 pub use clif_flags::UnnamedTargets;
+pub use foreign::{CheckCounts, Probed, count_checks, probe};
 pub use keep::Keep;
 pub use settings::Settings;
 pub use workers::Workers;
@@ -43,6 +45,7 @@ struct Run<'a> {
     settings: &'a Settings,
     monitor: &'a Monitor,
     workers: Workers,
+    pairings: Vec<foreign::Pairing>,
     infos: Vec<Arc<TestInfo>>,
     judge: Judge,
     progress: Option<Progress>,
@@ -86,10 +89,12 @@ pub fn run(
     }
     let total =
         (!plan.batches.iter().any(|batch| matches!(batch, Batch::Program(..)))).then_some(total);
+    let workers = Workers::new();
     let run = Run {
         settings,
         monitor,
-        workers: Workers::new(),
+        pairings: foreign::pairings(settings, monitor, &workers)?,
+        workers,
         infos,
         judge,
         progress: (feedback == Feedback::Progress).then(|| Progress::new(total, "cases")),

@@ -3,6 +3,7 @@
 use super::{Keep, UnnamedTargets};
 use crate::build::{Honest, Tamper};
 use crate::judge::{Demands, KnownPolicy, LoneOutcomes};
+use crate::load::compiler::Compilers;
 use crate::model::{Opt, TestInfo};
 use crate::plan::Selection;
 use crate::target::{Emulate, Selected};
@@ -12,6 +13,7 @@ use strum::VariantArray;
 #[derive(Clone)]
 pub struct Settings {
     pub targets: Vec<Selected>,
+    pub compilers: Compilers,
     pub emulate: Emulate,
     pub selection: Selection,
     pub opts: Vec<Opt>,
@@ -30,6 +32,7 @@ impl Settings {
     pub fn new(targets: Vec<Selected>) -> Self {
         Self {
             targets,
+            compilers: Compilers::default(),
             emulate: Emulate::WhenNeeded,
             selection: Selection::default(),
             opts: Opt::VARIANTS.to_vec(),
