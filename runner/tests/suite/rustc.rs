@@ -105,8 +105,28 @@ fn judged_by_rustc(programs: &[Program], rng: &mut ChaCha8Rng) -> Vec<Judged> {
     programs.iter().map(|it| (it.clone(), cases.by_ref().take(CASES_EACH).collect())).collect()
 }
 
+/// A set whose written results are rustc's. JSON is YAML too.
+fn as_set(judged: &[Judged]) -> String {
+    let test = |(place, (program, cases)): (usize, &Judged)| {
+        let case = |(operands, outcome): &(Vec<u128>, Outcome)| {
+            let result = match outcome {
+                Outcome::Value(bits) => {
+                    Value::new(program.result(), bits.word().unwrap()).to_string()
+                }
+                Outcome::Trap(Some(reason)) => format!("trap({reason})"),
+                other => panic!("rustc gave {other:?}"),
+            };
+            format!("{} => {result}", arguments(program, operands))
+        };
+        let (inputs, expr) = (inputs(program), serde_json::json!(program.to_string()));
+        let cases = serde_json::json!(Vec::from_iter(cases.iter().map(case)));
+        format!("- {{name: p{place}, inputs: {{{inputs}}}, expr: {expr}, cases: {cases}}}\n")
+    };
+    format!("tests:\n{}", String::from_iter(judged.iter().enumerate().map(test)))
+}
+
 #[test]
-fn random_programs_give_rustcs_results() {
+fn random_programs_give_rustcs_results_in_the_folder_and_on_four_isas() {
     let count = std::env::var("RUNNER_RUSTC_PROGRAMS").map_or(200, |count| count.parse().unwrap());
     let mut rng = ChaCha8Rng::seed_from_u64(6);
     for batch in programs(Config::default(), count).chunks(1000) {
@@ -117,6 +137,15 @@ fn random_programs_give_rustcs_results() {
                 let claimed = folder.claim(operands).unwrap().computed.unwrap();
                 assert_eq!(&claimed, outcome, "{program}\non {}", arguments(program, operands));
             }
+        }
+        let scratch = Scratch::new();
+        scratch.write("set.yaml", as_set(&judged));
+        scratch
+            .run("matrix set.yaml --targets x86_64,aarch64,riscv64,s390x --json out.json")
+            .exits(0);
+        let report = scratch.json("out.json");
+        for target in 0..4 {
+            assert_eq!(report["targets"][target]["cases"], batch.len() * CASES_EACH);
         }
     }
 }
