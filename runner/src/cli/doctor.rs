@@ -6,7 +6,7 @@ use crate::matrix::{self, Feedback, Settings};
 use crate::model::{Arm, Host, Opt, Result, Status};
 use crate::process::{CoreDumps, Monitor};
 use crate::report::doctor::{self, Examined, Health};
-use crate::target::{self, DEFAULT_TARGETS, Emulate, Emulator, Need, Selected};
+use crate::target::{self, DEFAULT_TARGETS, Emulate, Emulator, Need, Selected, Unavailable};
 
 /// A value and a trap, so that both the guest's output and its signal handler are tried.
 const PROBE: &str = "
@@ -60,7 +60,15 @@ fn examine(selected: &Selected, emulate: Emulate, monitor: &Monitor) -> Result<H
         Settings { emulate, opts: vec![Opt::None], ..Settings::new(vec![selected.clone()]) };
     settings.selection.arms = vec![Arm::Runtime];
     let probe = load::set_from_text("doctor", PROBE)?;
-    let verdict = Box::new(matrix::run(&[probe], &settings, monitor, Feedback::Silent)?);
+    let verdict = match matrix::run(&[probe], &settings, monitor, Feedback::Silent) {
+        Ok(verdict) => Box::new(verdict),
+        Err(error) => {
+            return Ok(Health::Unavailable(Unavailable::broken(
+                error.to_string(),
+                "Repair or remove what runs it.",
+            )));
+        }
+    };
     let emulated = matches!(launcher.host, Host::Emulated { .. });
     let emulator = emulated.then(|| Emulator::of(selected.target.isa, monitor).ok()).flatten();
     Ok(Health::Ran { verdict, emulator })

@@ -69,13 +69,15 @@ impl Dealer {
         let (len, shards) = (cases.end - cases.start, u64::from(self.shard.of));
         let least = if way == Way::Listed || shards == 1 { shards } else { shards * SWEEP_PIECES };
         let pieces = len.div_ceil(most).max(least).next_multiple_of(shards).min(len);
-        let edge = |piece: u64| {
-            cases.start + (u128::from(len) * u128::from(piece) / u128::from(pieces)) as u64
-        };
-        (0..pieces)
+        let (short, longer) = (len / pieces, len % pieces);
+        let edge = |piece: u64| cases.start + piece * short + piece.min(longer);
+        let own = (0..pieces)
             .filter(|_| self.takes_next())
             .map(|piece| edge(piece)..edge(piece + 1))
-            .collect()
+            .collect();
+        // The next range's longer pieces go to the shards that had none of this one's.
+        self.dealt += longer;
+        own
     }
 }
 

@@ -60,7 +60,7 @@ impl Unavailable {
         }
     }
 
-    pub(super) fn broken(detail: String, advice: impl Into<String>) -> Self {
+    pub fn broken(detail: String, advice: impl Into<String>) -> Self {
         Self { broken: true, ..Self::absent(detail, advice) }
     }
 

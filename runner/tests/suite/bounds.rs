@@ -78,7 +78,7 @@ fn a_spent_budget_keeps_earlier_results_and_is_no_verdict() {
 #[test]
 fn too_many_crashes_end_a_target() {
     let scratch = Scratch::new();
-    let tests = "tests: [{name: t, inputs: {a: u64}, expr: a.count_ones()}]";
+    let tests = "tests: [{name: t, inputs: {a: u64}, expr: a.count_ones(), random: 30}]";
     scratch
         .write("set.yaml", tests)
         .write("lying.yaml", "extends: riscv64\nflags: {has_zbb: true}\ncpu: rv64,zbb=false\n");
@@ -92,9 +92,8 @@ fn too_many_crashes_end_a_target() {
 
 #[test]
 fn an_interrupt_leaves_no_process_and_no_file() {
-    let scratch = with_emulator(
-        "echo $$ > \"$TMPDIR/../pid.new\"; mv \"$TMPDIR/../pid.new\" \"$TMPDIR/../pid\"; exec sleep 1000",
-    );
+    let scratch =
+        with_emulator("cd \"${0%/*}/..\"; echo $$ > pid.new; mv pid.new pid; exec sleep 1000");
     let mut runner = scratch.command("matrix set.yaml --targets riscv64").spawn().unwrap();
     while !scratch.path("pid").exists() {
         assert!(runner.try_wait().unwrap().is_none(), "the runner ended early");

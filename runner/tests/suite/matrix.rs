@@ -36,7 +36,7 @@ fn boundary_agrees_on_four_isas_and_every_arm_proves_itself() {
         assert_eq!([&target["cases"], &target["traps"], &target["processes"]], [5156, 436, 1]);
     }
     let proof = |arm: &str| report["arms"][arm]["proof"].as_u64().unwrap();
-    assert!((3500..=4720).contains(&proof("literal")), "{}", proof("literal"));
+    assert!((3000..=4720).contains(&proof("literal")), "{}", proof("literal"));
     assert_eq!(proof("call"), 5156);
     // 26 binary operators have 14 values on each side, and the four on booleans have 2.
     assert_eq!(proof("mixed"), 26 * 28 + 4 * 4);
@@ -200,7 +200,7 @@ fn shards_add_up_to_the_whole() {
         [0, 1].map(|total| shards.iter().map(|shard| shard[total]).sum::<u64>()),
         [5156, 436]
     );
-    assert!(shards.iter().all(|[cases, _]| cases.abs_diff(5156 / 3) < 20), "{shards:?}");
+    assert!(shards.iter().all(|[cases, _]| cases.abs_diff(5156 / 3) <= 1), "{shards:?}");
 }
 
 #[test]

@@ -61,6 +61,7 @@ impl Scratch {
             .env("PATH", path)
             .env("TMPDIR", self.path("tmp"))
             .env("XDG_CACHE_HOME", self.path("cache"))
+            .env_remove("CLICOLOR_FORCE")
             .env_remove("GITHUB_ACTIONS");
         command
     }

@@ -3,7 +3,7 @@
 use super::integer::{maximum, minimum};
 use super::routines::Routine;
 use super::{Lowering, clif_type};
-use crate::lang::Type;
+use crate::lang::{Op, Type};
 use crate::model::TrapReason;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, Value, types};
@@ -54,7 +54,7 @@ impl Lowering<'_> {
                 let negative = self.builder.ins().fcmp(FloatCC::LessThan, value, zero);
                 let limits = [minimum(to), maximum(to)].map(|limit| self.constant(to, limit));
                 let limit = self.builder.ins().select(negative, limits[0], limits[1]);
-                let magnitude = self.builder.ins().umin(magnitude, limit);
+                let magnitude = self.extreme(Op::Min, Type::U128, magnitude, limit);
                 self.negate_if(negative, magnitude)
             }
             // The x86_64 backend converts to 32 and 64 bits only.

@@ -55,6 +55,24 @@ impl Lowering<'_> {
         self.negate_if(negative, value)
     }
 
+    /// `min` or `max`. Only two of the backends have them for 128 bits.
+    pub(super) fn extreme(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Value {
+        if ty.bits() == 128 {
+            let keeps_a = self.apply(
+                if op == Op::Min { Op::Lt } else { Op::Gt },
+                &[(a, ty), (b, ty)],
+                Type::Bool,
+            );
+            return self.builder.ins().select(keeps_a, a, b);
+        }
+        match (op, ty.is_signed()) {
+            (Op::Min, true) => self.builder.ins().smin(a, b),
+            (Op::Min, false) => self.builder.ins().umin(a, b),
+            (_, true) => self.builder.ins().smax(a, b),
+            (_, false) => self.builder.ins().umax(a, b),
+        }
+    }
+
     pub(super) fn refuse_minimum(&mut self, ty: Type, value: Value) {
         let is_minimum = self.compare(IntCC::Equal, value, ty, minimum(ty));
         self.fail_if(is_minimum, TrapReason::Overflow);
@@ -70,7 +88,7 @@ impl Lowering<'_> {
     /// Whether this ISA's backend lowers the instruction that gives an overflow flag.
     fn has_flag(&self, op: Op, ty: Type) -> bool {
         match self.functions.codegen().isa().triple().architecture {
-            Architecture::Riscv64(_) => op == Op::Add && !ty.is_signed(),
+            Architecture::Riscv64(_) => op == Op::Add && !ty.is_signed() && ty.bits() >= 32,
             Architecture::S390x => ty.bits() <= 64,
             _ => op != Op::Mul || ty.bits() <= 64,
         }

@@ -70,10 +70,7 @@ impl Lowering<'_> {
             Op::SaturatingAdd => self.saturating(Op::Add, ty, a, b),
             Op::SaturatingSub => self.saturating(Op::Sub, ty, a, b),
             Op::SaturatingMul => self.saturating(Op::Mul, ty, a, b),
-            Op::Min if ty.is_signed() => self.builder.ins().smin(a, b),
-            Op::Min => self.builder.ins().umin(a, b),
-            Op::Max if ty.is_signed() => self.builder.ins().smax(a, b),
-            Op::Max => self.builder.ins().umax(a, b),
+            Op::Min | Op::Max => self.extreme(op, ty, a, b),
             Op::RotateLeft => self.builder.ins().rotl(a, b),
             Op::RotateRight => self.builder.ins().rotr(a, b),
             Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros => {
