@@ -63,7 +63,12 @@ impl Lowering<'_> {
                 &[(a, ty), (b, ty)],
                 Type::Bool,
             );
-            return self.builder.ins().select(keeps_a, a, b);
+            // The optimiser would turn one select of the whole back into the missing instruction.
+            let ((a_low, a_high), (b_low, b_high)) =
+                (self.builder.ins().isplit(a), self.builder.ins().isplit(b));
+            let low = self.builder.ins().select(keeps_a, a_low, b_low);
+            let high = self.builder.ins().select(keeps_a, a_high, b_high);
+            return self.builder.ins().iconcat(low, high);
         }
         match (op, ty.is_signed()) {
             (Op::Min, true) => self.builder.ins().smin(a, b),
