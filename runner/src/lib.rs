@@ -31,6 +31,8 @@ pub mod report;
 
 pub mod matrix;
 
+pub mod search;
+
 pub mod selftest;
 
 pub mod cli;

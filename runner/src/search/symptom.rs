@@ -1,0 +1,86 @@
+//! The way in which a program fails, which shrinking has to keep.
+
+use crate::model::{Example, Failure, Kind, Observed, Outcome, Standing};
+use regex::Regex;
+use serde::Serialize;
+use std::sync::LazyLock;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symptom {
+    pub kind: Kind,
+    /// As [`Failure::targets`].
+    pub targets: Vec<String>,
+    /// The compiler whose outcome is wrong, if it has a name.
+    pub compiler: Option<String>,
+    /// For a compile failure, the start of its message without what changes as a program shrinks.
+    pub message: Option<String>,
+}
+
+/// The sorts of finding that are kept apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Class {
+    /// The code ran, and did the wrong thing.
+    WrongCode,
+    /// The compiler says that it has no way to compile a valid program.
+    Unsupported,
+    Panic,
+    /// Any other compile failure, such as a complaint from a verifier.
+    Refused,
+    /// The failure needs its batch, or does not come again.
+    Unstable,
+}
+
+/// Quoted code, and numbers, which name values, blocks, registers and places.
+static PARTICULARS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"`[^`]*`|\d+").expect("the pattern is well formed"));
+
+/// Enough of a message to tell one complaint from another.
+const MESSAGE_CHARS: usize = 120;
+
+impl Symptom {
+    /// `None` for a failure that has no case, such as a stale known difference.
+    pub fn of(failure: &Failure) -> Option<Self> {
+        let example = failure.examples.first()?;
+        let own = |observed: &&Observed| {
+            failure.targets.contains(&observed.variants[0].site.target)
+                && matches!(observed.outcome, Outcome::Compile(_)) == (failure.kind == Kind::Compile)
+        };
+        let witness = wrong(example).find(own);
+        let message = witness.and_then(|observed| match &observed.outcome {
+            Outcome::Compile(message) => Some(gist(message)),
+            _ => None,
+        });
+        Some(Self {
+            kind: failure.kind,
+            targets: failure.targets.clone(),
+            compiler: witness.and_then(|observed| observed.variants[0].site.compiler.clone()),
+            message,
+        })
+    }
+
+    pub fn class(&self) -> Class {
+        let says = |words: &[&str]| {
+            let message = self.message.as_deref().unwrap_or_default().to_lowercase();
+            words.iter().any(|word| message.contains(word))
+        };
+        match self.kind {
+            Kind::Compile if says(&["unsupported", "implemented in isle"]) => Class::Unsupported,
+            Kind::Compile if says(&["panic", "internal compiler error"]) => Class::Panic,
+            Kind::Compile => Class::Refused,
+            Kind::StateDependent | Kind::Nondeterministic => Class::Unstable,
+            _ => Class::WrongCode,
+        }
+    }
+}
+
+/// The outcomes of a case that are not as they should be.
+pub(super) fn wrong(example: &Example) -> impl Iterator<Item = &Observed> {
+    example.outcomes.iter().filter(|observed| observed.standing != Standing::Agrees)
+}
+
+fn gist(message: &str) -> String {
+    let first = message.lines().next().unwrap_or_default();
+    PARTICULARS.replace_all(first, "_").chars().take(MESSAGE_CHARS).collect()
+}
