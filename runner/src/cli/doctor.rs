@@ -1,6 +1,7 @@
 //! `runner doctor`: finds out what can run here by running it.
 
 use super::options::Limits;
+use crate::build::toolchain;
 use crate::load;
 use crate::matrix::{self, Feedback, Settings};
 use crate::model::{Arm, Host, Opt, Result, Status};
@@ -41,10 +42,17 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     for selected in targets {
         // A monitor each, so that one target's timeout is not held against the next.
         let monitor = Monitor::new(arguments.limits.bounds(None))?;
-        examined.push(Examined { health: examine(&selected, emulate, &monitor)?, selected });
+        let health = examine(&selected, emulate, &monitor)?;
+        // The feature levels of an ISA share their compilers.
+        let is_new = !examined
+            .iter()
+            .any(|other: &Examined| other.selected.target.triple == selected.target.triple);
+        let compilers =
+            if is_new { toolchain::tools(&selected.target, &monitor) } else { Vec::new() };
+        examined.push(Examined { selected, health, compilers });
     }
     doctor::print(&examined, &matrix::own_tools(), &CoreDumps::here())?;
-    let is_in_order = |Examined { selected, health }: &Examined| match health {
+    let is_in_order = |Examined { selected, health, .. }: &Examined| match health {
         Health::Ran { verdict, .. } => verdict.status == Status::Pass,
         Health::Unavailable(why) => !why.broken && selected.need == Need::IfAvailable,
     };

@@ -4,6 +4,7 @@ use super::comparison::Comparison;
 use super::layout::{BAD, GOOD, LABEL, WARY, indent, status};
 use super::text::{clean, distinct};
 use super::{detail, summary, terminal};
+use crate::build::toolchain;
 use crate::model::{Result, Status, Tool, Verdict};
 use crate::process::{CoreDumps, Handler};
 use crate::target::{Emulator, Selected, Unavailable};
@@ -14,6 +15,8 @@ const MARGIN: &str = "             ";
 pub struct Examined {
     pub selected: Selected,
     pub health: Health,
+    /// What program sets and compiler files would build with, unless an earlier target says so.
+    pub compilers: Vec<toolchain::Tool>,
 }
 
 pub enum Health {
@@ -29,7 +32,7 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
     let width =
         targets.iter().map(|one| one.selected.target.name.chars().count()).max().unwrap_or(0);
     let (mut text, mut advice, mut faults) = (String::new(), Vec::new(), Vec::new());
-    for Examined { selected, health } in targets {
+    for Examined { selected, health, .. } in targets {
         let line = |style, word, what: &str| {
             status(
                 style,
@@ -58,6 +61,7 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
         }
     }
     text += "\n";
+    text += &compilers(targets, width);
     let tools = tools.iter().map(|tool| format!("{} {}", tool.name, tool.version));
     let pattern = format!("core_pattern is `{}`: {}", dumps.pattern, meaning(dumps));
     for (style, word, lines) in [
@@ -69,6 +73,26 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
         text.extend(distinct(lines).iter().map(|line| status(style, word, &clean(line))));
     }
     terminal::emit(&text)
+}
+
+/// Cranelift needs none of these, so one that is missing is no fault.
+fn compilers(targets: &[Examined], width: usize) -> String {
+    let mut lines = Vec::new();
+    for Examined { selected, compilers, .. } in
+        targets.iter().filter(|one| !one.compilers.is_empty())
+    {
+        let found = Vec::from_iter(
+            compilers.iter().filter(|tool| tool.install.is_none()).map(|tool| tool.name),
+        );
+        let missing = compilers
+            .iter()
+            .filter_map(|tool| Some(format!("no {}: `{}`", tool.name, tool.install.as_ref()?)));
+        let parts = (!found.is_empty()).then(|| found.join(", ")).into_iter().chain(missing);
+        let names = std::iter::once(selected.target.name.as_str()).chain(std::iter::repeat(""));
+        lines.extend(names.zip(parts).map(|(name, part)| clean(&format!("{name:width$}  {part}"))));
+    }
+    let words = std::iter::once("Compilers").chain(std::iter::repeat(""));
+    words.zip(lines).map(|(word, line)| status(LABEL, word, &line)).collect()
 }
 
 /// What the guest gave in place of its results.

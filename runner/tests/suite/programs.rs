@@ -256,6 +256,23 @@ fn a_missing_compiler_is_no_verdict_for_a_named_target_and_a_skip_under_all() {
 }
 
 #[test]
+fn doctor_and_a_build_name_the_command_that_installs_a_cross_compiler() {
+    let scratch = program("", &[]);
+    std::fs::create_dir(scratch.path("bin")).unwrap();
+    let qemu = runner::target::Emulator::of(
+        runner::target::Isa::S390x,
+        &runner::process::Monitor::new(Default::default()).unwrap(),
+    );
+    std::os::unix::fs::symlink(&qemu.unwrap().path, scratch.path("bin/qemu-s390x")).unwrap();
+    let bare =
+        |arguments| Finished::of(scratch.command(arguments).env("PATH", scratch.path("bin")));
+    let install = "apt-get install gcc-s390x-linux-gnu libc6-dev-s390x-cross";
+    bare("doctor --targets s390x").exits(0).says(install).says("apt-get install golang-go");
+    bare("matrix set/s.yaml --targets s390x").exits(2).says(install);
+    scratch.run("doctor --targets s390x").exits(0).says("gcc, clang").omits(install);
+}
+
+#[test]
 fn a_pattern_that_matches_nothing_is_no_verdict() {
     matrix(&shell(&["run: echo $GOOS", r"lines: '\w+=\d+'"]), "").exits(2).says("matches `lines`");
 }
