@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 /// The tests in one object: enough to share callers, and few enough to keep every core busy.
-const UNIT_TESTS: usize = 256;
+const UNIT_TESTS: usize = 512;
 
 /// Some tests, to be compiled with one setup.
 struct Order {

@@ -104,6 +104,14 @@ fn a_known_difference_passes_until_it_changes() {
 }
 
 #[test]
+fn run_lines_that_are_alike_may_each_list_the_same_difference() {
+    let twin = "; run: %nan(0.0) == +NaN\n; known: x86_64 gives nan-bits because x86\n";
+    let (finished, report) = matrix(&format!("{BOTH}{NAN}{twin}{twin}"), "");
+    finished.exits(0);
+    assert_eq!(report["totals"]["known"], 2);
+}
+
+#[test]
 fn a_known_file_names_a_case_by_its_call() {
     let scratch = Scratch::new();
     scratch.write("t.clif", format!("{BOTH}{NAN}; run: %nan(0.0) == +NaN"));
@@ -191,6 +199,8 @@ fn a_mistyped_directive_is_an_error_at_its_line() {
         "; rnu: %div(7, 2) == 4",
         "; run; %div(7, 2) == 4",
         "; RUN",
+        "; run it",
+        "; run: %div(7, 2) == 3 ; run: %div(7, 2) == 4",
         "; run: %div(7, 2) = 3",
         "; run: %div(7) == 3",
         "; run: %div(7, 2) == 3, 4",

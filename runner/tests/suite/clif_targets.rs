@@ -84,6 +84,24 @@ fn a_line_that_no_cpu_here_has_is_a_skip_that_names_the_feature() {
 }
 
 #[test]
+fn a_target_file_takes_the_lines_of_its_isa_that_its_features_allow() {
+    let scratch = Scratch::new();
+    scratch
+        .write("board.yaml", "triple: aarch64-unknown-linux-gnu\ncpu: cortex-a72")
+        .write("t.clif", format!("{BOTH}target aarch64 has_lse\n{DIVIDE}{HOLDS}"));
+    let finished = scratch.run("matrix t.clif --targets board.yaml --json r.json");
+    finished.exits(0).says("cortex-a72").says("does not list has_lse");
+    assert_eq!(cases_by_target(&scratch.json("r.json")), json!([1]));
+}
+
+#[test]
+fn the_pinned_register_starts_as_zero_in_each_case() {
+    let swap = "function %swap(i64) -> i64 {\nblock0(v0: i64):\nv1 = get_pinned_reg.i64\nset_pinned_reg v0\nreturn v1\n}";
+    let lines = "; run: %swap(1) == 0\n; run: %swap(2) == 0";
+    matrix(&format!("set enable_pinned_reg\n{swap}\n{lines}"), "--deny-skips").0.exits(0);
+}
+
+#[test]
 fn a_target_that_a_file_does_not_name_runs_it_only_when_asked() {
     let text = format!("test run\ntarget x86_64\n{DIVIDE}{HOLDS}");
     let (finished, report) = matrix(&text, "");

@@ -4,7 +4,9 @@
 //! still counts as the stack.
 
 use crate::load::clif::ClifTest;
-use cranelift_codegen::ir::{Function, Inst, Opcode, Value, ValueDef};
+use cranelift_codegen::ir::{
+    ExternalName, Function, Inst, InstructionData, LibCall, Opcode, Value, ValueDef,
+};
 use rustc_hash::FxHashSet;
 
 /// Without probes, a frame larger than this may step over the guard below the guest's stack.
@@ -42,14 +44,20 @@ impl Habits {
         };
         let mut calls = false;
         for (place, function) in test.functions().enumerate() {
-            let origins = Origins { function, is_entry: place == 0, has_slots: slot_bytes > 0 };
+            let mut origins = Origins {
+                function,
+                on_stack: FxHashSet::default(),
+                is_entry: place == 0,
+                has_slots: slot_bytes > 0,
+            };
             for instruction in function.layout.blocks().flat_map(|b| function.layout.block_insts(b))
             {
                 let opcode = function.dfg.insts[instruction].opcode();
                 calls |= opcode.is_call();
                 habits.reads_pinned_register |= opcode == Opcode::GetPinnedReg;
-                habits.wild |=
-                    written_address(function, instruction).is_some_and(|at| !origins.is_stack(at));
+                habits.wild = habits.wild
+                    || written_address(function, instruction)
+                        .is_some_and(|at| !origins.is_stack(at));
             }
         }
         if slot_bytes > 0 {
@@ -62,22 +70,19 @@ impl Habits {
 }
 
 fn written_address(function: &Function, instruction: Inst) -> Option<Value> {
-    let (data, arguments) = (&function.dfg.insts[instruction], function.dfg.inst_args(instruction));
-    let place = match data.opcode() {
-        Opcode::AtomicRmw | Opcode::AtomicCas => 0,
-        opcode if opcode.can_store() => 1,
-        // `memcpy` and its kin, whose first argument is where they write.
-        Opcode::Call => {
-            let cranelift_codegen::ir::InstructionData::Call { func_ref, .. } = data else {
-                return None;
-            };
-            let name = &function.dfg.ext_funcs.get(*func_ref)?.name;
-            use cranelift_codegen::ir::{ExternalName::LibCall, LibCall::*};
-            matches!(name, LibCall(Memcpy | Memmove | Memset)).then_some(0)?
+    let data = &function.dfg.insts[instruction];
+    let place = match (data.opcode(), data) {
+        (Opcode::AtomicRmw | Opcode::AtomicCas, _) => 0,
+        (opcode, _) if opcode.can_store() => 1,
+        (_, InstructionData::Call { func_ref, .. }) => {
+            match function.dfg.ext_funcs.get(*func_ref)?.name {
+                ExternalName::LibCall(LibCall::Memcpy | LibCall::Memmove | LibCall::Memset) => 0,
+                _ => return None,
+            }
         }
         _ => return None,
     };
-    arguments.get(place).copied()
+    function.dfg.inst_args(instruction).get(place).copied()
 }
 
 struct Origins<'a> {
@@ -85,15 +90,26 @@ struct Origins<'a> {
     /// Its arguments are numbers from a run line.
     is_entry: bool,
     has_slots: bool,
+    /// Addresses that are settled, so that a chain of them is followed once.
+    on_stack: FxHashSet<Value>,
 }
 
 impl Origins<'_> {
+    fn is_stack(&mut self, address: Value) -> bool {
+        let found = self.search(address);
+        self.on_stack.extend(found.then_some(address));
+        found
+    }
+
     /// Whether an address is worked out from one on the stack. What arrives through memory, a call
     /// or a branch is taken to be, if the test has stack slots at all.
-    fn is_stack(&self, address: Value) -> bool {
+    fn search(&self, address: Value) -> bool {
         let dfg = &self.function.dfg;
         let (mut open, mut seen) = (vec![address], FxHashSet::default());
         while let Some(value) = open.pop() {
+            if self.on_stack.contains(&value) {
+                return true;
+            }
             if !dfg.value_is_valid(value)
                 || dfg.value_type(value).is_invalid()
                 || !seen.insert(value)

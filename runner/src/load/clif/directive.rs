@@ -3,15 +3,16 @@
 //! `cranelift-reader` reads the values. It passes over text after them, and over a directive that
 //! is misspelt, so both are refused here.
 
+use super::file::code_of;
 use super::{Check, bits_of};
 use crate::model::{Bits, Expected, Outcome, TrapReason};
 use crate::target::{catch, trap_reason};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::{Signature, TrapCode};
 use cranelift_reader::{Comparison, RunCommand, parse_run_command};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Verb {
     Run,
@@ -32,49 +33,54 @@ pub(super) struct Directive<'a> {
 /// The directive in a comment, if it holds one. One that nearly does is a mistake.
 pub(super) fn recognise(comment: &str) -> Result<Option<Directive<'_>>, String> {
     let whole = comment.trim_start_matches(|c: char| c == ';' || c.is_whitespace()).trim_end();
-    let text = super::file::code_of(whole);
-    let (word, after) =
-        text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
-    let after = after.trim_start();
-    let rest = after.strip_prefix(':').map(str::trim_start);
-    let calls = || {
-        after.trim_start_matches(|c: char| c != '%' && !c.is_alphanumeric()).starts_with('%')
-            && after.contains('(')
+    let text = code_of(whole);
+    let word_end = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+    let (word, after) = (&text[..word_end], text[word_end..].trim_start());
+    let (verb, rest) = match (word.parse(), after.strip_prefix(':').map(str::trim_start)) {
+        (Ok(Verb::Known), Some(rest)) if rest.contains(" gives ") => {
+            let rest = &whole[text.len() - rest.len()..];
+            return Ok(Some(Directive { verb: Verb::Known, text: whole, rest }));
+        }
+        (Ok(Verb::Run), None) if after.is_empty() => (Verb::Run, after),
+        (Ok(verb @ (Verb::Run | Verb::Print)), Some(rest)) if !rest.is_empty() => (verb, rest),
+        // Prose may start with `trap:`, which means nothing to clif-util.
+        (Ok(Verb::Trap), Some(rest)) if rest.starts_with('%') || rest.contains("==") => {
+            (Verb::Trap, rest)
+        }
+        _ => {
+            let Some(verb) = nearly(word, whole[word_end..].trim_start()) else { return Ok(None) };
+            return Err(format!(
+                "this is no directive, but looks like one: write `; {verb}: {}`",
+                verb.example()
+            ));
+        }
     };
-    let gives = || after.contains(" gives ");
-    let found = |verb, text, rest| Ok(Some(Directive { verb, text, rest }));
-    match (word.parse(), rest) {
-        (Ok(Verb::Run), None) if after.is_empty() => return found(Verb::Run, text, after),
-        (Ok(verb @ (Verb::Run | Verb::Print | Verb::Trap)), Some(rest)) if !rest.is_empty() => {
-            // Prose may start with `trap:`, which clif-util gives no meaning.
-            if verb != Verb::Trap
-                || rest.starts_with('%')
-                || rest.ends_with(')')
-                || rest.contains("==")
-            {
-                return found(verb, text, rest);
-            }
-        }
-        (Ok(Verb::Known), Some(rest)) if gives() => {
-            return found(Verb::Known, whole, &whole[text.len() - rest.len()..]);
-        }
-        _ => {}
+    let mut remarks = whole[text.len()..].split(';').filter(|remark| remark.contains('%'));
+    match remarks.any(|remark| matches!(recognise(remark), Ok(Some(_)))) {
+        true => Err("the second directive would be ignored: give it a line of its own".to_owned()),
+        false => Ok(Some(Directive { verb, text, rest })),
     }
+}
+
+/// The verb that a comment which is no directive was probably meant to have.
+fn nearly(word: &str, after: &str) -> Option<Verb> {
     let lower = word.to_lowercase();
-    let near = |verb: &&Verb| {
-        word.len() < 8 && strsim::damerau_levenshtein(&lower, &verb.to_string()) <= 1
-    };
-    let meant = |verb: &&Verb| match verb {
-        Verb::Known => gives() && after.contains(" because "),
-        Verb::Run | Verb::Print => {
-            calls() || lower == verb.to_string() && (after.is_empty() || after == ":")
+    let call = after.trim_start_matches(|c: char| c != '%' && !c.is_alphanumeric());
+    let calls = call.starts_with('%') && (code_of(call).ends_with(')') || call.contains('='));
+    let is_meant = |verb: &Verb| {
+        let name = <&str>::from(verb);
+        let near = || {
+            word.len().abs_diff(name.len()) <= 1 && strsim::damerau_levenshtein(&lower, name) <= 1
+        };
+        match verb {
+            // To clif-util, any comment that starts with one of these two words is a command.
+            Verb::Run | Verb::Print if word == name => true,
+            Verb::Run if lower == name && matches!(after, "" | ":") => true,
+            Verb::Known => after.contains(" gives ") && after.contains(" because ") && near(),
+            Verb::Run | Verb::Print | Verb::Trap => calls && near(),
         }
-        Verb::Trap => calls(),
     };
-    match Verb::VARIANTS.iter().filter(meant).find(near) {
-        Some(verb) => Err(format!("this would be ignored: write `; {verb}: {}`", verb.example())),
-        None => Ok(None),
-    }
+    Verb::VARIANTS.iter().copied().find(is_meant)
 }
 
 impl Verb {

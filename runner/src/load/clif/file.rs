@@ -199,6 +199,15 @@ fn directives(reader: &mut Reader, module: &Module) -> Option<Vec<Draft>> {
 
 /// Run lines with the same text are one case to a known difference, which then covers them all.
 fn count_twins(Draft { cases, known }: &mut Draft) {
+    let mut kept: Vec<Known> = Vec::new();
+    for entry in known.drain(..) {
+        let says =
+            |other: &Known| *other == Known { location: other.location.clone(), ..entry.clone() };
+        if !kept.iter().any(|other| other.cases == entry.cases && says(other)) {
+            kept.push(entry);
+        }
+    }
+    *known = kept;
     for entry in known {
         if let (Pin::Count { count, .. }, [CaseKey::Label(text)]) =
             (&mut entry.pin, &entry.cases[..])
