@@ -62,10 +62,10 @@ pub(super) fn faults() -> Vec<Fault> {
             Float,
             "if (a * b).abs() < T::MIN_POSITIVE { a * b * 0.0 } else { a * b }",
         ),
-        fault("mul_add rounds twice", "FMA", Op::MulAdd, Float, "a * b + c"),
+        fault("mul_add rounds twice", "rounding::fused_rounds_once", Op::MulAdd, Float, "a * b + c"),
         fault(
             "ties round away from zero",
-            "ROUND",
+            "rounding::ties_even",
             Op::RoundTiesEven,
             Float,
             "if (a - a.trunc()).abs() == 0.5 { a + 0.5.copysign(a) } else { a.round_ties_even() }",

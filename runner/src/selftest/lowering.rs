@@ -99,12 +99,12 @@ pub(super) fn faults() -> Vec<Fault> {
         fault("a trap has the wrong reason", "boundary::int_shl", Slip::EveryTrapIsBounds),
         fault(
             "sign extension fills with zeros",
-            "CAST",
+            "conversions::cast_integer<i8,",
             Slip::Opcode(Opcode::Sextend, Opcode::Uextend),
         ),
         fault(
             "an index may equal the length",
-            "INDEX",
+            "kernels::index_at_the_end",
             Slip::IntCondition(UnsignedGreaterThanOrEqual, UnsignedGreaterThan),
         ),
     ]

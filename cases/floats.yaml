@@ -1,0 +1,25 @@
+about: Float arithmetic is correctly rounded, with subnormals, infinities and signed zeros.
+
+operands:
+  values: [0.0, -0.0, T::from_bits(1), T::MIN_POSITIVE, 0.1, -1.0, 1.0 + T::EPSILON, 3.0, T::MAX, T::INFINITY, T::NEG_INFINITY, T::NAN]
+
+tests:
+  - {name: add, for: {T: &floats [f32, f64]}, inputs: {a: T, b: T}, expr: a + b}
+  - {name: sub, for: {T: *floats}, inputs: {a: T, b: T}, expr: a - b}
+  - {name: mul, for: {T: *floats}, inputs: {a: T, b: T}, expr: a * b}
+  - {name: div, for: {T: *floats}, inputs: {a: T, b: T}, expr: a / b}
+  - {name: rem, for: {T: *floats}, inputs: {a: T, b: T}, expr: a % b, over: values}
+  - {name: minimum, for: {T: *floats}, inputs: {a: T, b: T}, expr: a.minimum(b), over: values}
+  - {name: maximum, for: {T: *floats}, inputs: {a: T, b: T}, expr: a.maximum(b), over: values}
+  - {name: copysign, for: {T: *floats}, inputs: {a: T, b: T}, expr: a.copysign(b), over: values}
+
+  - {name: neg, for: {T: *floats}, inputs: {a: T}, expr: "-a", over: edges, random: 20}
+  - {name: abs, for: {T: *floats}, inputs: {a: T}, expr: a.abs(), over: edges, random: 20}
+  - {name: sqrt, for: {T: *floats}, inputs: {a: T}, expr: a.sqrt(), over: edges, random: 20}
+  - {name: is_nan, for: {T: *floats}, inputs: {a: T}, expr: a.is_nan(), over: edges, random: 20}
+  - {name: bits_of, for: {T: *floats}, inputs: {a: T}, expr: bits_of(a), over: edges, random: 20}
+
+  # An operand keeps its exact bits, so these show no NaN that the hardware made.
+  - {name: to_bits, for: {T: *floats}, inputs: {a: T}, expr: a.to_bits()}
+  - {name: f32_from_bits, inputs: {a: u32}, expr: f32::from_bits(a)}
+  - {name: f64_from_bits, inputs: {a: u64}, expr: f64::from_bits(a)}

@@ -1,0 +1,63 @@
+about: Rounding to a whole number keeps signs and ties, and a fused multiply-add rounds once.
+
+operands:
+  near_whole:
+    - edges
+    - 0.5 - T::EPSILON / 4.0
+    - 0.5 + T::EPSILON / 2.0
+    - -0.25
+    - -1.5
+    - 2.5
+    - 3.5
+    # The last values that have a fraction.
+    - 1.0 / T::EPSILON - 0.5
+    - 1.5 - 1.0 / T::EPSILON
+    - 1.0 / T::EPSILON + 1.0
+  factors: [0.0, -0.0, T::from_bits(1), 0.1, 1.0 + T::EPSILON, -1.0, T::MAX, T::NEG_INFINITY]
+
+tests:
+  - {name: floor, for: {T: &floats [f32, f64]}, inputs: {a: T}, expr: a.floor(), over: near_whole, random: 20}
+  - {name: ceil, for: {T: *floats}, inputs: {a: T}, expr: a.ceil(), over: near_whole, random: 20}
+  - {name: trunc, for: {T: *floats}, inputs: {a: T}, expr: a.trunc(), over: near_whole, random: 20}
+  - {name: ties_even, for: {T: *floats}, inputs: {a: T}, expr: a.round_ties_even(), over: near_whole, random: 20}
+
+  - name: mul_add
+    for: {T: *floats}
+    inputs: {a: T, b: T, c: T}
+    expr: a.mul_add(b, c)
+    over: factors
+    random: 65537
+
+  - name: fused_rounds_once
+    for: {T: *floats}
+    inputs: {a: T, b: T, c: T}
+    expr: a.mul_add(b, c)
+    cases:
+      - 1.0 + T::EPSILON, 1.0 - T::EPSILON, -1.0 => -T::EPSILON * T::EPSILON
+      - T::MAX, 2.0, -T::MAX => T::MAX
+      - T::from_bits(1), -0.25, 0.0 => -0.0
+      - T::NAN, 0.0, 1.0 => T::NAN
+
+  - name: separate_operations_are_not_fused
+    for: {T: *floats}
+    inputs: {a: T, b: T, c: T}
+    expr: a * b + c
+    cases:
+      - 1.0 + T::EPSILON, 1.0 - T::EPSILON, -1.0 => 0.0
+      - T::MAX, 2.0, -T::MAX => T::INFINITY
+
+  # Each has an instruction of its own, and they differ in the sign of a zero.
+  - name: negated_product
+    for: {T: *floats}
+    inputs: {a: T, b: T, c: T}
+    expr: (-a).mul_add(b, c)
+    over: &signs [0.0, -0.0, 1.0, 0.1]
+  - {name: negated_addend, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(b, -c)", over: *signs}
+  - {name: negated_both, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(-b, -c)", over: *signs}
+  - {name: negated_result, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "-a.mul_add(b, c)", over: *signs}
+
+  - name: error_of_a_product
+    for: {T: *floats}
+    inputs: {a: T, b: T}
+    expr: a.mul_add(b, -(a * b))
+    random: 60
