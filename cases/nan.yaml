@@ -24,6 +24,9 @@ tests:
         else if way == 16 { a.copysign(b) }
         else if way == 17 { f64::from_bits(a.to_bits() | 1) }
         else if way == 18 { f64::NAN }
+        else if way == 19 { f32::from_bits((a.to_bits() >> 32) as u32) as f64 }
+        else if way == 20 { let mut held = [a; 2]; held[1] /= b; held[1] }
+        else if way == 21 { fn ratio(a: f64, b: f64) -> f64 { a / b } ratio(a, b) }
         else { a }
       )
     cases:
@@ -59,7 +62,29 @@ tests:
       - 16, f64::NAN, -1.0 => 0x7ff8000000000000
       - 17, f64::NEG_INFINITY, 0.0 => 0x7ff8000000000000
       - 18, 0.0, 0.0 => 0x7ff8000000000000
-      - 19, 0xffffffffffffffff, 0.0 => 0x7ff8000000000000
+      - 22, 0xffffffffffffffff, 0.0 => 0x7ff8000000000000
+      # Widened from a signalling f32, stored in an array, and returned from a function.
+      - 19, 0xff80000100000000, 0.0 => 0x7ff8000000000000
+      - 20, 0.0, 0.0 => 0x7ff8000000000000
+      - 21, 0.0, 0.0 => 0x7ff8000000000000
+
+  - name: every_narrow_nan_has_one_bit_pattern
+    inputs: {nan: f32, infinity: f32, zero: f32}
+    expr: |
+      let made = [
+        infinity - infinity, infinity + -infinity, zero * infinity, zero / zero, infinity / infinity,
+        infinity % 1.0, 1.0 % zero, (-infinity).sqrt(), zero.mul_add(infinity, 1.0),
+        infinity.mul_add(1.0, -infinity), nan + 1.0, 1.0 - nan, nan * nan, nan / zero, nan % 1.0, nan.sqrt(),
+        zero.mul_add(zero, nan), nan.minimum(zero), zero.maximum(nan), nan.floor(), nan.ceil(), nan.trunc(),
+        nan.round_ties_even(), nan as f64 as f32, -nan, nan.abs(), nan.copysign(-1.0),
+        f32::from_bits(infinity.to_bits() | 1), f32::NAN, nan,
+      ];
+      let mut i = 0;
+      while i < made.len() - 1 && bits_of(made[i]) == 0x7fc00000 { i += 1; }
+      bits_of(made[i])
+    cases:
+      - 0x7f800001, f32::INFINITY, 0.0 => 0x7fc00000
+      - 0xffc00123, f32::INFINITY, -0.0 => 0x7fc00000
 
   - name: hardware_nan
     inputs: {a: f64, b: f64}
