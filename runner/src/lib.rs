@@ -29,7 +29,11 @@ pub mod judge;
 
 pub mod report;
 
+pub mod record;
+
 pub mod matrix;
+
+pub mod compare;
 
 pub mod search;
 

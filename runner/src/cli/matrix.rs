@@ -3,7 +3,7 @@
 use super::options::{Judging, Limits, Output, Variants};
 use crate::load::{self, Set};
 use crate::matrix::{self, Feedback, UnnamedTargets};
-use crate::model::{Result, Status};
+use crate::model::{Error, Result, Status};
 use crate::plan::{Selection, Shard};
 use crate::process::Monitor;
 use std::path::PathBuf;
@@ -30,6 +30,9 @@ pub struct Arguments {
     judging: Judging,
     #[command(flatten)]
     output: Output,
+    /// Write the outcomes to a record, for `runner compare` and --baseline
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    record: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -43,7 +46,15 @@ pub struct Sets {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    arguments.output.files.prepare()?;
+    let (record, baselines) = (arguments.record.as_deref(), &arguments.judging.baseline);
+    if let Some(both) = record.and_then(|path| path.canonicalize().ok())
+        && baselines.iter().any(|path| path.canonicalize().is_ok_and(|path| path == both))
+    {
+        return Err(Error::new(
+            "--record would replace the --baseline; record to a new file, and move it when the run has passed",
+        ));
+    }
+    arguments.output.files.prepare_with(record)?;
     let mut settings = arguments.variants.settings()?;
     settings.selection.filters = arguments.sets.filters.clone();
     settings.selection.shard = arguments.shard;
@@ -51,7 +62,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         settings.unnamed_targets = UnnamedTargets::Try;
         settings.rerun_options.push("--try-unnamed".to_owned());
     }
-    arguments.judging.apply(&mut settings);
+    arguments.judging.apply(&mut settings)?;
+    settings.record = arguments.record.clone();
 
     let mut sets = load::sets(&arguments.sets.paths)?;
     for file in &arguments.judging.known {

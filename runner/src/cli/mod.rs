@@ -1,5 +1,6 @@
 //! The command line: parses arguments, resolves them into settings, and maps the result to an exit code.
 
+mod compare;
 mod doctor;
 mod eval;
 mod list;
@@ -43,6 +44,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Plant faults one at a time, and show that each is caught
     Selftest(selftest::Arguments),
+    /// Judge results that were recorded on several machines, shards or releases
+    Compare(compare::Arguments),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -92,6 +95,7 @@ fn run(Arguments { command, jobs }: Arguments) -> Result<Status> {
         Command::List(arguments) => list::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Selftest(arguments) => selftest::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definition(), "runner", &mut script);

@@ -1,10 +1,11 @@
 //! The groups of options that commands share.
 
-use crate::judge::KnownPolicy;
+use crate::judge::{Baseline, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::matrix::{Keep, Settings};
 use crate::model::{Arm, Opt, Result, SkipReason, Status, Verdict};
 use crate::process::Bounds;
+use crate::record::Record;
 use crate::report::Destinations;
 use crate::report::terminal::{self, Verbosity};
 use crate::target::{self, DEFAULT_TARGETS, Emulate, Need};
@@ -168,7 +169,7 @@ pub struct Judging {
     /// Fail if anything is skipped
     #[arg(long)]
     deny_skips: bool,
-    /// Exempt one reason from --deny-skips
+    /// Exempt one reason from --deny-skips and --baseline
     #[arg(long, value_name = "REASON", value_delimiter = ',', value_parser = item::<SkipReason>())]
     allow_skip: Vec<SkipReason>,
     /// Add the known differences in this file, by set and test
@@ -177,10 +178,13 @@ pub struct Judging {
     /// Ignore every known difference
     #[arg(long)]
     no_known: bool,
+    /// Fail only on what is newly wrong or newly skipped since this record; repeat it for shards
+    #[arg(long, value_name = "RECORD")]
+    pub baseline: Vec<PathBuf>,
 }
 
 impl Judging {
-    pub fn apply(&self, settings: &mut Settings) {
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let denied = SkipReason::VARIANTS
             .iter()
             .filter(|reason| self.deny_skips && !self.allow_skip.contains(reason));
@@ -192,6 +196,18 @@ impl Judging {
             settings.known = KnownPolicy::Ignore;
             settings.rerun_options.push("--no-known".to_owned());
         }
+        settings.demands.allowed_skips = self.allow_skip.clone();
+        if !self.baseline.is_empty() {
+            let mut baseline = Baseline::default();
+            for file in &self.baseline {
+                Record::open(file)?.excuse(&mut baseline)?;
+                settings
+                    .rerun_options
+                    .extend(["--baseline".to_owned(), file.display().to_string()]);
+            }
+            settings.baseline = Some(baseline.into());
+        }
+        Ok(())
     }
 }
 

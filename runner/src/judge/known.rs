@@ -43,6 +43,7 @@ pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
     match &entry.pin {
         Pin::Got(got) => got.matches(outcome),
         Pin::Count { kind: pinned, .. } => *pinned == kind,
+        Pin::Baseline => false,
     }
 }
 

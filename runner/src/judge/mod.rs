@@ -7,6 +7,7 @@
 //!
 //! Tables may arrive in any order, from any thread, and the verdict is the same.
 
+mod baseline;
 mod bench;
 mod kind;
 mod known;
@@ -16,6 +17,7 @@ mod row;
 mod tally;
 mod verdict;
 
+pub use baseline::{Baseline, Blemishes, Fingerprint};
 pub use verdict::{Context, Demands};
 
 use crate::model::{Agreed, Arm, Error, Opt, Result, Site, Skip, Table, TestInfo};
@@ -35,6 +37,8 @@ pub struct Scope {
     pub opts: Vec<Opt>,
     pub known: KnownPolicy,
     pub lone_outcomes: LoneOutcomes,
+    /// What was wrong or skipped before, and so does not fail this run.
+    pub baseline: Option<Arc<Baseline>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +52,7 @@ pub enum KnownPolicy {
 pub enum LoneOutcomes {
     Skip,
     /// It is being recorded, to be compared later.
-    Accept,
+    Record,
 }
 
 /// Some of [`Scope::targets`], a bit for each.
@@ -108,6 +112,18 @@ impl Judge {
     /// Notes that this run means to judge `cases` more cases of a test.
     pub fn expect(&self, test: TestId, cases: u64) {
         self.tally(test).expected += cases;
+    }
+
+    pub fn expected(&self, test: TestId) -> u64 {
+        self.tally(test).expected
+    }
+
+    /// What a baseline needs to know of a test, once all of it has been judged for a record.
+    pub fn blemishes(&self, test: TestId) -> Blemishes {
+        let tally = self.tally(test);
+        let wrong =
+            Vec::from_iter(tally.history.iter().flat_map(|history| history.wrong.iter().copied()));
+        Blemishes { wrong, skips: tally.skips_by_reason(&self.scope) }
     }
 
     /// Judges some cases. Returns the name of a target for each case that crashed there, unless

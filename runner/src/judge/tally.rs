@@ -1,5 +1,6 @@
 //! The running counts of one test. Its memory does not grow with the number of cases.
 
+use super::baseline::{Fingerprint, History, Wrong};
 use super::bench::{Bench, Heading, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
@@ -40,7 +41,10 @@ pub(super) struct Tally {
     pub proofs: BTreeMap<(Arm, String), Option<u64>>,
     pub opts: BTreeSet<Opt>,
     pub groups: BTreeMap<Likeness, Group>,
+    /// One for each known difference, and with a baseline a last one for all that it excuses.
     pub known: Vec<Watch>,
+    /// Kept only for a record or a baseline.
+    pub history: Option<History>,
     pub skips: BTreeMap<(Arc<Skip>, Option<usize>), u64>,
     pub outcomes: Vec<Example>,
     pub map: Option<FailureMap>,
@@ -53,7 +57,10 @@ impl Tally {
             targets: vec![Default::default(); scope.targets.len()],
             ..Watch::default()
         };
+        let has_history = scope.baseline.is_some() || scope.lone_outcomes == LoneOutcomes::Record;
+        let watched = watched + usize::from(scope.baseline.is_some());
         Self {
+            history: has_history.then(|| History::new(&info, scope.baseline.as_deref())),
             info,
             expected: 0,
             totals: Totals { tests: 1, ..Totals::default() },
@@ -71,10 +78,16 @@ impl Tally {
         }
     }
 
+    /// Whether the run reached every case of the test.
+    pub fn is_whole(&self) -> bool {
+        self.totals.not_run == 0 && self.info.cases.is_none_or(|cases| cases == self.totals.cases)
+    }
+
     fn heading(&mut self, scope: &Scope, variant: &Variant) -> Heading {
         let target = scope.place_of(&variant.site);
         let mut covering = SmallVec::new();
-        for (place, (watch, entry)) in self.known.iter_mut().zip(&self.info.known).enumerate() {
+        let listed = self.info.known.iter().filter(|_| scope.known == KnownPolicy::Apply);
+        for (place, (watch, entry)) in self.known.iter_mut().zip(listed).enumerate() {
             if known::covers_variant(entry, variant) {
                 watch.targets[target].covered.get_or_insert_with(|| variant.clone());
                 covering.push(place);
@@ -86,6 +99,7 @@ impl Tally {
     fn took_part(&mut self, variant: &Variant) {
         self.sites.insert(variant.site.clone());
         self.opts.extend(variant.opt);
+        self.history.iter_mut().for_each(|history| history.took_part(variant));
         if let Some((arm, compiler)) = variant.arm.zip(variant.site.compiler.as_ref())
             && !self.proofs.keys().any(|(known, by)| *known == arm && by == compiler)
         {
@@ -219,18 +233,29 @@ impl Tally {
         }
 
         bench.judge(&self.info, panel, headings, &table.rows, row);
-        for (&(column, _), &finding) in bench.given.iter().zip(&bench.findings) {
+        for (&(column, outcome), &finding) in bench.given.iter().zip(&bench.findings) {
             let heading = &headings[column];
             match finding {
                 Finding::Agrees => {}
                 Finding::Known(entry) => marks.known(entry, heading.target, place),
                 Finding::Differs(kind) => {
-                    marks.failure(kind, place).targets.insert(heading.target);
+                    match self.excuses(
+                        &table.rows,
+                        row,
+                        Some(&panel.columns[column].variant),
+                        outcome,
+                    ) {
+                        true => marks.known(self.known.len() - 1, heading.target, place),
+                        false => marks.failure(kind, place).targets.insert(heading.target),
+                    }
                     self.undecide(heading, &table.rows, row);
                 }
             }
         }
-        if let Some(kind) = row::folder_fault(claim, &self.info.format) {
+        if let Some((kind, computed)) =
+            row::folder_fault(claim, &self.info.format).zip(claim.computed.as_ref())
+            && !self.excuses(&table.rows, row, None, computed)
+        {
             marks.failure(kind, place).folder = true;
         }
 
@@ -247,6 +272,28 @@ impl Tally {
         let claims_alone =
             panel.columns.is_empty() && claim.computed.is_some() && claim.written.is_some();
         marks.compared |= compared_before || claims_alone;
+    }
+
+    /// Whether the baseline has this failing outcome, which is the folder's if it has no variant.
+    fn excuses(
+        &mut self,
+        rows: &Rows,
+        row: usize,
+        variant: Option<&Variant>,
+        outcome: &Outcome,
+    ) -> bool {
+        let wrong = || Wrong::new(Fingerprint::of_case(&self.info, rows, row), variant, outcome);
+        self.history.as_mut().is_some_and(|history| history.excuses(wrong()))
+    }
+
+    pub fn skips_by_reason(&self, scope: &Scope) -> BTreeMap<(SkipReason, Option<String>), u64> {
+        let mut skips = BTreeMap::new();
+        for ((skip, target), cases) in &self.skips {
+            *skips
+                .entry((skip.reason, target.map(|target| scope.targets[target].clone())))
+                .or_default() += cases;
+        }
+        skips
     }
 
     fn undecide(&mut self, heading: &Heading, rows: &Rows, row: usize) {

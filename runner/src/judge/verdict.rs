@@ -1,10 +1,11 @@
 //! Adds up the tests, and settles whether the run passed.
 
 use super::tally::Tally;
-use super::{Judge, Scope, Targets};
+use super::{Judge, KnownPolicy, Scope, Targets};
 use crate::model::{
-    Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, KnownResult, SkipReason,
-    SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals, Verdict,
+    Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, Known, KnownResult, Pin,
+    SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
+    Verdict,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::PoisonError;
@@ -17,6 +18,8 @@ pub struct Demands {
     /// Targets on which some case must run.
     pub targets: Vec<String>,
     pub denied_skips: Vec<SkipReason>,
+    /// Those that do not fail a run even when they are new since the baseline.
+    pub allowed_skips: Vec<SkipReason>,
 }
 
 /// What a verdict says about the run itself.
@@ -74,6 +77,8 @@ impl Judge {
             tools.extend(tool.filter(|tool| !listed(tool)));
         }
         let compared = tallies.iter().any(|tally| tally.compared > 0);
+        let (mut notes, mut refused_skips) = (context.notes, Vec::new());
+        review(&tallies, scope, context.demands, &mut notes, &mut refused_skips);
         let mut verdict = Verdict {
             status: Status::NoVerdict,
             totals: tallies.iter().map(|tally| tally.totals).fold(Totals::default(), add_totals),
@@ -91,9 +96,9 @@ impl Judge {
                 .map(|tally| test_result(tally, scope, context.rerun))
                 .collect(),
             stops: context.stops,
-            objections: Vec::new(),
+            objections: refused_skips,
             not_checked: context.not_checked,
-            notes: context.notes,
+            notes,
             functions_checked: context.functions_checked,
             elapsed: context.elapsed,
         };
@@ -102,22 +107,57 @@ impl Judge {
     }
 }
 
+/// Finds the skips that fail the run, and what has changed since the baseline.
+fn review(
+    tallies: &[Tally],
+    scope: &Scope,
+    demands: &Demands,
+    notes: &mut Vec<String>,
+    refused: &mut Vec<String>,
+) {
+    if scope.baseline.is_none() {
+        let reasons: BTreeSet<_> = tallies
+            .iter()
+            .flat_map(|tally| tally.skips.keys())
+            .map(|(skip, _)| skip.reason)
+            .collect();
+        let denied = reasons.into_iter().filter(|reason| demands.denied_skips.contains(reason));
+        return refused.extend(
+            denied.map(|reason| {
+                format!("--deny-skips is set, and something was skipped as {reason}")
+            }),
+        );
+    }
+    for (tally, history) in
+        tallies.iter().filter_map(|tally| Some((tally, tally.history.as_ref()?)))
+    {
+        let name = format!("{}::{}", tally.info.set, tally.info.name);
+        for (skip, cases) in tally.skips_by_reason(scope) {
+            if history.before.skips.get(&skip).is_none_or(|&before| cases > before)
+                && !demands.allowed_skips.contains(&skip.0)
+            {
+                let on = skip.1.map_or_else(String::new, |target| format!(" on {target}"));
+                refused.push(format!("{name} is newly skipped{on} as {}", skip.0));
+            }
+        }
+        if let fixed @ 1.. = history.fixed()
+            && tally.is_whole()
+        {
+            notes.push(format!(
+                "fixed since the baseline: {name}, {fixed} case{}",
+                if fixed == 1 { "" } else { "s" }
+            ));
+        }
+    }
+}
+
 fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
-    let skips = verdict.tests.iter().flat_map(|test| &test.skips);
-    let denied: BTreeSet<_> = skips
-        .map(|skipped| skipped.skip.reason)
-        .filter(|reason| demands.denied_skips.contains(reason))
-        .collect();
-    let failed = !denied.is_empty()
+    // So far the only objections are to skips.
+    let failed = !verdict.objections.is_empty()
         || verdict.tests.iter().any(|test| !test.failures.is_empty())
         || verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Crashes(_)));
 
     let objections = &mut verdict.objections;
-    objections.extend(
-        denied
-            .iter()
-            .map(|reason| format!("--deny-skips is set, and something was skipped as {reason}")),
-    );
     let idle = verdict
         .targets
         .iter()
@@ -182,7 +222,24 @@ fn arms(tallies: &[Tally]) -> Vec<ArmResult> {
     Arm::VARIANTS.iter().map(result).filter(|result| result.cases > 0).collect()
 }
 
+/// How the cases that a baseline excuses are shown. It covers no variant, so it is never stale.
+fn as_in_baseline(scope: &Scope) -> Known {
+    Known {
+        targets: scope.targets.clone(),
+        arms: Vec::new(),
+        opts: Vec::new(),
+        cases: Vec::new(),
+        compiler: None,
+        version: None,
+        emulator: None,
+        pin: Pin::Baseline,
+        why: "wrong in the same way in the baseline".to_owned(),
+        location: None,
+    }
+}
+
 fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String) -> TestResult {
+    let whole = tally.is_whole();
     let Tally { info, totals, .. } = tally;
     let mut failures: Vec<_> = (tally.groups.into_iter())
         .map(|(likeness, group)| Failure {
@@ -200,9 +257,10 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         .collect();
     failures.sort_by_key(|failure| failure.examples[0].index);
 
-    let whole = totals.not_run == 0 && info.cases.is_none_or(|cases| cases == totals.cases);
     let mut known = Vec::new();
-    for (watch, entry) in tally.known.into_iter().zip(&info.known) {
+    let listed = info.known.iter().filter(|_| scope.known == KnownPolicy::Apply);
+    let excused = scope.baseline.as_ref().map(|_| as_in_baseline(scope));
+    for (watch, entry) in tally.known.into_iter().zip(listed.chain(&excused)) {
         let mut changes: BTreeMap<String, Targets> = BTreeMap::new();
         for (target, change) in watch.changes(entry, &info, scope, whole) {
             changes.entry(change).or_default().insert(target);

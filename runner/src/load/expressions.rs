@@ -119,7 +119,7 @@ impl Context<'_> {
         let known = reader.each(entry.known.iter().flatten(), |reader, known| {
             let applies = known::covers(reader, known, entry.parameters.as_ref(), aliases)?;
             if applies {
-                known::of_expression(reader, known, &typing, &cases).map(Some)
+                known::of_expression(reader, known, &typing, Some(&cases)).map(Some)
             } else {
                 Some(None)
             }

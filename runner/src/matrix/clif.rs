@@ -2,7 +2,6 @@
 
 use super::{Run, clif_flags, clif_target};
 use crate::build::clif::{Habits, Subject, interpret_among, verify};
-use crate::judge::TestId;
 use crate::load::clif::{Case, Check, Clif, ClifTest, show_values};
 use crate::load::{Body, Set, Test};
 use crate::model::{
@@ -144,7 +143,7 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
                         let is_first = !columns
                             .iter()
                             .any(|column| matches!(column.cells[row], Cell::Skipped(_)));
-                        run.judge.skip_claim(TestId(place), skip, is_first);
+                        run.skip_claim(place, skip, is_first);
                     }
                 })
                 .ok(),

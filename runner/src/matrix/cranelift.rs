@@ -199,6 +199,7 @@ impl Order<'_> {
                 let blocks: Vec<_> = sweep::blocks(stretch).collect();
                 Vec::from_iter(sweep.entry(
                     object,
+                    stretch.cases.start,
                     sweep::operands(stretch, operands),
                     &blocks,
                     Answer::Digest,

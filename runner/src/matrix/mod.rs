@@ -11,6 +11,7 @@ mod expr;
 mod foreign;
 mod keep;
 mod program;
+mod recording;
 mod settings;
 mod sweep;
 mod workers;
@@ -21,11 +22,12 @@ pub use keep::Keep;
 pub use settings::Settings;
 pub use workers::Workers;
 
-use crate::judge::{self, Judge, Scope, TestId};
+use crate::judge::{self, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::Set;
 use crate::model::{Agreed, Flag, Host, Result, Site, Skip, Table, TestInfo, Tool, Verdict};
 use crate::plan::{self, Batch};
 use crate::process::Monitor;
+use crate::record::{Entry, Packed, Recorder};
 use crate::report::Progress;
 use crate::target::{CRANELIFT, Launcher, Need, Selected, Target};
 use std::collections::BTreeSet;
@@ -48,6 +50,7 @@ struct Run<'a> {
     pairings: Vec<foreign::Pairing>,
     infos: Vec<Arc<TestInfo>>,
     judge: Judge,
+    recorder: Option<Recorder>,
     progress: Option<Progress>,
     functions_checked: AtomicU64,
     /// For the verdict, each with the place of its test.
@@ -79,7 +82,12 @@ pub fn run(
         arms: settings.selection.arms.clone(),
         opts: settings.opts.clone(),
         known: settings.known,
-        lone_outcomes: settings.lone_outcomes,
+        lone_outcomes: if settings.record.is_some() {
+            LoneOutcomes::Record
+        } else {
+            LoneOutcomes::Skip
+        },
+        baseline: settings.baseline.clone(),
     };
     let judge = Judge::new(scope, infos.iter().cloned())?;
     let mut total = 0;
@@ -97,6 +105,7 @@ pub fn run(
         workers,
         infos,
         judge,
+        recorder: settings.record.as_ref().map(|_| Recorder::new()).transpose()?,
         progress: (feedback == Feedback::Progress).then(|| Progress::new(total, "cases")),
         functions_checked: AtomicU64::new(0),
         notes: Mutex::default(),
@@ -113,22 +122,24 @@ pub fn run(
     });
     run.progress.iter().for_each(Progress::finish);
     ran?;
+    let unchecked =
+        std::mem::take(&mut *run.unchecked.lock().unwrap_or_else(PoisonError::into_inner));
+    let mut not_checked = plan.not_checked;
+    not_checked.extend(unchecked.into_iter().map(|(_, what)| what));
+    recording::finish(&run, &plan.tests, &not_checked)?;
+    not_checked
+        .extend(settings.selection.shard.map(|shard| format!("the cases outside shard {shard}")));
     let mut notes = run.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
     notes.sort_by_key(|&(test, _)| test);
     let notes = notes.into_iter().map(|(_, note)| note).chain(clif::misnamed_lines(&plan.tests));
 
-    let unchecked = run.unchecked.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(run.judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: own_tools(),
         processes: &|target| monitor.processes(target),
         stops: monitor.stops(),
         rerun: &|info| settings.rerun(info),
-        not_checked: plan
-            .not_checked
-            .into_iter()
-            .chain(unchecked.into_iter().map(|(_, what)| what))
-            .collect(),
+        not_checked,
         notes: notes.collect(),
         functions_checked: run.functions_checked.into_inner(),
         elapsed: started.elapsed(),
@@ -166,18 +177,29 @@ impl Run<'_> {
     }
 
     fn table(&self, test: usize, table: &Table) {
-        for target in self.judge.table(TestId(test), table) {
-            self.monitor.case_crashed(target);
-        }
-        self.advance(table.panels.first().map_or(0, |panel| panel.claims.len() as u64));
+        self.record(test, table.first, || Entry::Listed(Packed::new(table)));
+        self.judged(table.cases(), self.judge.table(TestId(test), table));
     }
 
     fn agreed(&self, test: usize, agreed: &Agreed) {
+        self.record(test, agreed.first, || Entry::Agreed(agreed.clone()));
         self.judge.agreed(TestId(test), agreed);
-        self.advance(agreed.cases);
+        self.judged(agreed.cases, Vec::new());
     }
 
-    fn advance(&self, cases: u64) {
+    fn skip_claim(&self, test: usize, skip: Arc<Skip>, is_first: bool) {
+        self.record(test, 0, || Entry::SkippedClaim { skip: skip.clone(), is_first });
+        self.judge.skip_claim(TestId(test), skip, is_first);
+    }
+
+    fn record(&self, test: usize, first: u64, entry: impl FnOnce() -> Entry) {
+        if let Some(recorder) = &self.recorder {
+            recorder.add(test, first, &entry());
+        }
+    }
+
+    fn judged(&self, cases: u64, crashed: Vec<&str>) {
+        crashed.into_iter().for_each(|target| self.monitor.case_crashed(target));
         self.progress.iter().for_each(|progress| progress.advance(cases));
     }
 

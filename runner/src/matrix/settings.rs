@@ -2,11 +2,12 @@
 
 use super::{Keep, UnnamedTargets};
 use crate::build::{Honest, Tamper};
-use crate::judge::{Demands, KnownPolicy, LoneOutcomes};
+use crate::judge::{Baseline, Demands, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::model::{Opt, TestInfo};
 use crate::plan::Selection;
 use crate::target::{Emulate, Selected};
+use std::path::PathBuf;
 use std::sync::Arc;
 use strum::VariantArray;
 
@@ -19,7 +20,9 @@ pub struct Settings {
     pub opts: Vec<Opt>,
     pub unnamed_targets: UnnamedTargets,
     pub known: KnownPolicy,
-    pub lone_outcomes: LoneOutcomes,
+    pub baseline: Option<Arc<Baseline>>,
+    /// Where to write the outcomes.
+    pub record: Option<PathBuf>,
     pub demands: Demands,
     pub keep: Keep,
     pub tamper: Arc<dyn Tamper>,
@@ -38,7 +41,8 @@ impl Settings {
             opts: Opt::VARIANTS.to_vec(),
             unnamed_targets: UnnamedTargets::Skip,
             known: KnownPolicy::Apply,
-            lone_outcomes: LoneOutcomes::Skip,
+            baseline: None,
+            record: None,
             demands: Demands::default(),
             keep: Keep::Nothing,
             tamper: Arc::new(Honest),

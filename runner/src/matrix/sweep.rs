@@ -11,6 +11,7 @@ use crate::model::{
     Agreed, Cell, Claim, Column, Error, Outcome, Panel, Result, Rows, Table, Variant,
 };
 use crate::plan::Stretch;
+use crate::record::Entry;
 use crate::target::{Launcher, Target};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -154,7 +155,7 @@ pub(super) fn fold(run: &Run, stretch: &Stretch, table: &[u128]) -> Result<Vec<F
                     .unwrap_or_else(|| Error::new(limit.to_string())));
             }
             Ok(Some(Folded {
-                digest: Digest::of(values, traps),
+                digest: Digest::of(stretch.cases.start + rows.start, values, traps),
                 traps: traps.iter().flatten().count() as u64,
             }))
         },
@@ -169,6 +170,9 @@ pub(super) fn judge(
     swept: &[Swept],
 ) -> Result<()> {
     let stretch = prepared.stretch;
+    run.record(stretch.test, stretch.cases.start, || {
+        Entry::Folded(folded.iter().fold(Digest::default(), |sum, block| sum + block.digest))
+    });
     let differs = |&block: &usize| swept.iter().any(|swept| swept.differs(block, folded));
     let (differing, agreeing): (Vec<_>, Vec<_>) = (0..folded.len()).partition(differs);
 
@@ -241,7 +245,13 @@ fn list(
     };
     let calls: Vec<Option<Vec<_>>> = blocks.iter().map(calls).collect();
     let entry = |calls: &Vec<_>| {
-        code.sweep.entry(0, operands(stretch, &prepared.operands), calls, Answer::Listing)
+        code.sweep.entry(
+            0,
+            stretch.cases.start,
+            operands(stretch, &prepared.operands),
+            calls,
+            Answer::Listing,
+        )
     };
     let entries: Vec<_> = calls.iter().flatten().filter_map(entry).collect();
     if entries.is_empty() {

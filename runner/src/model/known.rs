@@ -31,6 +31,8 @@ pub enum Pin {
         kind: Kind,
         count: u64,
     },
+    /// Each outcome is pinned by a record of an earlier run.
+    Baseline,
 }
 
 /// Names a case of a test.

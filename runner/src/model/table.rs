@@ -43,6 +43,13 @@ pub struct Table {
     pub proofs: Vec<Proof>,
 }
 
+impl Table {
+    /// How many cases it has.
+    pub fn cases(&self) -> u64 {
+        self.panels.first().map_or(0, |panel| panel.claims.len() as u64)
+    }
+}
+
 /// Says which case each row is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rows {

@@ -3,7 +3,7 @@
 use super::{
     Arm, Claim, FailureMap, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -87,7 +87,7 @@ pub struct ArmResult {
 }
 
 /// The runner, Cranelift or another compiler.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tool {
     pub name: String,
     pub version: String,
@@ -183,7 +183,7 @@ pub struct SkipResult {
 }
 
 /// A bound that was reached, with what helps to tell a slow machine from a broken one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stop {
     pub bound: Bound,
     /// `None` for the whole run.
@@ -197,7 +197,7 @@ pub struct Stop {
     pub core_pattern: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Bound {
     /// A process made no progress for this long, and was killed.
     Timeout(Duration),

@@ -9,7 +9,7 @@ pub use shard::Shard;
 
 use crate::load::clif::Clif;
 use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Way};
-use crate::model::{Arm, Error, Result};
+use crate::model::{Arm, Error, Result, TestInfo};
 use shard::Dealer;
 use std::ops::Range;
 use std::sync::Arc;
@@ -85,10 +85,10 @@ impl Stretch {
 }
 
 impl Selection {
-    fn takes(&self, test: &Test) -> bool {
-        let full = || format!("{}::{}", test.info.set, test.info.name);
+    pub fn takes(&self, test: &TestInfo) -> bool {
+        let full = || format!("{}::{}", test.set, test.name);
         let matches = |filter: &String| match filter.strip_prefix('=') {
-            Some(exact) => exact == test.info.name || exact == full(),
+            Some(exact) => exact == test.name || exact == full(),
             None => full().contains(filter),
         };
         self.filters.is_empty() || self.filters.iter().any(matches)
@@ -97,7 +97,7 @@ impl Selection {
     /// The tests that the filters take. That there are none is an error.
     pub fn tests<'a>(&self, sets: &'a [Set]) -> Result<Vec<(&'a Set, &'a Test)>> {
         let all = sets.iter().flat_map(|set| set.tests.iter().map(move |test| (set, test)));
-        let tests: Vec<_> = all.clone().filter(|(_, test)| self.takes(test)).collect();
+        let tests: Vec<_> = all.clone().filter(|(_, test)| self.takes(&test.info)).collect();
         if !tests.is_empty() {
             return Ok(tests);
         }
@@ -159,9 +159,6 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     if left_out > 0 {
         not_checked
             .push(format!("cases that none of the chosen arms applies to ({})", count(left_out)));
-    }
-    if let Some(shard) = selection.shard {
-        not_checked.push(format!("the cases outside shard {shard}"));
     }
     let mut batches = batches.finish();
     batches.extend(clif::batches(functions));

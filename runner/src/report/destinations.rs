@@ -29,6 +29,7 @@ enum Report {
     Json,
     Markdown,
     Html,
+    Record,
 }
 
 impl Destinations {
@@ -50,19 +51,25 @@ impl Destinations {
     /// Call before anything else can fail. It removes the reports of an earlier run, which would
     /// pass for this one's if it ended early, and refuses paths that cannot be written.
     pub fn prepare(&self) -> Result<()> {
+        self.prepare_with(None)
+    }
+
+    /// As [`Self::prepare`], for a run that may also write a record.
+    pub fn prepare_with(&self, record: Option<&Path>) -> Result<()> {
         let mut taken: Vec<(Report, Sink)> = Vec::new();
-        let each = self.chosen().map(|(report, path)| {
-            refuse_a_set(report, path)?;
-            let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
-            let other = taken.iter().find(|(_, theirs)| *theirs == sink && path != "/dev/null");
-            if let Some((other, _)) = other {
-                let path = path.display();
-                return Err(Error::new(format!("{other} and {report} both write to {path}")));
-            }
-            sink.clear().map_err(|cause| unwritable(path, cause))?;
-            taken.push((report, sink));
-            Ok(())
-        });
+        let each =
+            self.chosen().chain(record.map(|path| (Report::Record, path))).map(|(report, path)| {
+                refuse_a_set(report, path)?;
+                let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
+                let other = taken.iter().find(|(_, theirs)| *theirs == sink && path != "/dev/null");
+                if let Some((other, _)) = other {
+                    let path = path.display();
+                    return Err(Error::new(format!("{other} and {report} both write to {path}")));
+                }
+                sink.clear().map_err(|cause| unwritable(path, cause))?;
+                taken.push((report, sink));
+                Ok(())
+            });
         try_all(each)
     }
 
@@ -74,6 +81,9 @@ impl Destinations {
                 Report::Json => json::render(verdict, &extra),
                 Report::Markdown => markdown::render(verdict),
                 Report::Html => html::render(verdict),
+                Report::Record => {
+                    unreachable!("a record is written from outcomes, not from a verdict")
+                }
             };
             write_whole(path, &bytes)
         }))

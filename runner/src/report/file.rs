@@ -29,7 +29,15 @@ pub(super) enum Sink {
 
 /// Makes missing folders, and writes through a symbolic link. `-` is standard output.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    Sink::of(path).and_then(|sink| sink.write(bytes)).map_err(|cause| unwritable(path, cause))
+    write_whole_from(path, &mut |out| out.write_all(bytes))
+}
+
+/// What writes a file's bytes.
+type Fill<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
+
+/// As [`write_whole`], for more than fits in memory.
+pub fn write_whole_from(path: &Path, fill: Fill) -> Result<()> {
+    Sink::of(path).and_then(|sink| sink.write(fill)).map_err(|cause| unwritable(path, cause))
 }
 
 pub(super) fn unwritable(path: &Path, cause: io::Error) -> Error {
@@ -100,16 +108,14 @@ impl Sink {
         }
     }
 
-    fn write(&self, bytes: &[u8]) -> io::Result<()> {
+    fn write(&self, fill: Fill) -> io::Result<()> {
         match self {
-            Self::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-            Self::Stderr => io::stderr().write_all(bytes),
-            Self::Append(path) => {
-                File::options().append(true).create(true).open(path)?.write_all(bytes)
-            }
+            Self::Stdout => fill(&mut io::stdout()).and_then(|()| io::stdout().flush()),
+            Self::Stderr => fill(&mut io::stderr()),
+            Self::Append(path) => fill(&mut File::options().append(true).create(true).open(path)?),
             Self::Replace(path) => uninterrupted(|| {
                 let mut file = draft(path)?;
-                file.as_file_mut().write_all(bytes)?;
+                fill(file.as_file_mut())?;
                 if let Ok(old) = path.metadata() {
                     file.as_file().set_permissions(old.permissions())?;
                 }

@@ -24,5 +24,5 @@ mod value;
 mod variants;
 
 pub use destinations::Destinations;
-pub use file::write_whole;
+pub use file::{write_whole, write_whole_from};
 pub use progress::Progress;

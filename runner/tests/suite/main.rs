@@ -15,6 +15,7 @@ mod matrix;
 mod process;
 mod programs;
 mod programs_examples;
+mod records;
 mod report;
 mod report_files;
 mod report_fixture;

@@ -1,7 +1,7 @@
 //! The digest of a block of a sweep, as the host works it out and as a guest does.
 //!
 //! It is three sums: of the low words of the values, of their high words, and of the reasons of
-//! the failed checks. Each term is a bijective mix of its word and its row, and a reason's term is
+//! the failed checks. Each term is a bijective mix of its word and its place, and a reason's term is
 //! never zero. So one wrong case changes one term of a sum, and with it that sum, always. The mix
 //! spreads each bit over the whole word, so that many wrong cases cancel only by a chance of about
 //! 2^-64, however regular they are.
@@ -41,7 +41,7 @@ pub(super) fn absorb(lowering: &mut Lowering, sum: Value, word: Value, key: Valu
     builder.ins().iadd(sum, word)
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Digest {
     low: u64,
     high: u64,
@@ -49,8 +49,9 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn of(values: &Lanes, traps: &[Option<TrapReason>]) -> Self {
-        let keys = || (0..).map(|row: u64| row.wrapping_mul(KEY_STEP));
+    /// Of the cases of a test from the one at `first` on.
+    pub fn of(first: u64, values: &Lanes, traps: &[Option<TrapReason>]) -> Self {
+        let keys = || (first..).map(|row: u64| row.wrapping_mul(KEY_STEP));
         let term = |word: u64, key: u64| mix(word.wrapping_add(key));
         let sum = |words: &[u64]| {
             let values = words.iter().zip(keys()).zip(traps).filter(|(_, trap)| trap.is_none());
@@ -73,13 +74,26 @@ impl Digest {
     }
 }
 
+/// The digest of two stretches together.
+impl std::ops::Add for Digest {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            low: self.low.wrapping_add(other.low),
+            high: self.high.wrapping_add(other.high),
+            reasons: self.reasons.wrapping_add(other.reasons),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn of(low: Vec<u64>) -> Digest {
         let traps = vec![None; low.len()];
-        Digest::of(&Lanes { low, high: Vec::new() }, &traps)
+        Digest::of(0, &Lanes { low, high: Vec::new() }, &traps)
     }
 
     #[test]
@@ -101,7 +115,7 @@ mod tests {
     #[test]
     fn order_the_high_word_and_the_reason_of_a_trap_all_count() {
         assert_ne!(of(vec![1, 2]), of(vec![2, 1]));
-        let one = |high, trap| Digest::of(&Lanes { low: vec![0], high: vec![high] }, &[trap]);
+        let one = |high, trap| Digest::of(0, &Lanes { low: vec![0], high: vec![high] }, &[trap]);
         let all = [
             one(0, None),
             one(1 << 63, None),

@@ -21,8 +21,8 @@ use std::sync::Arc;
 /// folder's columns for them stay in the processor's cache.
 pub const BLOCK: u64 = 2048;
 
-/// A call's input starts with its first counter, its last plus one and the cursor's step; its
-/// output starts with the digest. Each is three words, padded to keep what follows aligned.
+/// A call's input starts with its first counter, its last plus one, the cursor's step and its first
+/// key. Its output starts with the digest, padded to keep what follows aligned.
 const HEADER: usize = 32;
 
 /// An outcome in a listing: a status, a low word and a high word.
@@ -85,6 +85,7 @@ impl Sweep {
     pub fn entry(
         &self,
         object: usize,
+        first_case: u64,
         operands: Operands,
         stretches: &[Range<u64>],
         answer: Answer,
@@ -103,9 +104,14 @@ impl Sweep {
                 Operands::Drawn(_) => [0, (rows.end - rows.start) * self.layout.stride as u64],
             };
             input.extend(
-                [counters[0], counters[1], step as u64, 0]
-                    .into_iter()
-                    .flat_map(|word| self.layout.word(word)),
+                [
+                    counters[0],
+                    counters[1],
+                    step as u64,
+                    (first_case + rows.start).wrapping_mul(KEY_STEP),
+                ]
+                .into_iter()
+                .flat_map(|word| self.layout.word(word)),
             );
             if let Operands::Drawn(all) = operands {
                 for row in all[rows.start as usize * self.inputs..rows.end as usize * self.inputs]
@@ -154,13 +160,13 @@ fn emit(
     input: Value,
     output: Value,
 ) {
-    let [first, end, step] = [0, 8, 16].map(|offset| {
+    let [first, end, step, first_key] = [0, 8, 16, 24].map(|offset| {
         lowering.builder.ins().load(types::I64, MemFlagsData::trusted(), input, offset)
     });
     let zero = lowering.constant(Type::U64, 0);
     let records = lowering.builder.ins().iadd_imm_u(output, HEADER as i64);
-    let [counter, cursor, key, low, high, reasons] =
-        [first, records, zero, zero, zero, zero].map(|start| {
+    let [counter, cursor, key, low, high, reasons] = [first, records, first_key, zero, zero, zero]
+        .map(|start| {
             let variable = lowering.builder.declare_var(types::I64);
             lowering.builder.def_var(variable, start);
             variable

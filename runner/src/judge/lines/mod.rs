@@ -19,8 +19,10 @@ mod tolerance;
 
 pub use spool::Spool;
 
+use super::{Judge, TestId};
 use crate::load::{ENDING, Tolerance};
 use crate::model::{Agreed, Bits, Cell, Claim, Error, Label, Outcome, Result, Table, Variant};
+use serde::{Deserialize, Serialize};
 use sheet::Sheet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -32,7 +34,7 @@ const UNSTEADY: &str = "it changes between runs on one target: look for a clock,
 const QUOTED_BYTES: usize = 160;
 
 /// What one run of a program left.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     /// The text to compare, as a [`Spool`] wrote it.
     pub lines: PathBuf,
@@ -45,7 +47,7 @@ pub struct Output {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Straight from the program, so every byte counts.
     Spooled,
@@ -55,7 +57,7 @@ pub enum Origin {
 }
 
 /// What one variant has to show.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Side {
     /// `again` is a second run, where there was one.
     Ran {
@@ -126,6 +128,32 @@ impl Side {
 
 fn unreadable(cause: io::Error) -> Error {
     Error::io("read a program's output", cause)
+}
+
+/// Has every case judged. `judged` hears of each batch of them: how many, and the targets that crashed.
+pub fn judge(
+    judge: &Judge,
+    test: TestId,
+    comparison: &Comparison,
+    judged: &mut dyn FnMut(u64, Vec<&str>),
+) -> Result<Option<Compared>> {
+    let skips = comparison.sides.iter().map(|(variant, side)| match side {
+        Side::Absent(Cell::Skipped(skip)) => Some((&variant.site.target, skip)),
+        _ => None,
+    });
+    if let Some(skips) = skips.collect::<Option<Vec<_>>>() {
+        skips.into_iter().for_each(|(target, skip)| judge.skip(test, Some(target), skip.clone()));
+        return Ok(None);
+    }
+    let compared = compare(comparison, &mut |cases| match cases {
+        Cases::Listed(table) => judged(table.cases(), judge.table(test, table)),
+        Cases::Agreed(agreed) => {
+            judge.agreed(test, agreed);
+            judged(agreed.cases, Vec::new());
+        }
+    })?;
+    judge.tolerated(test, compared.tolerated);
+    Ok(Some(compared))
 }
 
 /// Hands `sink` every case, in order.

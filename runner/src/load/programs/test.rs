@@ -36,7 +36,7 @@ pub struct ProgramTest {
 }
 
 /// Two floats are close if any of the bounds holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Tolerance {
     pub ulps: Option<u64>,
     pub absolute: Option<f64>,

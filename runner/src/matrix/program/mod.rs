@@ -12,9 +12,10 @@ mod watch;
 use super::keep::file_name;
 use super::{Run, cranelift_site};
 use crate::judge::TestId;
-use crate::judge::lines::{self, Cases, Comparison, Side};
+use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
 use crate::model::{Cell, Error, Outcome, Result, Site, Variant};
+use crate::record::Printed;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
 use std::path::Path;
@@ -150,17 +151,6 @@ fn judge(
     claim: Option<&Path>,
 ) -> Result<()> {
     let Program { run, body, name, .. } = program;
-    let skips = sides.iter().map(|(variant, side)| match side {
-        Side::Absent(Cell::Skipped(skip)) => Some((&variant.site.target, skip)),
-        _ => None,
-    });
-    if let Some(skips) = skips.collect::<Option<Vec<_>>>() {
-        skips
-            .into_iter()
-            .for_each(|(target, skip)| run.judge.skip(TestId(test), Some(target), skip.clone()));
-        return Ok(());
-    }
-
     let ending = ending::expected(body);
     let comparison = Comparison {
         sides,
@@ -168,11 +158,20 @@ fn judge(
         files: &body.outputs,
         tolerance: body.tolerance,
     };
-    let compared = lines::compare(&comparison, &mut |cases| match cases {
-        Cases::Listed(table) => run.table(test, table),
-        Cases::Agreed(agreed) => run.agreed(test, agreed),
+    if let Some(recorder) = &run.recorder {
+        let printed = Printed {
+            sides: sides.to_vec(),
+            claim: claim.map(|lines| (lines.to_owned(), ending.clone())),
+            files: body.outputs.clone(),
+            tolerance: body.tolerance,
+            pattern: body.lines.as_ref().map(ToString::to_string),
+        };
+        recorder.add_printed(test, printed)?;
+    }
+    let compared = lines::judge(&run.judge, TestId(test), &comparison, &mut |cases, crashed| {
+        run.judged(cases, crashed)
     })?;
-    run.judge.tolerated(TestId(test), compared.tolerated);
+    let Some(compared) = compared else { return Ok(()) };
 
     let ended_well = |(_, side): &(_, Side)| match side {
         Side::Ran { .. } => side.outputs().all(|output| output.ending.as_ref() == Some(&ending)),

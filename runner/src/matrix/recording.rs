@@ -1,0 +1,91 @@
+//! Ends a recorded run: says what ran where, and writes the record.
+
+use super::{Run, own_tools};
+use crate::judge::{Fingerprint, TestId};
+use crate::load::{Body, Set, Sort, Test};
+use crate::model::Result;
+use crate::record::{Entry, Header, RecordedTest, content};
+use crate::target::Emulate;
+use rayon::prelude::*;
+use std::sync::atomic::Ordering;
+
+pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String]) -> Result<()> {
+    let (Some(recorder), Some(path), settings) =
+        (&run.recorder, &run.settings.record, run.settings)
+    else {
+        return Ok(());
+    };
+    let recorded = |(place, (_, test)): (usize, &(&Set, &Test))| {
+        let blemishes = run.judge.blemishes(TestId(place));
+        if blemishes != Default::default() {
+            recorder.add(place, u64::MAX, &Entry::Blemishes(blemishes));
+        }
+        let sort = match &test.body {
+            Body::Expr(body) => Sort::Expression(body.program.result()),
+            Body::Clif(_) => Sort::Clif,
+            Body::Program(_) => Sort::Program,
+        };
+        RecordedTest {
+            info: (*test.info).clone(),
+            sort,
+            content: content(test),
+            expected: run.judge.expected(TestId(place)),
+        }
+    };
+    let tests: Vec<_> = tests.par_iter().enumerate().map(recorded).collect();
+
+    let names =
+        Vec::from_iter(settings.targets.iter().map(|selected| selected.target.name.clone()));
+    let (arms, shard) = (settings.selection.arms.clone(), settings.selection.shard);
+    let contents = Vec::from_iter(tests.iter().map(|test| test.content));
+    let compilers = (
+        settings.compilers.cranelift,
+        Vec::from_iter(settings.compilers.files.iter().map(|file| &file.name)),
+    );
+    let ways = (
+        &names,
+        &arms,
+        &settings.opts,
+        compilers,
+        settings.emulate == Emulate::Always,
+        std::env::consts::ARCH,
+    );
+    let header = Header {
+        split: Fingerprint::of(&(contents, ways, own_tools(), shard.map(|shard| shard.of))),
+        tools: own_tools(),
+        machine: machine(),
+        targets: names
+            .into_iter()
+            .map(|name| (name.clone(), run.monitor.processes(&name)))
+            .collect(),
+        arms,
+        opts: settings.opts.clone(),
+        shard,
+        tests,
+        stops: run.monitor.stops(),
+        not_checked: not_checked.to_vec(),
+        functions_checked: run.functions_checked.load(Ordering::Relaxed),
+    };
+    recorder.write(path, &header)
+}
+
+/// Such as `x86_64, AMD EPYC, Linux 6.8.0`.
+fn machine() -> String {
+    // Each ISA's kernel has its own words for which processor this is.
+    const KEYS: [&str; 5] = ["model name", "CPU implementer", "CPU part", "uarch", "machine"];
+    let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let value = |key: &str| {
+        cpus.lines()
+            .filter_map(|line| line.split_once(':'))
+            .find(|(own, _)| own.trim() == key)
+            .map(|(_, value)| value.trim())
+    };
+    let kernel = format!("Linux {}", rustix::system::uname().release().to_string_lossy());
+    Vec::from_iter(
+        [std::env::consts::ARCH]
+            .into_iter()
+            .chain(KEYS.into_iter().filter_map(value))
+            .chain([&*kernel]),
+    )
+    .join(", ")
+}
