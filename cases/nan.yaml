@@ -95,7 +95,12 @@ tests:
     known:
       - targets: [x86_64]
         got: 0xfff8000000000000
-        why: The default NaN of x86 is negative; that of the other ISAs is positive.
+        why: &x86 The default NaN of x86 is negative; that of the other ISAs is positive.
+      - {targets: [x86_64], compiler: c, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64], compiler: c-sanitized, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64], compiler: clang, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64], compiler: go, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64], compiler: rust, got: 0xfff8000000000000, why: *x86}
 
   - name: sign_operations_keep_a_payload
     inputs: {a: f64}

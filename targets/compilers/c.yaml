@@ -192,6 +192,10 @@ arms:
 
 proofs: {literal: marked, call: marked}
 
+checks: |
+  $CC -std=gnu11 -w $OPT -DCOUNT_CHECKS -S "$SOURCE" -o main.s || exit
+  grep -o "check_${KIND}_[0-9]*" main.s | sort -u | wc -l
+
 refusals:
   error: '^main\.c:(?<line>\d+):\d+: (internal compiler )?error.*'
 
@@ -242,10 +246,16 @@ harness:
     static const char *reason;
     static jmp_buf next_case;
 
-    /* No two checks pass the same number, so each that the optimiser keeps has a call of its own. */
-    #define TRAP(kind) trap_##kind(__COUNTER__)
+    #ifdef COUNT_CHECKS
+    /* Each check leaves a name of its own in the assembly, unless the optimiser removes it. */
+    #define TEXT(x) #x
+    #define NAMED(kind, n) ({ __asm__ volatile(".set check_" #kind "_" TEXT(n) ", 0"); trap_##kind(); })
+    #define TRAP(kind) NAMED(kind, __COUNTER__)
+    #else
+    #define TRAP(kind) trap_##kind()
+    #endif
     #define DEFINE_TRAP(kind, text) __attribute__((noreturn, noinline)) \
-      void trap_##kind(volatile int check) { reason = text; longjmp(next_case, 1); }
+      static void trap_##kind(void) { reason = text; longjmp(next_case, 1); }
     DEFINE_TRAP(overflow, "overflow")
     DEFINE_TRAP(zero, "divide-by-zero")
     DEFINE_TRAP(shift, "shift-range")

@@ -241,7 +241,8 @@ constant:
     add: {int: ($a + $b)}
     sub: {int: ($a - $b)}
     mul: {int: ($a * $b)}
-    div: {int: ($a / $b)}
+    # The int64 constant MIN / -1 is MIN, as at run time, where narrower types refuse it.
+    div: {"i8, i16, i32, unsigned": ($a / $b)}
     rem: {int: ($a % $b)}
     bit_and: {int: ($a & $b)}
     bit_or: {int: ($a | $b)}
@@ -268,6 +269,17 @@ refusals:
 
 proofs:
   call: grep -c 'inlining call to helper_' build.log
+
+# An overflow check is a call of its function, or that function's own panic where it was inlined.
+checks: |
+  go build -gcflags="$OPT -S" -o "$OUT" "$SOURCE" 2>main.s || exit
+  awk 'NR == FNR { overflows[FNR] = /panic\("overflow"\)/; next }
+    / STEXT / { ours = /\.(group|function|helper)_/ }
+    !ours || !/\tCALL\t/ { next }
+    /runtime\.panic(Index|Slice|Bounds)/ { n["bounds"]++ }
+    /main\.(add|sub|mul|div|neg|abs)_/ { n["overflow"]++ }
+    /runtime\.gopanic/ && match($0, /main\.go:[0-9]+/) && overflows[substr($0, RSTART + 8, RLENGTH - 8)] { n["overflow"]++ }
+    END { print n[ENVIRON["KIND"]] + 0 }' "$SOURCE" main.s
 
 harness:
   buffered: true

@@ -192,13 +192,18 @@ proofs:
   call: |
     if grep -aq 'main[0-9]*helper_[0-9]*_' "$OUT"; then echo 0; else grep -c '^ *helper_[0-9]*_(' "$SOURCE"; fi
 
+checks: |
+  rustc --edition 2021 --target "$TRIPLE" $RUSTFLAGS $OPT -Coverflow-checks=on -Ccodegen-units=1 --emit llvm-ir "$SOURCE" || exit
+  case $KIND in bounds) panic=panic_bounds_check ;; *) panic='panic_const_(add|sub|mul|div|neg)_overflow' ;; esac
+  awk -v panic="$panic" '/^define/ { ours = /group_|function_|helper_/ } ours && /call|invoke/ && !/^;/ && $0 ~ panic { n++ } END { print n + 0 }' main.ll
+
 harness:
   buffered: true
   entry: $name,
   group:
     size: 32
     code: |
-      fn $name(version: usize, operands: &Operands) -> u128 {
+      #[inline(never)] fn $name(version: usize, operands: &Operands) -> u128 {
           match version {
               $versions
               _ => std::process::abort(),

@@ -17,7 +17,7 @@ mod sweep;
 mod workers;
 
 pub use clif_flags::UnnamedTargets;
-pub use foreign::{CheckCounts, Probed, count_checks, probe};
+pub use foreign::{CheckCounts, count_checks};
 pub use keep::Keep;
 pub use settings::Settings;
 pub use workers::Workers;

@@ -3,6 +3,8 @@
 mod bounds;
 mod clif;
 mod clif_targets;
+mod compilers;
+mod compilers_files;
 mod doctor;
 mod guest;
 mod guest_bench;

@@ -2,7 +2,7 @@
 
 use super::construct::Section;
 use super::spelling::Reader;
-use super::{Checks, Compiler, Construct, Harness, Order, Proof, Slot, Spelling, wire};
+use super::{Compiler, Construct, Harness, Order, Proof, Slot, Spelling, wire};
 use crate::lang::Op;
 use crate::model::{Arm, Opt, Result};
 use crate::source::yaml::{self, Text};
@@ -63,10 +63,7 @@ pub(super) fn resolve(
     compiler.traps = file.traps.as_ref().map_or(compiler.traps, |written| reader.traps(written));
     compiler.refusals =
         file.refusals.as_ref().map_or(compiler.refusals, |written| reader.refusals(written));
-    if let Some(wire::Checks { bounds, overflow }) = &file.checks {
-        compiler.checks =
-            Some(Checks { bounds: bounds.to_string(), overflow: overflow.to_string() });
-    }
+    compiler.checks = text(&file.checks).or(compiler.checks);
     for (arm, proof) in file.proofs.iter() {
         match (arm.parse(), proof.trim()) {
             (Ok(arm @ (Arm::Literal | Arm::Call)), "none") => drop(compiler.proofs.remove(&arm)),

@@ -54,7 +54,8 @@ pub struct Compiler {
     pub traps: Traps,
     pub refusals: Refusals,
     pub proofs: BTreeMap<Arm, Proof>,
-    pub checks: Option<Checks>,
+    /// A shell line that prints how many checks of `$KIND` a build has left in its code.
+    pub checks: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,13 +75,6 @@ pub enum Proof {
     Marked,
     /// This shell line prints the count after a build.
     Counted(String),
-}
-
-/// Shell lines that print how many checks of each kind a build has left in its code.
-#[derive(Clone, Debug)]
-pub struct Checks {
-    pub bounds: String,
-    pub overflow: String,
 }
 
 /// What a compiler's own rules make of a program.

@@ -37,7 +37,7 @@ pub(super) struct File {
     pub refusals: Option<Refusals>,
     #[serde(default)]
     pub proofs: Map<Text>,
-    pub checks: Option<Checks>,
+    pub checks: Option<Text>,
 }
 
 /// A template, or a map of `code`, `define`, `means` and types.
@@ -100,11 +100,4 @@ pub(super) struct Refusals {
 pub(super) struct RefusedTrap {
     pub message: Text,
     pub reason: Option<Text>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Checks {
-    pub bounds: Text,
-    pub overflow: Text,
 }

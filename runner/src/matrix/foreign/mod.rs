@@ -3,10 +3,10 @@
 //! Compilers that share our rules are compared with the folder and with each other. One whose
 //! `means` changes a test's claims is compared with those claims alone.
 
+mod checks;
 mod job;
-mod probe;
 
-pub use probe::{CheckCounts, Probed, count_checks, probe};
+pub use checks::{CheckCounts, count_checks};
 
 use super::expr::{self, Claims, Harvest, Prepared};
 use super::sweep::{self, Swept};
