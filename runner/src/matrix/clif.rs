@@ -5,7 +5,7 @@ use crate::build::clif::{Habits, Subject, interpret_among, verify};
 use crate::load::clif::{Case, Check, Clif, ClifTest, show_values};
 use crate::load::{Body, Set, Test};
 use crate::model::{
-    Cell, Claim, Column, Label, Outcome, Panel, Result, Rows, Skip, SkipReason, Table,
+    Cell, Claim, Column, Expected, Label, Outcome, Panel, Result, Rows, Skip, SkipReason, Table,
 };
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -58,10 +58,10 @@ pub(super) fn misnamed_lines(tests: &[(&Set, &Test)]) -> Option<String> {
 }
 
 /// A table of one row that no run line stands for.
-fn lone_row(run: &Run, place: usize, text: &str, columns: Vec<Column>) {
+fn lone_row(run: &Run, place: usize, text: &str, claim: Claim, columns: Vec<Column>) {
     let line = run.infos[place].location.as_ref().map(|at| at.line);
     let rows = Rows::Labels(vec![Label { text: text.to_owned(), line, notes: Vec::new() }]);
-    let panels = vec![Panel { claims: vec![Claim::default()], columns }];
+    let panels = vec![Panel { claims: vec![claim], columns }];
     run.table(place, &Table { first: 0, rows, panels, proofs: Vec::new() });
 }
 
@@ -74,6 +74,7 @@ fn idle(run: &Run, place: usize, skip: &Arc<Skip>) {
         run,
         place,
         "the file",
+        Claim::default(),
         run.targets().into_iter().map(|target| column(target)).collect(),
     );
 }
@@ -81,9 +82,14 @@ fn idle(run: &Run, place: usize, skip: &Arc<Skip>) {
 /// A function without run lines has a case only where it fails to compile.
 fn judge_compilation(run: &Run, place: usize, test: &ClifTest, mut columns: Vec<Column>) {
     columns.retain(|column| !column.cells.is_empty());
-    if !columns.is_empty() {
-        lone_row(run, place, &format!("compiling {}", test.function().name), columns);
+    let mut claim = Claim::default();
+    if columns.is_empty() {
+        // The interpreter takes only valid files, whatever the targets make of them.
+        let Some(Err(failure)) = test.module.header.interpret.then(|| verify(test)) else { return };
+        claim.computed = Some(failure);
+        claim.written = Some(Expected::Is(Outcome::value(0)));
     }
+    lone_row(run, place, &format!("compiling {}", test.function().name), claim, columns);
 }
 
 fn judge_cases(run: &Run, place: usize, test: &ClifTest, columns: Vec<Column>) {

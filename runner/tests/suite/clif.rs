@@ -140,6 +140,8 @@ fn the_interpreter_is_judged_where_the_file_asks_and_is_no_target() {
         .0
         .exits(1)
         .says("t.clif:5: %div: the verifier");
+    let uncalled = invalid.replace("%div", "%uncalled");
+    only(&format!("; run: %div(7, 2) == 3\n{uncalled}")).0.exits(1).says("%uncalled: the verifier");
 }
 
 #[test]

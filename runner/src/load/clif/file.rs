@@ -57,7 +57,11 @@ pub(in crate::load) fn read(reader: &mut Reader, set: &str) -> Option<Vec<Test>>
                 module.places.get(place + 1).map(|next| next.start.line),
             ),
             inputs: Vec::new(),
-            format: format_of(&function.signature),
+            format: if cases.is_empty() {
+                Format::Fields(Vec::new())
+            } else {
+                format_of(&function.signature)
+            },
             cases: Some(cases.len() as u64),
             known,
         };
