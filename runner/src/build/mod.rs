@@ -1,5 +1,6 @@
 //! The build stage: from tests to machine code, and from machine code to a guest.
 
+mod cache;
 pub mod clif;
 pub mod codegen;
 pub mod expr;
@@ -9,4 +10,5 @@ pub mod lower;
 mod tamper;
 pub mod toolchain;
 
+pub use cache::Cache;
 pub use tamper::{Honest, Tamper};

@@ -1,6 +1,7 @@
 //! `runner matrix`
 
 use super::options::{Judging, Limits, Output, Variants};
+use crate::build::Cache;
 use crate::load::{self, Set};
 use crate::matrix::{self, Feedback, UnnamedTargets};
 use crate::model::{Error, Result, Status};
@@ -63,6 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         settings.rerun_options.push("--try-unnamed".to_owned());
     }
     arguments.judging.apply(&mut settings)?;
+    settings.cache = Cache::of_user().map(Into::into);
     settings.record = arguments.record.clone();
 
     let mut sets = load::sets(&arguments.sets.paths)?;

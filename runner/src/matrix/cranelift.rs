@@ -4,7 +4,7 @@
 use super::expr::{Claims, Harvest, Prepared};
 use super::sweep::{self, Swept};
 use super::{Run, cranelift_site};
-use crate::build::codegen::{Codegen, Object};
+use crate::build::codegen::{Codegen, FuncId, Object};
 use crate::build::expr::sweep::{Answer, Sweep};
 use crate::build::expr::{self, Lane, Piece, Recipe};
 use crate::build::guest::{self, Entry};
@@ -19,6 +19,8 @@ use std::sync::Arc;
 /// A compiler's settings, and a CPU that can run what it emits.
 struct Toolchain {
     codegen: Codegen,
+    /// The triple, and every setting of the compiler.
+    identity: String,
     site: Arc<Site>,
     launcher: Result<Arc<Launcher>, Arc<Skip>>,
 }
@@ -121,7 +123,10 @@ fn orders<'a>(run: &Run, target: &Target, prepared: &'a [Prepared]) -> Result<Ve
                     let (codegen, launcher) =
                         (Codegen::new(target, opt, flags)?, run.launcher(target, flags)?);
                     let site = cranelift_site(target, launcher.as_deref().ok());
-                    room.insert(Arc::new(Toolchain { codegen, site, launcher })).clone()
+                    let isa = codegen.isa();
+                    let own = Vec::from_iter(isa.isa_flags().iter().map(ToString::to_string));
+                    let identity = format!("{} {} {}", isa.triple(), isa.flags(), own.join(" "));
+                    room.insert(Arc::new(Toolchain { codegen, identity, site, launcher })).clone()
                 }
             };
             let varying =
@@ -181,8 +186,20 @@ impl Order<'_> {
         };
         match claims {
             Claims::Listed(_) => {
-                let Piece { object, lanes } =
-                    expr::listed(&recipe, self.opt, arms, operands, self.rows());
+                let compile = || expr::listed(&recipe, self.opt, arms, operands, self.rows());
+                let key = (
+                    recipe.name,
+                    recipe.program,
+                    &self.toolchain.identity,
+                    self.opt,
+                    arms,
+                    operands,
+                    self.rows(),
+                );
+                let Piece { object, lanes } = match &run.settings.cache {
+                    Some(cache) if !recipe.listings => cache.get_or(&key, compile),
+                    _ => compile(),
+                };
                 (object, Built::Listed(lanes))
             }
             Claims::Swept(_) => {
@@ -209,7 +226,8 @@ impl Order<'_> {
                 let output_bytes = stretch.body.program.result().bytes() as u32;
                 let parts = lanes.iter().flat_map(|lane| &lane.parts);
                 let entry = |part: &expr::Part| {
-                    let (function, cases) = (*part.function.as_ref().ok()?, part.rows.len() as u32);
+                    let (function, cases) =
+                        (FuncId::from_u32(*part.function.as_ref().ok()?), part.rows.len() as u32);
                     Some(Entry {
                         object,
                         function,

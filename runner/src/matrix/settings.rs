@@ -1,7 +1,7 @@
 //! Everything that shapes a run, its sets and bounds aside.
 
 use super::{Keep, UnnamedTargets};
-use crate::build::{Honest, Tamper};
+use crate::build::{Cache, Honest, Tamper};
 use crate::judge::{Baseline, Demands, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::model::{Opt, TestInfo};
@@ -25,6 +25,8 @@ pub struct Settings {
     pub record: Option<PathBuf>,
     pub demands: Demands,
     pub keep: Keep,
+    /// Never set together with a `tamper` that plants anything.
+    pub cache: Option<Arc<Cache>>,
     pub tamper: Arc<dyn Tamper>,
     /// The options that a command needs in order to run a test again in the same way.
     pub rerun_options: Vec<String>,
@@ -45,6 +47,7 @@ impl Settings {
             record: None,
             demands: Demands::default(),
             keep: Keep::Nothing,
+            cache: None,
             tamper: Arc::new(Honest),
             rerun_options: Vec::new(),
         }

@@ -1,6 +1,7 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
 mod bounds;
+mod cache;
 mod clif;
 mod clif_targets;
 mod compilers;

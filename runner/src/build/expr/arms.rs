@@ -15,6 +15,7 @@ use crate::model::{Arm, Opt};
 use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value};
 use cranelift_module::FuncId;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,12 +24,14 @@ use std::sync::Arc;
 const FUNCTION_WEIGHT: u64 = 192;
 
 /// The code for a stretch of one test's cases, on every arm.
+#[derive(Serialize, Deserialize)]
 pub struct Piece {
     pub object: Object,
     pub lanes: Vec<Lane>,
 }
 
 /// Runs every case once, in one way.
+#[derive(Serialize, Deserialize)]
 pub struct Lane {
     pub arm: Arm,
     pub detail: Option<Arc<str>>,
@@ -37,11 +40,12 @@ pub struct Lane {
 }
 
 /// The cases of a lane that one function runs.
+#[derive(Serialize, Deserialize)]
 pub struct Part {
     /// Their places in the stretch.
     pub rows: Vec<u32>,
-    /// Or the reason why it did not compile.
-    pub function: Result<FuncId, Arc<str>>,
+    /// The number of its `FuncId`, or the reason why it did not compile.
+    pub function: Result<u32, Arc<str>>,
     pub input: Arc<[u8]>,
     pub stride: u32,
 }
@@ -154,7 +158,7 @@ impl<'a> Builder<'a> {
         lane.proof += compiled.as_ref().map_or(0, |&(_, proof)| proof);
         lane.parts.push(Part {
             rows: versions.iter().flat_map(|version| &version.rows).copied().collect(),
-            function: compiled.map(|(id, _)| id),
+            function: compiled.map(|(id, _)| id.as_u32()),
             input: input.into(),
             stride: self.layout.stride as u32,
         });
