@@ -181,11 +181,20 @@ fn targets_share_neither_working_files_nor_a_build_s() {
     let main =
         r#"FILE *f = fopen("data/log", "a"); fputc('x', f); printf("size=%ld\n", ftell(f));"#;
     let scratch = program(main, &[]);
-    let build = "build: $CC -c p.c -o p.o && sleep 0.1 && $CC p.o -o \"$OUT\"";
+    let build = "build: mkdir $TMPDIR/own && $CC -c p.c -o p.o && sleep 0.1 && $CC p.o -o \"$OUT\"";
     entry(&scratch, &[build, "claim: echo size=4"]);
     scratch.write("set/data/log", "abc");
     matrix(&scratch, "--jobs 4").exits(0);
     assert_eq!(scratch.read("set/data/log"), "abc");
+}
+
+#[test]
+fn make_builds_afresh_for_each_environment() {
+    let scratch = program(r#"printf("n=%d\n", N);"#, &[]);
+    scratch.write("set/Makefile", "p: p.c\n\t$(CC) -DN=$(N) p.c -o p\n");
+    entry(&scratch, &["build: make && cp p \"$OUT\"", "for: {N: [1, 2]}"]);
+    matrix(&scratch, "").exits(1);
+    assert_eq!(failures(&scratch), json!([["value", ["x86_64", "aarch64"], 1]]));
 }
 
 #[test]

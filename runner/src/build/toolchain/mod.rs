@@ -191,7 +191,7 @@ impl Toolchain {
         let is_script = header.starts_with(b"#!") && !matches!(host, Host::Emulated { .. });
         if !(is_script || is_elf && header[ELF_MACHINE..] == machine) {
             return Some(format!(
-                "\"$OUT\" is no program for {}: compile with $CC or `--target $TRIPLE`, and have `make` build everything afresh with -B",
+                "\"$OUT\" is no program for {}: compile with $CC or `--target $TRIPLE`, and reuse no file from another target's build",
                 self.target.isa
             ));
         }

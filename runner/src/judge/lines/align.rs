@@ -20,6 +20,9 @@ const SETTLED: usize = 64;
 /// The same for the far side of a long stretch, where chance has less to choose from.
 const ANCHOR: usize = 4;
 
+/// The most lines paired on the strength of one search, which then costs each of them little.
+const UNSEARCHED: usize = 256;
+
 /// The longest stretch of extra or missing lines that is bridged.
 const STRETCH: usize = 1 << 15;
 
@@ -111,9 +114,33 @@ impl Aligner {
         let (end, _) =
             last.max_by_key(|(_, point)| (point.x + point.y, Reverse(point.x.abs_diff(point.y))))?;
         let path = path(&points, end);
+        if path.iter().map(|point| point.run).sum::<usize>() < EDITS / 2 {
+            return None;
+        }
         // The later edits were chosen with little in view, so they are left to the next search.
-        (path.iter().map(|point| point.run).sum::<usize>() >= EDITS / 2)
-            .then(|| script(&path[..EDITS / 2]))
+        let (sure, next) = (&path[..EDITS / 2], path[EDITS / 2 - 1]);
+        let mut edits = script(sure);
+        if path.iter().all(|point| point.edit == Edit::Pair) {
+            edits.extend(repeat_n(Edit::Pair, self.in_step(next.x, next.y)));
+        }
+        Some(edits)
+    }
+
+    /// How many lines to pair unsearched, where changes come thick but nothing has shifted.
+    fn in_step(&mut self, x: usize, y: usize) -> usize {
+        let mut paired = 0;
+        for at in 0..UNSEARCHED {
+            if at - paired >= ANCHOR
+                || !self.has_both(x + at, y + at)
+                || !self.same_name(x + at, y + at)
+            {
+                break;
+            }
+            if self.alike(x + at, y + at) {
+                paired = at + 1;
+            }
+        }
+        paired
     }
 
     fn step(&mut self, Point { x, y, .. }: Point, from: usize, edit: Edit) -> Option<Point> {

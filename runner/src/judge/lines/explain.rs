@@ -2,7 +2,10 @@
 //!
 //! The only evidence is the text. Whatever that does not prove is marked as a guess.
 
-use super::numbers::{Floats, differing_words, integers, may_be_single, pieces};
+use super::numbers::{
+    Floats, differing_words, integers, may_be_nan, may_be_single, pieces, word_around,
+};
+use super::reader::shared_length;
 use crate::lang::Type;
 
 /// How many of a line's differing words are explained.
@@ -70,6 +73,10 @@ enum Evidence {
 
 /// Whether two values differ in nothing but which NaNs they hold.
 pub(super) fn only_nans_differ(a: &[u8], b: &[u8]) -> bool {
+    // This runs on every line that differs, and the start of one word rules most of them out.
+    if !may_be_nan(word_around(a, shared_length(a, b))) {
+        return false;
+    }
     let mut differences = differing_words(a, b).peekable();
     differences.peek().is_some()
         && differences.all(|words| words.is_some_and(|(a, b)| Floats::nans(a, b).is_some()))
@@ -315,6 +322,9 @@ mod tests {
     #[test]
     fn a_line_with_another_difference_beside_its_nan_is_a_wrong_value() {
         assert!(only_nans_differ(b"1 nan", b"1 -nan"));
+        assert!(only_nans_differ(b"1  NaN", b"1 -NaN") && only_nans_differ(b"1 -NaN", b"1  NaN"));
+        assert!(only_nans_differ(b"(0x7FC00000)", b"(0x7FC00001)"));
+        assert!(only_nans_differ(b"4290772992", b"2143289344"));
         assert!(!only_nans_differ(b"1 nan", b"2 -nan"));
         assert!(!only_nans_differ(b"nan", b"-nan 1"));
     }

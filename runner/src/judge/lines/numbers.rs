@@ -25,6 +25,21 @@ pub(super) fn pieces(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.chunk_by(|&a, &b| is_in_word(a) && is_in_word(b)).filter(|piece| *piece != b" ")
 }
 
+/// The text from the start of the word that holds byte `at`, or that follows it after spaces.
+pub(super) fn word_around(text: &[u8], at: usize) -> &[u8] {
+    let start = text[..at].iter().rposition(|&byte| !is_in_word(byte)).map_or(0, |mark| mark + 1);
+    text[start..].trim_ascii_start()
+}
+
+/// Whether text starts as the NaNs of [`Floats::nans`] do.
+pub(super) fn may_be_nan(text: &[u8]) -> bool {
+    let ([b'-' | b'+', rest @ ..] | [b'0', b'x' | b'X', rest @ ..] | rest) = text;
+    let starts: [&[u8]; 7] = [b"nan", b"7f", b"ff", b"214", b"429", b"922", b"184"];
+    starts
+        .iter()
+        .any(|start| rest.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)))
+}
+
 fn word(piece: &[u8]) -> Option<&str> {
     str::from_utf8(piece).ok().filter(|_| is_in_word(piece[0]))
 }

@@ -162,6 +162,14 @@ fn thousands_of_scattered_differences_are_each_counted() {
 }
 
 #[test]
+fn a_missing_line_among_many_changed_ones_shifts_none() {
+    let a: String = (0..2_000).map(|n| format!("{n}\n")).collect();
+    let b: String =
+        (0..2_000).filter(|&n| n != 1_000).map(|n| format!("{n}{}\n", ["", "?"][n % 2])).collect();
+    assert_eq!(exactly(&[a, b]).differing.len(), 1_001);
+}
+
+#[test]
 fn every_byte_of_spooled_text_counts() {
     assert_eq!(exactly(&[b"a=\xff\nb=\0\n", b"a=\xfe\nb=\0\n"]).names(), ["a"]);
     assert_eq!(exactly(&["a=1\r\nb=2\n", "a=1\nb=2\n"]).names(), ["a"]);

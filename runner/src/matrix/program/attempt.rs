@@ -72,13 +72,24 @@ impl<'a> Attempt<'a> {
         environment: &Environment,
     ) -> Result<Self> {
         let home = program.scratch.join(place.to_string());
-        fs::create_dir_all(home.join("out")).map_err(folder::unwritable)?;
+        for own in ["out", "tmp"] {
+            fs::create_dir_all(home.join(own)).map_err(folder::unwritable)?;
+        }
         let mut toolchain = Toolchain::new(
             &selected.target,
             launcher,
             &home.join("out/program"),
             program.run.monitor,
         )?;
+        toolchain.set("TMPDIR", home.join("tmp"));
+        // `make` would take the last variant's files to be up to date, and its code for this one's.
+        let lines = [&program.body.build, &program.body.run].into_iter().flatten();
+        if lines
+            .flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
+            .any(|word| matches!(word, "make" | "gmake"))
+        {
+            toolchain.set("MAKEFLAGS", "B");
+        }
         for (name, value) in program.body.env.iter().chain(environment) {
             toolchain.add(name, value);
         }
@@ -264,6 +275,7 @@ impl<'a> Attempt<'a> {
     fn steady(&self, message: &str) -> String {
         let paths = [
             (self.toolchain.out(), "$OUT"),
+            (&self.home.join("tmp"), "$TMPDIR"),
             (&self.home, "$TMPDIR"),
             (self.program.run.monitor.scratch().path(), "$TMPDIR"),
         ];

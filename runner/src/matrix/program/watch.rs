@@ -46,8 +46,11 @@ pub(super) fn watch(
     let (started, limit) = (Instant::now(), build_timeout(monitor));
     let (mut size, mut tail, mut excess, mut written) = (0, Vec::new(), None, Ok(()));
     let finished = monitor.run(command, &mut |bytes| {
-        written = spool.push(bytes);
+        // The cut falls at the limit itself, wherever the pipe's pieces end.
+        let room = (OUTPUT_GIB << 30).saturating_sub(size);
         size += bytes.len() as u64;
+        let bytes = &bytes[..room.min(bytes.len() as u64) as usize];
+        written = spool.push(bytes);
         tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
         excess = (size > OUTPUT_GIB << 30)
