@@ -12,6 +12,11 @@ use std::ops::Range;
 pub(super) fn value(text: &str, ty: Type, aliases: &Aliases) -> Result<u128, Vec<SyntaxError>> {
     match plain(text, ty) {
         Some(bits) => Ok(bits),
+        None if ty.is_float() && hex_digits(text).is_some() => {
+            let message =
+                format!("the bits of an `{ty}` are {} hexadecimal digits", 2 * ty.bytes());
+            Err(vec![SyntaxError { span: 0..text.len(), message }])
+        }
         None => fold::constant(text, ty, aliases).map(|value| value.bits),
     }
 }
@@ -19,9 +24,8 @@ pub(super) fn value(text: &str, ty: Type, aliases: &Aliases) -> Result<u128, Vec
 /// Decimal integers, which are common enough to be worth not parsing as Rust, and the spellings
 /// that Rust lacks: a full-width bit pattern, and for a float `1`, `inf` and `NaN`.
 fn plain(text: &str, ty: Type) -> Option<u128> {
-    if let Some(hex) = text.strip_prefix("0x") {
-        let digits = hex.replace('_', "");
-        let full = digits.len() == 2 * ty.bytes() && digits.bytes().all(|b| b.is_ascii_hexdigit());
+    if let Some(digits) = hex_digits(text) {
+        let full = digits.len() == 2 * ty.bytes();
         return u128::from_str_radix(&digits, 16).ok().filter(|_| full && ty != Type::Bool);
     }
     let (negative, magnitude) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
@@ -43,6 +47,11 @@ fn plain(text: &str, ty: Type) -> Option<u128> {
         _ => (whole? as f64).to_bits().into(),
     };
     Some(bits | u128::from(negative) << (ty.bits() - 1))
+}
+
+fn hex_digits(text: &str) -> Option<String> {
+    let digits = text.strip_prefix("0x")?.replace('_', "");
+    digits.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(digits)
 }
 
 /// The trimmed parts of `text[within]` between separators that no bracket encloses.

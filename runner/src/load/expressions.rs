@@ -41,8 +41,16 @@ pub(super) fn read(reader: &mut Reader, set: &str, file: &SetFile) -> Option<Vec
     let mut lines = FxHashMap::default();
     let tests = reader.each(entries, |reader, entry| {
         let mut tests = Vec::new();
+        let instances = instances(reader, entry)?;
+        let sources: Vec<&Text> = match &entry.over {
+            None => Vec::new(),
+            Some(Form::Scalar(one)) => vec![one],
+            Some(Form::List(entries)) => entries.iter().collect(),
+            Some(Form::Map(each)) => each.iter().flat_map(|(_, list)| list.iter()).collect(),
+        };
+        context.lists.foresee(reader, &entry.name, sources.into_iter(), instances.len())?;
         // The first combination with a mistake speaks for the rest.
-        for aliases in instances(reader, entry)? {
+        for aliases in instances {
             let name = instance_name(&entry.name, &aliases);
             let line = reader.source.line_of(entry.name.start());
             if let Some(first) = lines.insert(name.clone(), line) {

@@ -18,7 +18,8 @@ pub(super) fn read(reader: &mut Reader, flags: &Map<List>) -> Option<Vec<Vec<Fla
         reader.require(!values.is_empty(), name, format_args!("`{name}` has no value"))?;
         reader.each(values.iter(), |reader, value| {
             let flag = Flag { name: name.to_string(), value: value.to_string() };
-            check_flag(&flag, Isa::VARIANTS).map_or_else(|why| reader.fail(name, why), |()| Some(flag))
+            check_flag(&flag, Isa::VARIANTS)
+                .map_or_else(|why| reader.fail(name, why), |()| Some(flag))
         })
     })?;
     combinations(&choices, MAX_COMBINATIONS).or_else(|| {

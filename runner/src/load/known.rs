@@ -10,6 +10,7 @@ use crate::lang::Type;
 use crate::model::{Arm, CaseKey, Kind, Known, Opt, Outcome, Pin, Result, TestInfo};
 use crate::source::Source;
 use crate::source::yaml::{self, List, Map, Text};
+use crate::target::Isa;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
 use std::path::Path;
@@ -208,5 +209,15 @@ fn version(reader: &mut Reader, text: &Option<Text>) -> Option<Option<String>> {
 
 fn target(reader: &mut Reader, at: &Text) -> Option<String> {
     reader.require(!at.contains([',', ' ']), at, "expected one name: write several as `[a, b]`")?;
-    Some(at.to_string())
+    if let Ok(built_in) = crate::target::built_in_named(at) {
+        return Some(built_in.level.clone());
+    }
+    // Any other name may be that of a user's target file, unless it is one slip from an ISA's.
+    let slip = |isa: &String| {
+        at.len() <= isa.len() + 1 && !at.starts_with(isa) && strsim::osa_distance(at, isa) == 1
+    };
+    match Isa::VARIANTS.iter().map(Isa::to_string).find(slip) {
+        Some(isa) => reader.fail(at, yaml::unknown("target", at, [isa.as_str()])),
+        None => Some(at.to_string()),
+    }
 }

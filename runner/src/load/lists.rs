@@ -8,7 +8,7 @@ use super::constant::{self, split, trim};
 use super::reader::{Aliases, Reader, is_identifier};
 use crate::lang::{Type, Value, operands};
 use crate::source::yaml::{self, Map, Text};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 /// How deep lists may name other lists. Reading them recurses.
@@ -88,6 +88,20 @@ impl<'a> Lists<'a> {
         height
     }
 
+    /// Refuses sources that would pass the limit when read `times` over, before any is read.
+    pub fn foresee<'t>(
+        &self,
+        reader: &mut Reader,
+        test: &Text,
+        entries: impl Iterator<Item = &'t Text>,
+        times: usize,
+    ) -> Option<()> {
+        let distinct: FxHashSet<&str> = entries.map(Text::as_str).collect();
+        let len = |entry| self.by_name.get(entry).map_or(1, |list| list.len());
+        let least = distinct.into_iter().map(len).sum::<usize>().saturating_mul(times);
+        reader.require(least <= MAX_OPERANDS, test, too_many())
+    }
+
     /// What one input runs over. `owner` is blamed for a source with nothing in it.
     pub fn axis(
         &mut self,
@@ -98,6 +112,10 @@ impl<'a> Lists<'a> {
     ) -> Option<Axis> {
         let values = match source {
             [only] if only.as_str() == "all" => return Some(Axis::All(ty)),
+            [only] if ty.is_float() && only.is_respelt(reader.source) => {
+                return reader
+                    .fail(only, "put a lone float in `[` and `]`, which keep its spelling");
+            }
             [only] => self.entry(reader, only, ty, aliases)?,
             entries => self.join(reader, entries, ty, aliases)?,
         };
@@ -175,7 +193,10 @@ impl<'a> Lists<'a> {
             return None;
         }
         self.operands += count.min(MAX_OPERANDS as u128 + 1) as usize;
-        let message = format_args!("the file's lists pass the limit of {MAX_OPERANDS} operands");
-        reader.require(self.operands <= MAX_OPERANDS, at, message)
+        if self.operands <= MAX_OPERANDS { Some(()) } else { reader.fail(at, too_many()) }
     }
+}
+
+fn too_many() -> String {
+    format!("the file's lists pass the limit of {MAX_OPERANDS} operands")
 }

@@ -62,7 +62,13 @@ pub(super) fn faults() -> Vec<Fault> {
             Float,
             "if (a * b).abs() < T::MIN_POSITIVE { a * b * 0.0 } else { a * b }",
         ),
-        fault("mul_add rounds twice", "rounding::fused_rounds_once", Op::MulAdd, Float, "a * b + c"),
+        fault(
+            "mul_add rounds twice",
+            "rounding::fused_rounds_once",
+            Op::MulAdd,
+            Float,
+            "a * b + c",
+        ),
         fault(
             "ties round away from zero",
             "rounding::ties_even",

@@ -95,7 +95,9 @@ fn render(source: &Source, span: Range<usize>, mut message: String) -> String {
         .line_start(number as usize)
         .annotation(AnnotationKind::Primary.span(shown(start)..shown(end)));
     let report = [Level::ERROR.primary_title(message).element(origin).element(snippet)];
-    Renderer::plain().term_width(2 * (CONTEXT.0 + CONTEXT.1)).render(&report)
+    let rendered = Renderer::plain().term_width(2 * (CONTEXT.0 + CONTEXT.1)).render(&report);
+    // A snippet with a path would count its column in the clipped line, and one without gets this.
+    rendered.lines().filter(|line| line.trim() != ":::").collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -173,8 +173,19 @@ impl Outline<'_> {
         let line = &text[self.source.line_span(self.source.line_of(at))];
         let value = line.split_once(": ").map_or(line, |(_, value)| value).trim_start();
         let problem = error.problem();
+        // The parser may complain only on the line after the cause.
+        let number = self.source.line_of(at);
+        let near = self.source.line_span(number - 1).start..self.source.line_span(number).end;
+        let pasted_space = text[near.clone()].find('\u{a0}').map(|place| near.start + place);
         let message = if value.starts_with('!') {
             tag_message()
+        } else if line.starts_with("```") {
+            "this is a Markdown fence, not YAML: delete the line".into()
+        } else if let Some(space) = pasted_space {
+            return (
+                space..space,
+                "YAML does not take a no-break space for a space: retype it".into(),
+            );
         } else if line[..line.len() - line.trim_start().len()].contains('\t') {
             "YAML does not allow tabs in indentation: use spaces".into()
         } else if value.starts_with(['{', '[', '&', '*', '|', '>', '%', '-'])

@@ -54,7 +54,7 @@ fn reword(message: &str) -> String {
 /// Says that `word` is no known `what`, and names the nearest, or else all.
 pub fn unknown<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    match known.iter().find(|name| strsim::damerau_levenshtein(word, name) <= 2) {
+    match crate::lang::suggest(word, known.iter().copied()) {
         Some(near) => format!("unknown {what} `{word}`: did you mean `{near}`?"),
         None if known.is_empty() => format!("unknown {what} `{word}`"),
         None => format!("unknown {what} `{word}`: expected one of `{}`", known.join("`, `")),
@@ -104,6 +104,11 @@ impl Text {
 
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    /// Whether it was a lone number that a [`Form`] read by value, so that its spelling is lost.
+    pub fn is_respelt(&self, source: &Source) -> bool {
+        self.text.parse::<i128>().is_ok() && !source.text()[self.start..].starts_with(&self.text)
     }
 
     /// Its offset in the file, for [`Source::location`].
