@@ -1,7 +1,7 @@
 about: C11 with GNU built-ins, through gcc
 version: $CC --version
 source: main.c
-build: $CC -std=gnu11 -w -ffp-contract=off -fno-math-errno $OPT $FLAGS "$SOURCE" -o "$OUT" -lm
+build: $CC -std=gnu11 -w -ffp-contract=off -fno-math-errno $OPT $FLAGS "$SOURCE" -o "$OUT" -lm -pthread
 opt: {none: -O0, speed: -O2}
 env: {FLAGS: -static}
 order: unspecified
@@ -212,6 +212,7 @@ harness:
         abort();
       }
   code: |
+    #include <pthread.h>
     #include <setjmp.h>
     #include <stdbool.h>
     #include <stdint.h>
@@ -288,19 +289,28 @@ harness:
       printf("%lu 0x%lx%016lx%s\n", number, high, low, marked ? " *" : "");
     }
 
-    int main(int count, char **arguments) {
-      if (count > 1) setvbuf(stdout, NULL, _IOLBF, 0);
+    static void *cases(void *unused) {
       puts("start");
       fflush(stdout);
       unsigned long number;
       unsigned version;
       while (scanf("%lu %u", &number, &version) == 2) {
         for (int place = -1, c; (c = getchar()) != '\n';) {
-          if (c == EOF || place == 1023) return 1;
+          if (c == EOF || place == 1023) exit(1);
           if (c == ' ') operands[++place] = 0;
           else operands[place] = operands[place] << 4 | (c <= '9' ? c - '0' : c - 'a' + 10);
         }
         run(number, version);
       }
       puts("end");
+      return NULL;
+    }
+
+    /* A test's arrays may take 16 MiB, and unoptimised code holds several copies of each. */
+    int main(int count, char **arguments) {
+      if (count > 1) setvbuf(stdout, NULL, _IOLBF, 0);
+      pthread_attr_t large;
+      pthread_t thread;
+      return pthread_attr_init(&large) || pthread_attr_setstacksize(&large, 256 << 20) ||
+             pthread_create(&thread, &large, cases, NULL) || pthread_join(thread, NULL);
     }

@@ -53,7 +53,10 @@ impl Harness<'_> {
                 state: State::Waiting,
             };
             let finished = monitor.run(&command, &mut |bytes| stream.feed(bytes))?;
-            let (state, cut_short) = (stream.state, !stream.line.is_empty());
+            let Stream { state, line: rest, .. } = stream;
+            // A harness may print a case's number, and then trap while it works out the rest.
+            let cut_short = !rest.is_empty();
+            let may_trap = !cut_short || buffered || rest.trim_ascii() == answers.len().to_string().as_bytes();
             monitor.ran(self.target, &finished);
 
             let complete = answers.len() == self.results.len();
@@ -71,7 +74,7 @@ impl Harness<'_> {
                         .compiler
                         .traps
                         .of_end(end, &finished.stderr)
-                        .filter(|_| !complete && !cut_short);
+                        .filter(|_| !complete && may_trap);
                     trap.unwrap_or_else(|| died(&finished))
                 }
             };

@@ -213,6 +213,21 @@ fn output_that_is_absent_repeated_or_cut_short_never_passes() {
 }
 
 #[test]
+fn a_trap_may_follow_a_cases_number_but_not_its_value() {
+    let harness = |last: &str| format!(r"printf 'start\n0 -1\n{last}'; exit 3");
+    // The case is claimed to give a value, so either fails: as a trap, or as a crash.
+    scripted(&harness("1 ")).1.exits(1).says("(trap)");
+    scripted(&harness("1 -2")).1.exits(1).says("(crash)");
+}
+
+#[test]
+fn doctor_tries_a_compiler_file() {
+    let doctor = format!("doctor --compiler 'my language/pebble.yaml' --targets {ARCH}");
+    pebble(&[]).run(&doctor).exits(0);
+    pebble(&[("machine.c", "a.i / b.i", "a.i * b.i")]).run(&doctor).exits(2).says("broken");
+}
+
+#[test]
 fn a_case_that_hangs_times_out_and_the_next_still_runs() {
     let (_scratch, run) = scripted(r#"echo start; [ "$1" = 1 ] || sleep 20; printf '1 -2\nend\n'"#);
     run.exits(1).says("timeout").says("1 failed");

@@ -1,6 +1,6 @@
 //! Which versions of an expression each arm takes.
 
-use super::{Spelled, Subject, Version};
+use super::{Spelled, Subject, Version, Writer};
 use crate::lang::Program;
 use crate::load::compiler::{Compiler, Construct};
 use crate::model::Arm;
@@ -17,7 +17,7 @@ pub struct Lane<'a> {
 
 pub fn lanes<'a>(compiler: &Compiler, subject: &'a Subject<'a>, arms: &[Arm]) -> Vec<Lane<'a>> {
     let inputs = subject.program().inputs().len();
-    let mut lanes = Vec::new();
+    let (mut lanes, mut writer) = (Vec::new(), Writer::new(compiler));
     for &arm in arms.iter().filter(|arm| arm.applies_to(inputs)) {
         let lane = |template, constant, detail| Lane {
             arm,
@@ -30,7 +30,7 @@ pub fn lanes<'a>(compiler: &Compiler, subject: &'a Subject<'a>, arms: &[Arm]) ->
             Arm::Literal => {
                 let mut lane = lane(Construct::Constant, 0..inputs, None);
                 let unspelled = |version: &&mut Version| {
-                    compiler.constant.is_none() || version.check(compiler).is_err()
+                    compiler.constant.is_none() || writer.check(version).is_err()
                 };
                 lane.versions
                     .iter_mut()
@@ -75,7 +75,7 @@ pub fn spells(compiler: &Compiler, program: &Program) -> Spelled<()> {
     let zeros = vec![0; program.inputs().len()];
     let subject = Subject::new(0, program, &zeros, 1);
     let check =
-        |arm, constant| Version { subject: &subject, arm, constant, rows: vec![0] }.check(compiler);
+        |arm, constant| Writer::new(compiler).check(&Version { subject: &subject, arm, constant, rows: vec![0] });
     check(Construct::Runtime, 0..0)
         .or_else(|why| check(Construct::Literal, 0..zeros.len()).map_err(|_| why))
 }

@@ -12,5 +12,5 @@ mod speller;
 
 pub use bench::{Attempt, Bench};
 pub use lanes::{Lane, lanes, spells};
-pub use source::{Source, Subject, Version, input};
+pub use source::{Source, Subject, Version, Writer, input};
 pub use speller::{Spelled, Unspelled};

@@ -46,14 +46,6 @@ pub struct Version<'a> {
     pub rows: Vec<u32>,
 }
 
-impl Version<'_> {
-    /// Whether the compiler's file spells all that it takes.
-    pub fn check(&self, compiler: &Compiler) -> Spelled<()> {
-        let mut writer = Writer::new(compiler);
-        writer.version(self, 0).and_then(|_| writer.cases(self, 0, &mut 0)).map(drop)
-    }
-}
-
 pub struct Source {
     pub text: String,
     /// The lines of each version, counted from 1.
@@ -136,7 +128,8 @@ fn version_name(number: usize) -> String {
     format!("version_{number}")
 }
 
-struct Writer<'a> {
+/// Writes versions, and each of a test's functions once.
+pub struct Writer<'a> {
     compiler: &'a Compiler,
     definitions: Definitions,
     /// The prefixes of the functions, and the names of the helpers, that are defined.
@@ -144,8 +137,13 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(compiler: &'a Compiler) -> Self {
+    pub fn new(compiler: &'a Compiler) -> Self {
         Self { compiler, definitions: Definitions::default(), defined: FxHashSet::default() }
+    }
+
+    /// Whether the compiler's file spells all that a version takes.
+    pub fn check(&mut self, version: &Version) -> Spelled<()> {
+        self.version(version, 0).and_then(|_| self.cases(version, 0, &mut 0)).map(drop)
     }
 
     fn speller<'b>(&'b mut self, spelling: &'b Spelling) -> Speller<'b> {
@@ -204,7 +202,7 @@ impl<'a> Writer<'a> {
         let (entry, ty, number_text) = (program.entry(), program.result(), number.to_string());
         self.speller(spelling).choice(version.arm, ty)?;
         self.speller(spelling).shape(entry.result)?;
-        if self.defined.insert(prefix.clone()) {
+        if !self.defined.contains(&prefix) {
             // Each function's `define`, such as a prototype, comes before any of their bodies.
             let each = program.functions.iter().enumerate().skip(1);
             let write = |(id, function)| {
@@ -220,6 +218,7 @@ impl<'a> Writer<'a> {
                 .collect::<Spelled<Vec<_>>>()?
                 .into_iter()
                 .for_each(|text| self.definitions.add(text));
+            self.defined.insert(prefix.clone());
         }
 
         let operands = version.subject.row(version.rows[0]);
@@ -242,9 +241,10 @@ impl<'a> Writer<'a> {
         }
         let (body, value) = if version.arm == Construct::Call {
             let name = format!("helper_{test}_");
-            if self.defined.insert(name.clone()) {
+            if !self.defined.contains(&name) {
                 self.function(spelling, Construct::Helper, entry, &name, &prefix)
                     .map(|text| self.definitions.add(text))?;
+                self.defined.insert(name.clone());
             }
             let arguments: Vec<_> = inputs.into_iter().map(|(_, code)| code.text).collect();
             let fills = [

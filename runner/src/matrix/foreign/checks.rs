@@ -2,7 +2,7 @@
 //!
 //! The count is the compiler file's own, and says nothing of whether a check still traps.
 
-use crate::build::foreign::{self, Attempt, Bench, Subject};
+use crate::build::foreign::{self, Attempt, Bench, Subject, Writer};
 use crate::lang::Program;
 use crate::load::compiler::Compiler;
 use crate::model::{Arm, Error, Opt, Outcome, Result, Skip, SkipReason};
@@ -37,7 +37,7 @@ pub fn count_checks(
         &[if zeros.is_empty() { Arm::Call } else { Arm::Runtime }],
     );
     let version = &lanes[0].versions[0];
-    if let Err(what) = version.check(compiler) {
+    if let Err(what) = Writer::new(compiler).check(version) {
         return skip(&format!("does not spell {what}"));
     }
     let bench = Bench::new(compiler, target, launcher, Some(opt), monitor)?;

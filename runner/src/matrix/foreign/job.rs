@@ -4,7 +4,7 @@
 //! halves are built apart, so that one version that breaks a compiler fails alone.
 
 use super::{Harvest, Pairing, Run, left_unchecked, missing};
-use crate::build::foreign::{self, Attempt, Bench, Subject, Version};
+use crate::build::foreign::{self, Attempt, Bench, Subject, Version, Writer};
 use crate::load::compiler::{self, Construct};
 use crate::model::{
     Arm, Cell, Column, Error, Opt, Outcome, Proof, Result, Skip, SkipReason, Variant,
@@ -68,7 +68,7 @@ impl Job<'_> {
             harvests: subjects.iter().map(|_| Harvest::default()).collect(),
             proofs: BTreeMap::new(),
         };
-        let mut all = Vec::new();
+        let (mut all, mut writer) = (Vec::new(), Writer::new(compiler));
         for (place, subject) in subjects.iter().enumerate() {
             for (column, lane) in foreign::lanes(compiler, subject, arms).into_iter().enumerate() {
                 let variant = Variant {
@@ -83,9 +83,7 @@ impl Job<'_> {
                 for version in lane.versions {
                     let planned = Planned { subject: place, column, arm: lane.arm, version };
                     match absent.clone().or_else(|| {
-                        planned
-                            .version
-                            .check(compiler)
+                        writer.check(&planned.version)
                             .err()
                             .map(|what| unsupported(what.to_string()))
                     }) {
