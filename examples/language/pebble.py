@@ -87,7 +87,7 @@ def statement(node):
         parameters = enumerate(node.args.args)
         names = {p.arg: Compiled(TYPES[p.annotation.id], None, ["Parameter", place]) for place, p in parameters}
         body = expression(node.body[0].value, names)
-        if body.value is not None:
+        if body.value is not None and not names:
             print(f"note: folded the body of {node.name}")
         functions[node.name] = node, len(program) + 2
         return ["Skip", len(body.code) + 1, *body.code, "Return"]

@@ -2,7 +2,7 @@
 
 use super::options::Limits;
 use crate::build::toolchain;
-use crate::load;
+use crate::load::{self, compiler::Compilers};
 use crate::matrix::{self, Feedback, Settings};
 use crate::model::{Arm, Host, Opt, Result, Status};
 use crate::process::{CoreDumps, Monitor};
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Target names or target files that have to work [default: show all, and require x86_64,aarch64]
     #[arg(long, alias = "target", value_name = "LIST")]
     targets: Vec<String>,
+    /// Try this compiler or compiler file, in place of Cranelift
+    #[arg(long = "compiler", value_name = "NAME|FILE", value_delimiter = ',')]
+    compilers: Vec<String>,
     /// Try the host's own ISA under QEMU too
     #[arg(long)]
     emulate: bool,
@@ -31,7 +34,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let everything = Vec::from_iter(["all"].into_iter().chain(DEFAULT_TARGETS).map(String::from));
+    let chosen = Compilers::select(&arguments.compilers)?;
+    // Another compiler takes too long to be tried on every feature level unasked.
+    let all = chosen.files.is_empty().then_some("all");
+    let everything = Vec::from_iter(all.into_iter().chain(DEFAULT_TARGETS).map(String::from));
     let targets = target::select(if arguments.targets.is_empty() {
         &everything
     } else {
@@ -42,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     for selected in targets {
         // A monitor each, so that one target's timeout is not held against the next.
         let monitor = Monitor::new(arguments.limits.bounds(None))?;
-        let health = examine(&selected, emulate, &monitor)?;
+        let health = examine(&selected, &chosen, emulate, &monitor)?;
         // The feature levels of an ISA share their compilers.
         let is_new = !examined
             .iter()
@@ -59,13 +65,19 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     Ok(if examined.iter().all(is_in_order) { Status::Pass } else { Status::NoVerdict })
 }
 
-fn examine(selected: &Selected, emulate: Emulate, monitor: &Monitor) -> Result<Health> {
+fn examine(
+    selected: &Selected,
+    compilers: &Compilers,
+    emulate: Emulate,
+    monitor: &Monitor,
+) -> Result<Health> {
     let launcher = match selected.target.launcher(&[], emulate, monitor) {
         Ok(launcher) => launcher,
         Err(why) => return Ok(Health::Unavailable(why)),
     };
     let mut settings =
         Settings { emulate, opts: vec![Opt::None], ..Settings::new(vec![selected.clone()]) };
+    settings.compilers = compilers.clone();
     settings.selection.arms = vec![Arm::Runtime];
     let probe = load::set_from_text("doctor", PROBE)?;
     let verdict = match matrix::run(&[probe], &settings, monitor, Feedback::Silent) {

@@ -56,7 +56,8 @@ impl Harness<'_> {
             let Stream { state, line: rest, .. } = stream;
             // A harness may print a case's number, and then trap while it works out the rest.
             let cut_short = !rest.is_empty();
-            let may_trap = !cut_short || buffered || rest.trim_ascii() == answers.len().to_string().as_bytes();
+            let may_trap =
+                !cut_short || buffered || rest.trim_ascii() == answers.len().to_string().as_bytes();
             monitor.ran(self.target, &finished);
 
             let complete = answers.len() == self.results.len();

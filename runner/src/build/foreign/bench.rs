@@ -69,10 +69,13 @@ impl<'a> Bench<'a> {
         let Some(line) = &self.compiler.version else { return Ok(Ok(String::new())) };
         match self.toolchain.build(line, self.folder(), self.monitor)? {
             Built::Done(said) => {
-    // Reports put the compiler's name before its version.
-    let line = said.lines().next().unwrap_or_default().trim();
-    Ok(Ok(line.strip_prefix(&format!("{} ", self.compiler.name)).unwrap_or(line).to_owned()))
-}
+                // Reports put the compiler's name before its version.
+                let line = said.lines().next().unwrap_or_default().trim();
+                Ok(Ok(line
+                    .strip_prefix(&format!("{} ", self.compiler.name))
+                    .unwrap_or(line)
+                    .to_owned()))
+            }
             Built::Missing(missing) => Ok(Err(missing)),
             Built::Cancelled => Ok(Ok(String::new())),
             Built::Failed { end, message } => Err(Error::new(format!(

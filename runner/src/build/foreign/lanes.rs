@@ -74,8 +74,9 @@ fn versions<'a>(
 pub fn spells(compiler: &Compiler, program: &Program) -> Spelled<()> {
     let zeros = vec![0; program.inputs().len()];
     let subject = Subject::new(0, program, &zeros, 1);
-    let check =
-        |arm, constant| Writer::new(compiler).check(&Version { subject: &subject, arm, constant, rows: vec![0] });
+    let check = |arm, constant| {
+        Writer::new(compiler).check(&Version { subject: &subject, arm, constant, rows: vec![0] })
+    };
     check(Construct::Runtime, 0..0)
         .or_else(|why| check(Construct::Literal, 0..zeros.len()).map_err(|_| why))
 }

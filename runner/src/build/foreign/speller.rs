@@ -12,7 +12,7 @@ pub enum Unspelled {
     Type(Type),
     #[error("`{0}` on `{1}`")]
     Operator(Op, Type),
-    #[error("`{0}`")]
+    #[error("`{}`", .0.key())]
     Construct(Construct),
 }
 

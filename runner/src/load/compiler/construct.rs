@@ -4,7 +4,8 @@ use super::Slot;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 /// The key of a compiler file under which a construct stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Section {
     Values,
     Operators,
@@ -88,6 +89,11 @@ pub(super) const OPERATOR_SLOTS: &[Slot] = &[
 ];
 
 impl Construct {
+    /// Where a file spells it, such as `statements.while`.
+    pub fn key(self) -> String {
+        format!("{}.{self}", self.signature().0)
+    }
+
     pub(super) fn signature(self) -> (Section, &'static [Slot]) {
         use Section::{Arms, Arrays, Operators, Statements, Values};
         use Slot::{

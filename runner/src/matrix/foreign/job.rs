@@ -83,7 +83,8 @@ impl Job<'_> {
                 for version in lane.versions {
                     let planned = Planned { subject: place, column, arm: lane.arm, version };
                     match absent.clone().or_else(|| {
-                        writer.check(&planned.version)
+                        writer
+                            .check(&planned.version)
                             .err()
                             .map(|what| unsupported(what.to_string()))
                     }) {
