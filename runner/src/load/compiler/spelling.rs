@@ -52,9 +52,12 @@ pub enum Means {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Types(u16);
 
+/// A name for several types, and the test for them.
+type Family = (&'static str, fn(Type) -> bool);
+
 impl Types {
     const ANY: Self = Self(u16::MAX);
-    const FAMILIES: [(&str, fn(Type) -> bool); 5] = [
+    const FAMILIES: [Family; 5] = [
         ("any", |_| true),
         ("int", Type::is_integer),
         ("signed", Type::is_signed),
