@@ -1,5 +1,6 @@
 //! Drives the real binary, with real QEMU and real compilers, in scratch folders.
 
+mod architecture;
 mod bounds;
 mod cache;
 mod clif;
