@@ -13,9 +13,12 @@ mod interrupt;
 mod monitor;
 mod scratch;
 mod sys;
+mod usage;
 
 pub use command::{Command, End, Finished, Patience, Stdin, find_program, signal_name};
 pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
 pub use interrupt::{install_interrupt_handler, uninterrupted};
 pub use monitor::{Bounds, Monitor};
 pub use scratch::Scratch;
+pub use sys::thread_time;
+pub use usage::Usage;

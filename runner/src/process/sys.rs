@@ -39,9 +39,8 @@ pub fn peak_memory(child: Pid) -> Option<u64> {
     let (kind, options) = (libc::P_PID as c_long, c_long::from(libc::WEXITED | libc::WNOWAIT));
     // SAFETY: zero is valid for these C structures, and the kernel writes only within them. The raw
     // `waitid` has a fifth argument, for the usage, that the C library's does not pass.
-    let (theirs, ours) = unsafe {
-        let (mut info, mut theirs, mut ours): (libc::siginfo_t, libc::rusage, libc::rusage) =
-            zeroed();
+    let theirs = unsafe {
+        let (mut info, mut theirs): (libc::siginfo_t, libc::rusage) = zeroed();
         checked(libc::syscall(
             libc::SYS_waitid,
             kind,
@@ -51,10 +50,30 @@ pub fn peak_memory(child: Pid) -> Option<u64> {
             &raw mut theirs,
         ))
         .ok()?;
-        checked(libc::getrusage(libc::RUSAGE_SELF, &raw mut ours)).ok()?;
-        (theirs.ru_maxrss, ours.ru_maxrss)
+        theirs.ru_maxrss
     };
-    (theirs > ours).then_some(theirs as u64 * 1024)
+    (theirs > usage(libc::RUSAGE_SELF).ru_maxrss).then_some(theirs as u64 * 1024)
+}
+
+/// `who` is `RUSAGE_SELF` or `RUSAGE_CHILDREN`, for which the call cannot fail.
+pub fn usage(who: c_int) -> libc::rusage {
+    // SAFETY: zero is a valid `rusage`, and the kernel writes only within it.
+    unsafe {
+        let mut usage = zeroed();
+        libc::getrusage(who, &raw mut usage);
+        usage
+    }
+}
+
+/// The processor time that this thread has used.
+pub fn thread_time() -> std::time::Duration {
+    // SAFETY: zero is a valid `timespec`, and the kernel writes only within it.
+    let time = unsafe {
+        let mut time: libc::timespec = zeroed();
+        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time);
+        time
+    };
+    std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Whether the runner was started with this signal ignored, as `nohup` does.

@@ -1,6 +1,7 @@
 //! Cranelift's inliner, with a count of what it inlined.
 
 use super::catch;
+use super::clock::timed;
 use cranelift_codegen::Context;
 use cranelift_codegen::inline::{Inline, InlineCommand};
 use cranelift_codegen::ir::{ExternalName, FuncRef, Function, Inst, Opcode, Value};
@@ -16,7 +17,7 @@ pub fn inline<'a>(
 ) -> Result<u64, Arc<str>> {
     let mut context = Context::for_function(std::mem::replace(function, Function::new()));
     let mut inliner = Inliner { callees, inlined: 0 };
-    catch(|| context.inline(&mut inliner).map_err(|error| error.to_string()))?;
+    catch(|| timed(|| context.inline(&mut inliner)).map_err(|error| error.to_string()))?;
     *function = context.func;
     Ok(inliner.inlined)
 }

@@ -3,6 +3,7 @@
 //! Whatever goes wrong inside Cranelift comes back as a message about one function. Nothing here
 //! knows what the functions compute.
 
+mod clock;
 mod inline;
 mod object;
 mod trap;
@@ -10,6 +11,7 @@ mod writer;
 
 pub use self::object::{Listing, Object, TrapSite};
 pub use crate::target::{catch, trap_code, trap_reason};
+pub use clock::time_spent;
 pub use cranelift_module::FuncId;
 pub use inline::inline;
 pub use writer::{ObjectWriter, libcall_symbol};

@@ -1,5 +1,6 @@
 //! Compiles functions into one object. A function that fails spoils no other.
 
+use super::clock::timed;
 use super::trap::{is_explicit, trap_instruction};
 use super::{Codegen, Listing, Object, TrapSite, catch, trap_reason};
 use cranelift_codegen::binemit::Reloc;
@@ -120,7 +121,13 @@ impl ObjectWriter {
 
     fn compile(&mut self, id: FuncId, context: &mut Context) -> Result<(), String> {
         let isa = self.module.isa();
-        context.compile(isa, &mut ControlPlane::default()).map_err(|error| match error.inner {
+        let compile = || {
+            context
+                .compile(isa, &mut ControlPlane::default())
+                .map(drop)
+                .map_err(|error| error.inner)
+        };
+        timed(compile).map_err(|error| match error {
             CodegenError::Verifier(errors) => format!("the verifier refuses it:\n{errors}"),
             other => other.to_string(),
         })?;
