@@ -2,9 +2,12 @@
 
 mod compare;
 mod doctor;
+mod enumerate;
 mod eval;
+mod fuzz;
 mod list;
 mod matrix;
+mod minimize;
 mod options;
 mod selftest;
 
@@ -44,6 +47,12 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Plant faults one at a time, and show that each is caught
     Selftest(selftest::Arguments),
+    /// Look for faults with seeded random programs
+    Fuzz(fuzz::Arguments),
+    /// Check every program of a small grammar, up to a size
+    Enumerate(enumerate::Arguments),
+    /// Shrink the failures of a set
+    Minimize(minimize::Arguments),
     /// Judge results that were recorded on several machines, shards or releases
     Compare(compare::Arguments),
     /// Print completions for a shell
@@ -95,6 +104,9 @@ fn run(Arguments { command, jobs }: Arguments) -> Result<Status> {
         Command::List(arguments) => list::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Selftest(arguments) => selftest::run(&arguments),
+        Command::Fuzz(arguments) => fuzz::run(&arguments),
+        Command::Enumerate(arguments) => enumerate::run(&arguments),
+        Command::Minimize(arguments) => minimize::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -142,7 +142,7 @@ impl Variants {
 #[derive(Args)]
 #[command(next_help_heading = "Bounds")]
 pub struct Limits {
-    /// Kill a process that makes no progress for this long [default: 30s]
+    /// Kill a process that makes no progress for this long [default: 30s, or 5s in a search]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     /// Stop the whole run after this long [default: 300s for a matrix without sweeps, else none]
@@ -153,12 +153,37 @@ pub struct Limits {
 impl Limits {
     /// `budget` is the command's own default.
     pub fn bounds(&self, budget: Option<Duration>) -> Bounds {
-        let default = Bounds::default();
+        self.bounds_over(Bounds { budget, ..Bounds::default() })
+    }
+
+    pub fn bounds_over(&self, default: Bounds) -> Bounds {
         Bounds {
             timeout: self.timeout.unwrap_or(default.timeout),
-            budget: self.budget.or(budget),
+            budget: self.budget.or(default.budget),
             ..default
         }
+    }
+}
+
+/// Which skips fail a run.
+#[derive(Args)]
+#[command(next_help_heading = "Judging")]
+pub struct Skips {
+    /// Fail if anything is skipped
+    #[arg(long)]
+    deny_skips: bool,
+    /// Exempt one reason from --deny-skips and --baseline
+    #[arg(long, value_name = "REASON", value_delimiter = ',', value_parser = item::<SkipReason>())]
+    allow_skip: Vec<SkipReason>,
+}
+
+impl Skips {
+    pub fn apply(&self, settings: &mut Settings) {
+        let denied = SkipReason::VARIANTS
+            .iter()
+            .filter(|reason| self.deny_skips && !self.allow_skip.contains(reason));
+        settings.demands.denied_skips = denied.copied().collect();
+        settings.demands.allowed_skips = self.allow_skip.clone();
     }
 }
 
@@ -166,12 +191,8 @@ impl Limits {
 #[derive(Args)]
 #[command(next_help_heading = "Judging")]
 pub struct Judging {
-    /// Fail if anything is skipped
-    #[arg(long)]
-    deny_skips: bool,
-    /// Exempt one reason from --deny-skips and --baseline
-    #[arg(long, value_name = "REASON", value_delimiter = ',', value_parser = item::<SkipReason>())]
-    allow_skip: Vec<SkipReason>,
+    #[command(flatten)]
+    skips: Skips,
     /// Add the known differences in this file, by set and test
     #[arg(long, value_name = "FILE")]
     pub known: Vec<PathBuf>,
@@ -185,10 +206,7 @@ pub struct Judging {
 
 impl Judging {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
-        let denied = SkipReason::VARIANTS
-            .iter()
-            .filter(|reason| self.deny_skips && !self.allow_skip.contains(reason));
-        settings.demands.denied_skips = denied.copied().collect();
+        self.skips.apply(settings);
         for file in &self.known {
             settings.rerun_options.extend(["--known".to_owned(), file.display().to_string()]);
         }
@@ -196,7 +214,6 @@ impl Judging {
             settings.known = KnownPolicy::Ignore;
             settings.rerun_options.push("--no-known".to_owned());
         }
-        settings.demands.allowed_skips = self.allow_skip.clone();
         if !self.baseline.is_empty() {
             let mut baseline = Baseline::default();
             for file in &self.baseline {

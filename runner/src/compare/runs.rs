@@ -1,7 +1,7 @@
 //! Sorts records into runs: one record alone, or all the shards of one split.
 
 use crate::model::{Error, Result, Site, Stop, Variant};
-use crate::record::{Chunk, Header, Record};
+use crate::record::{Chunk, Header, Record, RecordedTest};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -32,6 +32,7 @@ pub(super) fn group(records: Vec<Record>) -> Result<Vec<Run>> {
     }
     for run in &mut runs {
         run.records.sort_by_key(|record| record.header.shard.map(|shard| shard.number));
+        run.pool_tests();
         run.refuse_gaps()?;
     }
     Ok(runs)
@@ -82,6 +83,27 @@ impl Run {
         machines.sort_unstable();
         machines.dedup();
         format!("{} came from {}", self.name(), machines.join("; "))
+    }
+
+    /// The shards of a search each have tests of their own: what they found, and what passed. This
+    /// lists all of them in every shard, as the shards of a matrix do.
+    fn pool_tests(&mut self) {
+        let contents =
+            |record: &Record| Vec::from_iter(record.header.tests.iter().map(|it| it.content));
+        if self.records.windows(2).all(|pair| contents(&pair[0]) == contents(&pair[1])) {
+            return;
+        }
+        let all = self.records.iter().flat_map(|record| &record.header.tests);
+        let all: Vec<_> = all.map(|test| RecordedTest { expected: 0, ..test.clone() }).collect();
+        let mut before = 0;
+        for record in &mut self.records {
+            let own = before..before + record.header.tests.len();
+            before = own.end;
+            let tests = std::mem::replace(&mut record.header.tests, all.clone());
+            record.header.tests.splice(own.clone(), tests);
+            let chunks = std::mem::replace(&mut record.chunks, vec![Vec::new(); all.len()]);
+            record.chunks.splice(own, chunks);
+        }
     }
 
     fn refuse_gaps(&self) -> Result<()> {

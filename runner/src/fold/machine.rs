@@ -70,6 +70,8 @@ struct Frame {
 /// Keeps its buffers from case to case. No case reads what it has not written.
 #[derive(Default)]
 pub struct Machine {
+    /// In place of [`MAX_STEPS`].
+    pub most_steps: Option<usize>,
     registers: Vec<u128>,
     memory: Vec<u8>,
     /// Each with the register that awaits the result.
@@ -101,7 +103,8 @@ impl Machine {
         self.saw_made_nan = false;
         self.enter(frame, routine)?;
         self.registers[..operands.len()].copy_from_slice(operands);
-        while steps < MAX_STEPS {
+        let most_steps = self.most_steps.unwrap_or(MAX_STEPS);
+        while steps < most_steps {
             let instruction = &routine.code[frame.next];
             let registers = &mut self.registers[frame.registers..];
             frame.next += 1;

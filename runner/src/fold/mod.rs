@@ -60,8 +60,14 @@ impl Folder {
         }
     }
 
+    /// Gives up on a case after this many steps, for those who try programs that may never end.
+    pub fn within(mut self, steps: usize) -> Self {
+        self.machine.most_steps = Some(steps.min(MAX_STEPS));
+        self
+    }
+
     /// The value with its exact bits, or the trap.
-    fn evaluate(&mut self, operands: &[u128]) -> Result<Result<Value, TrapReason>, Limit> {
+    pub fn evaluate(&mut self, operands: &[u128]) -> Result<Result<Value, TrapReason>, Limit> {
         assert_eq!(operands.len(), self.inputs, "one operand for each input");
         match self.machine.run(&self.routines, operands) {
             Ok(bits) => Ok(Ok(Value::new(self.result, bits))),

@@ -1,3 +1,4 @@
 //! Makes programs for the searches.
 
 pub mod expr;
+pub mod grammar;

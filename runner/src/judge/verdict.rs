@@ -8,6 +8,7 @@ use crate::model::{
     Verdict,
 };
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Add;
 use std::sync::PoisonError;
 use std::time::Duration;
 use strum::VariantArray;
@@ -59,7 +60,7 @@ impl Judge {
                 counts: tallies
                     .iter()
                     .map(|tally| tally.targets[place])
-                    .fold(Counts::default(), add_counts),
+                    .fold(Counts::default(), Add::add),
                 processes: (context.processes)(name),
             }
         });
@@ -81,7 +82,7 @@ impl Judge {
         review(&tallies, scope, context.demands, &mut notes, &mut refused_skips);
         let mut verdict = Verdict {
             status: Status::NoVerdict,
-            totals: tallies.iter().map(|tally| tally.totals).fold(Totals::default(), add_totals),
+            totals: tallies.iter().map(|tally| tally.totals).fold(Totals::default(), Add::add),
             targets: targets.collect(),
             arms: arms(&tallies),
             opts: Vec::from_iter(
@@ -178,30 +179,6 @@ fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
         (false, true) => Status::Pass,
         (false, false) => Status::NoVerdict,
     };
-}
-
-fn add_counts(a: Counts, b: Counts) -> Counts {
-    Counts {
-        cases: a.cases + b.cases,
-        traps: a.traps + b.traps,
-        failed: a.failed + b.failed,
-        known: a.known + b.known,
-        skipped: a.skipped + b.skipped,
-        not_run: a.not_run + b.not_run,
-    }
-}
-
-fn add_totals(a: Totals, b: Totals) -> Totals {
-    Totals {
-        tests: a.tests + b.tests,
-        tolerated: a.tolerated + b.tolerated,
-        cases: a.cases + b.cases,
-        traps: a.traps + b.traps,
-        failed: a.failed + b.failed,
-        known: a.known + b.known,
-        skipped: a.skipped + b.skipped,
-        not_run: a.not_run + b.not_run,
-    }
 }
 
 fn arms(tallies: &[Tally]) -> Vec<ArmResult> {

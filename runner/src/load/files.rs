@@ -60,6 +60,12 @@ pub fn library(names: &[&str]) -> Result<Vec<Set>> {
     named.map(|set| set.load(stem(&set.path)).map_err(Diagnostics::into_error)).collect()
 }
 
+/// The sets of the library that pin faults, which a search then counts and does not report.
+pub fn pinned_faults() -> Result<Vec<Set>> {
+    let pins = built_in(&LIBRARY).into_iter().filter(|set| stem(&set.path).starts_with("faults"));
+    pins.map(|set| set.load(stem(&set.path)).map_err(Diagnostics::into_error)).collect()
+}
+
 /// Loads a set that is in no file. Its tests have no location.
 pub fn set_from_text(name: &str, text: &str) -> Result<Set> {
     let source = Source::new(format!("{name}.yaml"), text);

@@ -19,6 +19,7 @@ mod workers;
 pub use clif_flags::UnnamedTargets;
 pub use foreign::{CheckCounts, count_checks};
 pub use keep::Keep;
+pub use recording::record_header;
 pub use settings::Settings;
 pub use workers::Workers;
 

@@ -1,12 +1,13 @@
 //! Ends a recorded run: says what ran where, and writes the record.
 
-use super::{Run, own_tools};
+use super::{Run, Settings, own_tools};
 use crate::judge::{Fingerprint, TestId};
 use crate::load::{Body, Set, Sort, Test};
 use crate::model::Result;
 use crate::record::{Entry, Header, RecordedTest, content};
 use crate::target::Emulate;
 use rayon::prelude::*;
+use serde::Serialize;
 use std::sync::atomic::Ordering;
 
 pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String]) -> Result<()> {
@@ -34,10 +35,26 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
     };
     let tests: Vec<_> = tests.par_iter().enumerate().map(recorded).collect();
 
+    let contents = Vec::from_iter(tests.iter().map(|test| test.content));
+    let header = Header {
+        tests,
+        stops: run.monitor.stops(),
+        not_checked: not_checked.to_vec(),
+        functions_checked: run.functions_checked.load(Ordering::Relaxed),
+        ..record_header(settings, &contents, &|target| run.monitor.processes(target))
+    };
+    recorder.write(path, &header)
+}
+
+/// A header with no tests yet. `work` is equal for the shards of one run, and for no others.
+pub fn record_header(
+    settings: &Settings,
+    work: &impl Serialize,
+    processes: &dyn Fn(&str) -> u64,
+) -> Header {
     let names =
         Vec::from_iter(settings.targets.iter().map(|selected| selected.target.name.clone()));
     let (arms, shard) = (settings.selection.arms.clone(), settings.selection.shard);
-    let contents = Vec::from_iter(tests.iter().map(|test| test.content));
     let compilers = (
         settings.compilers.cranelift,
         Vec::from_iter(settings.compilers.files.iter().map(|file| &file.name)),
@@ -50,23 +67,19 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
         settings.emulate == Emulate::Always,
         std::env::consts::ARCH,
     );
-    let header = Header {
-        split: Fingerprint::of(&(contents, ways, own_tools(), shard.map(|shard| shard.of))),
+    Header {
+        split: Fingerprint::of(&(work, ways, own_tools(), shard.map(|shard| shard.of))),
         tools: own_tools(),
         machine: machine(),
-        targets: names
-            .into_iter()
-            .map(|name| (name.clone(), run.monitor.processes(&name)))
-            .collect(),
+        targets: names.into_iter().map(|name| (name.clone(), processes(&name))).collect(),
         arms,
         opts: settings.opts.clone(),
         shard,
-        tests,
-        stops: run.monitor.stops(),
-        not_checked: not_checked.to_vec(),
-        functions_checked: run.functions_checked.load(Ordering::Relaxed),
-    };
-    recorder.write(path, &header)
+        tests: Vec::new(),
+        stops: Vec::new(),
+        not_checked: Vec::new(),
+        functions_checked: 0,
+    }
 }
 
 /// Such as `x86_64, AMD EPYC, Linux 6.8.0`.

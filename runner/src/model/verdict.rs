@@ -4,6 +4,7 @@ use super::{
     Arm, Claim, FailureMap, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant,
 };
 use serde::{Deserialize, Serialize};
+use std::ops::Add;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,6 +67,38 @@ pub struct Counts {
     pub known: u64,
     pub skipped: u64,
     pub not_run: u64,
+}
+
+impl Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            cases: self.cases + other.cases,
+            traps: self.traps + other.traps,
+            failed: self.failed + other.failed,
+            known: self.known + other.known,
+            skipped: self.skipped + other.skipped,
+            not_run: self.not_run + other.not_run,
+        }
+    }
+}
+
+impl Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            tests: self.tests + other.tests,
+            tolerated: self.tolerated + other.tolerated,
+            cases: self.cases + other.cases,
+            traps: self.traps + other.traps,
+            failed: self.failed + other.failed,
+            known: self.known + other.known,
+            skipped: self.skipped + other.skipped,
+            not_run: self.not_run + other.not_run,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

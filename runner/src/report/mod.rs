@@ -19,7 +19,7 @@ pub mod planted;
 mod progress;
 mod summary;
 pub mod terminal;
-mod text;
+pub mod text;
 mod value;
 mod variants;
 

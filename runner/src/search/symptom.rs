@@ -4,16 +4,40 @@ use crate::model::{Example, Failure, Kind, Observed, Outcome, Standing};
 use regex::Regex;
 use serde::Serialize;
 use std::sync::LazyLock;
+use strum::VariantArray;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symptom {
     pub kind: Kind,
+    pub lapse: Option<Lapse>,
     /// As [`Failure::targets`].
     pub targets: Vec<String>,
     /// The compiler whose outcome is wrong, if it has a name.
     pub compiler: Option<String>,
     /// For a compile failure, the start of its message without what changes as a program shrinks.
     pub message: Option<String>,
+}
+
+/// How code that ran to its end departs from a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lapse {
+    TrapForValue,
+    ValueForTrap,
+    WrongValue,
+    WrongTrap,
+}
+
+impl Lapse {
+    pub(super) fn of(example: &Example, observed: &Observed) -> Option<Self> {
+        match (&observed.outcome, example.claim.computed.as_ref()?) {
+            (Outcome::Trap(_), Outcome::Value(_)) => Some(Self::TrapForValue),
+            (Outcome::Value(_), Outcome::Trap(_)) => Some(Self::ValueForTrap),
+            (Outcome::Value(_), Outcome::Value(_)) => Some(Self::WrongValue),
+            (Outcome::Trap(_), Outcome::Trap(_)) => Some(Self::WrongTrap),
+            _ => None,
+        }
+    }
 }
 
 /// The sorts of finding that are kept apart.
@@ -44,8 +68,14 @@ impl Symptom {
     pub fn of(failure: &Failure) -> Option<Self> {
         let example = failure.examples.first()?;
         let own = |observed: &&Observed| {
+            let lapse = Lapse::of(example, observed);
             failure.targets.contains(&observed.variants[0].site.target)
-                && matches!(observed.outcome, Outcome::Compile(_)) == (failure.kind == Kind::Compile)
+                && match failure.kind {
+                    Kind::Compile => matches!(observed.outcome, Outcome::Compile(_)),
+                    Kind::Value | Kind::NanBits => matches!(observed.outcome, Outcome::Value(_)),
+                    Kind::Trap => lapse != Some(Lapse::WrongValue),
+                    _ => lapse.is_none() && !matches!(observed.outcome, Outcome::Compile(_)),
+                }
         };
         let witness = wrong(example).find(own);
         let message = witness.and_then(|observed| match &observed.outcome {
@@ -54,10 +84,18 @@ impl Symptom {
         });
         Some(Self {
             kind: failure.kind,
+            lapse: witness.and_then(|observed| Lapse::of(example, observed)),
             targets: failure.targets.clone(),
             compiler: witness.and_then(|observed| observed.variants[0].site.compiler.clone()),
             message,
         })
+    }
+
+    /// Whether `other` may be the wrong value that led to this trap, crash or endless loop.
+    pub(super) fn may_follow_from(&self, other: &Self) -> bool {
+        matches!(self.kind, Kind::Trap | Kind::Crash | Kind::Timeout)
+            && other.kind == Kind::Value
+            && (&self.targets, &self.compiler) == (&other.targets, &other.compiler)
     }
 
     pub fn class(&self) -> Class {

@@ -1,0 +1,125 @@
+//! `runner fuzz`, and the options that it shares with `enumerate`.
+
+use super::options::{self, Limits, Output, Skips, Variants};
+use crate::judge::KnownPolicy;
+use crate::load;
+use crate::matrix::{Feedback, Settings};
+use crate::model::{Error, Result, Status};
+use crate::plan::Shard;
+use crate::process::Bounds;
+use crate::search::{self, Fuzz, Lang, Search};
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// With neither `--count` nor `--time`: some seconds' worth.
+const COUNT: u64 = 2_000;
+
+/// A generated program runs for microseconds, and one that is miscompiled may never end.
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The language of the programs
+    #[arg(long, default_value_t = Lang::Expr)]
+    lang: Lang,
+    /// The same seed and count give the same programs and findings
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Put one of these operations in every program
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    ops: Vec<String>,
+    #[command(flatten)]
+    searching: Searching,
+}
+
+#[derive(clap::Args)]
+pub struct Searching {
+    /// Run this many programs, in all shards together [default for fuzz: 2000, unless --time]
+    #[arg(long, value_name = "N")]
+    count: Option<NonZeroU64>,
+    /// Start no more programs after this long, which is a normal end
+    #[arg(long, value_name = "TIME", value_parser = options::duration)]
+    time: Option<Duration>,
+    /// Run only one of N equal parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    out: Out,
+    #[command(flatten)]
+    variants: Variants,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    skips: Skips,
+    /// Take the tests with `known` entries in this set, or folder of sets, as pinned faults too
+    #[arg(long, value_name = "PATH", help_heading = "Judging")]
+    known: Vec<PathBuf>,
+    /// Report pinned faults as new
+    #[arg(long, help_heading = "Judging")]
+    no_known: bool,
+    /// Write the findings and the counts to a record, for `runner compare`
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    record: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Out {
+    /// The folder for findings [default: findings]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Out {
+    /// A folder that was named is made at once, so that a mistake shows before a long run.
+    pub fn folder(&self) -> Result<&Path> {
+        let Some(folder) = &self.out else { return Ok(Path::new("findings")) };
+        let making = |cause| Error::io(format_args!("make the folder {}", folder.display()), cause);
+        std::fs::create_dir_all(folder).map_err(making).map(|()| folder.as_path())
+    }
+}
+
+impl Searching {
+    pub fn resolve(&self) -> Result<(Search, Settings)> {
+        let out = self.out.folder().map(Path::to_owned);
+        self.output.files.prepare_with(self.record.as_deref())?;
+        let mut settings = self.variants.settings()?;
+        settings.selection.shard = self.shard;
+        settings.record = self.record.clone();
+        self.skips.apply(&mut settings);
+        let mut pinned = Vec::new();
+        if self.no_known {
+            settings.known = KnownPolicy::Ignore;
+        } else {
+            pinned = load::pinned_faults()?;
+        }
+        if !self.known.is_empty() {
+            pinned.extend(load::sets(&self.known)?);
+        }
+        let search = Search {
+            count: self.count.map(NonZeroU64::get),
+            time: self.time,
+            out: out?,
+            pinned,
+            bounds: self.limits.bounds_over(Bounds { timeout: TIMEOUT, ..Bounds::default() }),
+            feedback: Feedback::Progress,
+        };
+        Ok((search, settings))
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let (mut search, settings) = arguments.searching.resolve()?;
+    if search.time.is_none() {
+        search.count.get_or_insert(COUNT);
+    }
+    let ops = arguments.ops.iter().map(|op| op.trim().to_owned()).collect();
+    let fuzz = Fuzz { lang: arguments.lang, seed: arguments.seed, ops };
+    let summary = search::fuzz(&fuzz, &search, &settings)?;
+    let mut fields = summary.fields();
+    fields.insert("lang".to_owned(), fuzz.lang.to_string().into());
+    fields.insert("seed".to_owned(), fuzz.seed.into());
+    arguments.searching.output.deliver(&summary.verdict, fields)
+}

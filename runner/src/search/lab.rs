@@ -1,0 +1,110 @@
+//! Runs programs of one language through the pipeline, together or alone, and reads off failures.
+
+use super::{Language, Symptom};
+use crate::judge::{Demands, KnownPolicy};
+use crate::load::Set;
+use crate::matrix::{self, Feedback, Keep, Settings};
+use crate::model::{Example, Result, TestResult, Verdict};
+use crate::plan::Selection;
+use crate::process::{Bounds, Monitor};
+use std::time::Duration;
+
+/// A candidate takes microseconds, and many may loop for ever. A timeout that is only this
+/// limit's doing does not come again when the step is confirmed.
+const SCREENING_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// A program, and one way in which it was seen to fail.
+#[derive(Clone)]
+pub(super) struct Sighting<S> {
+    pub subject: S,
+    pub symptom: Symptom,
+    pub example: Example,
+}
+
+/// Shrunk programs with equal causes are taken for one fault.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Cause {
+    pub symptom: Symptom,
+    pub signature: String,
+}
+
+pub(super) struct Lab<'a, L> {
+    pub language: &'a L,
+    /// The user's, but for what applies to a whole command.
+    pub settings: Settings,
+    /// Has the user's budget. What is done about a failure has none, and asks this one between steps.
+    pub budgeted: Monitor,
+    pub patient: Monitor,
+    pub hasty: Monitor,
+}
+
+impl<'a, L: Language> Lab<'a, L> {
+    pub fn new(language: &'a L, settings: &Settings, bounds: Bounds) -> Result<Self> {
+        let arms = settings.selection.arms.clone();
+        let bounds = Bounds { crashes: None, ..bounds };
+        let unbudgeted = |timeout| Monitor::new(Bounds { timeout, budget: None, ..bounds });
+        Ok(Self {
+            language,
+            settings: Settings {
+                selection: Selection { arms, ..Selection::default() },
+                known: KnownPolicy::Ignore,
+                demands: Demands::default(),
+                keep: Keep::Nothing,
+                baseline: None,
+                record: None,
+                ..settings.clone()
+            },
+            budgeted: Monitor::new(bounds)?,
+            patient: unbudgeted(bounds.timeout)?,
+            hasty: unbudgeted(bounds.timeout.min(SCREENING_TIMEOUT))?,
+        })
+    }
+
+    pub fn run(
+        &self,
+        subjects: &[L::Subject],
+        settings: &Settings,
+        monitor: &Monitor,
+    ) -> Result<Verdict> {
+        let set = self.language.set("search", subjects)?;
+        assert_eq!(set.tests.len(), subjects.len(), "a language gives one test for each subject");
+        matrix::run(&[set], settings, monitor, Feedback::Silent)
+    }
+
+    /// Runs loaded sets, and not programs with fresh claims.
+    pub fn run_sets(&self, sets: &[Set], settings: &Settings) -> Result<Verdict> {
+        matrix::run(sets, settings, &self.patient, Feedback::Silent)
+    }
+
+    /// Every way in which a program fails when it has each target's process to itself.
+    pub fn alone(&self, subject: &L::Subject) -> Result<Vec<Sighting<L::Subject>>> {
+        let verdict = self.run(std::slice::from_ref(subject), &self.settings, &self.patient)?;
+        Ok(sightings(subject, &verdict.tests[0]).collect())
+    }
+
+    /// The same failure, seen again alone.
+    pub fn confirm(&self, seen: &Sighting<L::Subject>) -> Result<Option<Sighting<L::Subject>>> {
+        Ok(self.alone(&seen.subject)?.into_iter().find(|again| again.symptom == seen.symptom))
+    }
+
+    pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
+        Cause { symptom: seen.symptom.clone(), signature: self.language.signature(&seen.subject) }
+    }
+
+    pub fn processes(&self, target: &str) -> u64 {
+        [&self.budgeted, &self.patient, &self.hasty].iter().map(|it| it.processes(target)).sum()
+    }
+}
+
+pub(super) fn sightings<'a, S: Clone>(
+    subject: &'a S,
+    result: &'a TestResult,
+) -> impl Iterator<Item = Sighting<S>> + 'a {
+    result.failures.iter().filter_map(|failure| {
+        Some(Sighting {
+            symptom: Symptom::of(failure)?,
+            example: failure.examples[0].clone(),
+            subject: subject.clone(),
+        })
+    })
+}

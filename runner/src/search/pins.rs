@@ -1,0 +1,76 @@
+//! Pinned faults: tests whose `known` entries hold in this run, on its targets and compilers.
+//!
+//! A pin is shrunk as a finding would be, so it need not be written in its smallest form.
+
+use super::Language;
+use super::lab::{Cause, Lab};
+use super::shrink::{Aim, Shrinker};
+use crate::judge::KnownPolicy;
+use crate::load::{Body, Set};
+use crate::matrix::Settings;
+use crate::model::{Example, Result, TestInfo};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+pub(super) struct Pin {
+    pub info: Arc<TestInfo>,
+    pub example: Example,
+}
+
+#[derive(Default)]
+pub(super) struct Pins {
+    pub all: Vec<Pin>,
+    by_cause: FxHashMap<Cause, usize>,
+}
+
+impl Pins {
+    pub fn new<L: Language>(lab: &Lab<L>, sets: &[Set]) -> Result<Self> {
+        let arms = &lab.settings.selection.arms;
+        let mut sets = sets.to_vec();
+        for set in &mut sets {
+            set.tests.retain(|test| {
+                let own = match &test.body {
+                    Body::Expr(_) => {
+                        L::EXTENSION == "yaml"
+                            && arms.iter().any(|arm| arm.applies_to(test.info.inputs.len()))
+                    }
+                    Body::Clif(_) => L::EXTENSION == "clif",
+                    Body::Program(_) => false,
+                };
+                own && !test.info.known.is_empty()
+            });
+        }
+        let tests: Vec<_> = sets.iter().flat_map(|set| &set.tests).collect();
+        let mut pins = Self::default();
+        if tests.is_empty() {
+            return Ok(pins);
+        }
+        let settings = Settings { known: KnownPolicy::Apply, ..lab.settings.clone() };
+        let verdict = lab.run_sets(&sets, &settings)?;
+        let (mut originals, mut owners) = (Vec::new(), Vec::new());
+        // A test that fails has changed, and pins nothing until someone has looked at it.
+        for (test, result) in tests.iter().zip(verdict.tests).filter(|it| it.1.failures.is_empty())
+        {
+            let Some(first) = result.known.first() else { continue };
+            let adopted =
+                result.known.iter().filter_map(|it| lab.language.adopt(test, &it.example));
+            for subject in adopted {
+                originals.extend(lab.alone(&subject)?);
+            }
+            owners.resize(originals.len(), pins.all.len());
+            pins.all.push(Pin { example: first.example.clone(), info: result.info });
+        }
+        let trails = Shrinker { lab, aim: Aim::Cause, familiar: &|_| false }.screen(originals)?;
+        for (trail, owner) in trails.iter().zip(owners) {
+            for seen in [trail.original(), trail.end()] {
+                pins.by_cause.entry(lab.cause(seen)).or_insert(owner);
+            }
+        }
+        Ok(pins)
+    }
+
+    /// The place in [`Self::all`] of the fault that a shrunk program matches.
+    pub fn matching(&self, cause: &Cause) -> Option<usize> {
+        self.by_cause.get(cause).copied()
+    }
+}

@@ -1,0 +1,293 @@
+//! The search itself: runs rounds of programs, shrinks those that fail, and books each failure as
+//! a pinned fault, a repeat or a new finding.
+
+use super::finding::{self, Exhibit, Scribe};
+use super::lab::{Cause, Lab, Sighting, sightings};
+use super::pins::Pins;
+use super::shrink::{Aim, Shrinker, Trail};
+use super::summary::{Books, Summary};
+use super::turns::{self, LAG};
+use super::{Census, Language, Source, Symptom};
+use crate::judge::KnownPolicy;
+use crate::load::Set;
+use crate::matrix::{Feedback, Settings};
+use crate::model::{Error, Kind, Result, TestResult};
+use crate::process::Bounds;
+use crate::report::Progress;
+use crate::report::text::{count, list};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+/// The failures of one symptom in a round are shrunk this many at a time, the smallest first. Once
+/// one is no pinned fault the search has failed, and the rest of that round's are only counted.
+const WAVE: usize = 24;
+
+/// A search ends here: nobody reads more, and its memory stays bounded.
+pub const MOST_FINDINGS: usize = 300;
+
+/// How far a search goes, and what becomes of its findings.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The number of programs, in all shards together.
+    pub count: Option<u64>,
+    /// No round starts after this long.
+    pub time: Option<Duration>,
+    pub out: PathBuf,
+    /// Sets whose tests with `known` entries are pinned faults.
+    pub pinned: Vec<Set>,
+    pub bounds: Bounds,
+    pub feedback: Feedback,
+}
+
+/// One way in which one program of a round failed.
+struct Failed<S> {
+    place: usize,
+    trail: Trail<S>,
+    /// The cases that failed so.
+    cases: u64,
+}
+
+struct Round<S> {
+    number: u64,
+    census: Census,
+    failed: Vec<Failed<S>>,
+    unshrunk: u64,
+}
+
+struct Driver<'a, L: Language> {
+    lab: &'a Lab<'a, L>,
+    source: &'a dyn Source<L::Subject>,
+    command: &'a str,
+    search: &'a Search,
+    settings: &'a Settings,
+    /// Worked out when the first program fails.
+    pins: OnceLock<Result<Pins>>,
+    /// For each finding's cause, the turn that found it and its place among the findings.
+    found: RwLock<FxHashMap<Cause, (u64, usize)>>,
+    progress: Option<Progress>,
+    started: Instant,
+}
+
+/// Runs the programs of `source`. A shard in `settings` takes every so-manieth round. `command`
+/// is the words after `runner` that make the same programs again, such as `fuzz --seed 7`.
+pub(super) fn run<L: Language>(
+    language: &L,
+    source: &dyn Source<L::Subject>,
+    command: &str,
+    search: &Search,
+    settings: &Settings,
+) -> Result<Summary> {
+    let lab = Lab::new(language, settings, search.bounds)?;
+    let size = source.round_size();
+    let (first, step) = (settings.selection.shard)
+        .map_or((0, 1), |shard| (u64::from(shard.number - 1), u64::from(shard.of)));
+    let programs_in =
+        |round: u64| search.count.map_or(size, |all| all.saturating_sub(round * size).min(size));
+    if programs_in(first) == 0 {
+        return Err(Error::new(format!(
+            "nothing selected: shards take {size} programs at a time, and none is left for this one"
+        )));
+    }
+    let share = |all: u64| {
+        let (cycles, rest) = (all / (size * step), all % (size * step));
+        cycles * size + rest.saturating_sub(first * size).min(size)
+    };
+    let driver = Driver {
+        lab: &lab,
+        source,
+        command,
+        search,
+        settings,
+        pins: OnceLock::new(),
+        found: RwLock::default(),
+        progress: (search.feedback == Feedback::Progress)
+            .then(|| Progress::new(search.count.map(share), "programs")),
+        started: Instant::now(),
+    };
+    let mut books = Books::default();
+    source.expect(&mut books.census.coverage);
+    let books = Mutex::new(books);
+    let in_time =
+        |turn| turn == 0 || search.time.is_none_or(|time| driver.started.elapsed() < time);
+    let played = turns::play(
+        |turn| programs_in(first + turn * step) > 0 && in_time(turn) && !lab.budgeted.over_budget(),
+        |turn| driver.round(turn, first + turn * step, programs_in(first + turn * step)),
+        |turn, round| {
+            driver.enter(turn, round, &mut books.lock().unwrap_or_else(PoisonError::into_inner))
+        },
+    );
+    driver.progress.iter().for_each(Progress::finish);
+    played?;
+    let pins = driver.pins.into_inner().transpose()?.unwrap_or_default();
+    let books = books.into_inner().unwrap_or_else(PoisonError::into_inner);
+    books.summary(&lab, &pins, command, search, settings, driver.started.elapsed())
+}
+
+impl<L: Language> Driver<'_, L> {
+    fn pinned(&self, cause: &Cause) -> Option<usize> {
+        self.pins.get()?.as_ref().ok()?.matching(cause)
+    }
+
+    fn found(&self, cause: &Cause) -> Option<(u64, usize)> {
+        self.found.read().unwrap_or_else(PoisonError::into_inner).get(cause).copied()
+    }
+
+    /// Whether a program is a pinned fault, or a finding that is sure to be booked by `turn`.
+    fn familiar(&self, seen: &Sighting<L::Subject>, turn: u64) -> bool {
+        let cause = self.lab.cause(seen);
+        self.pinned(&cause).is_some() || self.found(&cause).is_some_and(|(by, _)| by + LAG <= turn)
+    }
+
+    fn round(&self, turn: u64, number: u64, programs: u64) -> Result<Round<L::Subject>> {
+        let lab = self.lab;
+        let subjects = self.source.round(number, programs);
+        let verdict = lab.run(&subjects, &lab.settings, &lab.budgeted)?;
+        let census = Census::of(lab.language, &subjects, &verdict);
+        self.progress.iter().for_each(|progress| progress.advance(programs));
+
+        let mut by_symptom: BTreeMap<Symptom, Vec<_>> = BTreeMap::new();
+        for (place, (subject, result)) in subjects.iter().zip(&verdict.tests).enumerate() {
+            for (seen, cases) in sightings(subject, result).zip(shares(result)) {
+                by_symptom.entry(seen.symptom.clone()).or_default().push((place, cases, seen));
+            }
+        }
+        drop((subjects, verdict));
+        if !by_symptom.is_empty() && self.settings.known == KnownPolicy::Apply {
+            self.pins
+                .get_or_init(|| Pins::new(lab, &self.search.pinned))
+                .as_ref()
+                .map_err(Error::clone)?;
+        }
+        let mut queues: Vec<_> = by_symptom.into_values().collect();
+        for queue in &mut queues {
+            queue.sort_by_cached_key(|(.., seen)| lab.language.size(&seen.subject).instructions);
+        }
+
+        let shrinker =
+            Shrinker { lab, aim: Aim::Cause, familiar: &|seen| self.familiar(seen, turn) };
+        let mut round = Round { number, census, failed: Vec::new(), unshrunk: 0 };
+        while queues.iter().any(|queue| !queue.is_empty()) {
+            let (mut tags, mut wave) = (Vec::new(), Vec::new());
+            for (owner, queue) in queues.iter_mut().enumerate() {
+                for (place, cases, seen) in queue.drain(..WAVE.min(queue.len())) {
+                    tags.push((owner, place, cases));
+                    wave.push(seen);
+                }
+            }
+            for ((owner, place, cases), trail) in tags.into_iter().zip(shrinker.screen(wave)?) {
+                if self.pinned(&lab.cause(trail.end())).is_none() {
+                    round.unshrunk += queues[owner].drain(..).len() as u64;
+                }
+                round.failed.push(Failed { place, trail, cases });
+            }
+        }
+        round.failed.sort_by_key(|failed| failed.place);
+        Ok(round)
+    }
+
+    fn enter(
+        &self,
+        turn: u64,
+        round: Round<L::Subject>,
+        books: &mut Books,
+    ) -> Result<ControlFlow<()>> {
+        let programs = round.census.programs;
+        books.census.add(round.census);
+        books.unshrunk += round.unshrunk;
+        for failed in &round.failed {
+            if self.book(&self.lab.cause(failed.trail.end()), failed, books) {
+                continue;
+            }
+            // A program that is only half shrunk may yet be a pinned fault.
+            if self.lab.budgeted.over_budget() || books.findings.len() == MOST_FINDINGS {
+                books.unshrunk += 1;
+                continue;
+            }
+            let Some((cause, exhibit)) = self.examine(round.number, programs, failed, books)?
+            else {
+                continue;
+            };
+            let program = round.number * self.source.round_size() + failed.place as u64;
+            let origin = format!("`runner {}`, in program {program}", self.command);
+            let scribe = Scribe { lab: self.lab, out: &self.search.out, keep: &self.settings.keep };
+            let found_after = self.started.elapsed();
+            let finding =
+                finding::Finding { program, found_after, ..scribe.write(&exhibit, &origin)? };
+            if let Some(progress) = &self.progress {
+                progress.note(format!(
+                    "{:>12} {} on {}, {}: {}",
+                    "Found",
+                    finding.class(),
+                    list(&finding.symptom.targets),
+                    count(finding.instructions[1], "instruction"),
+                    finding.file.display()
+                ));
+            }
+            let mut found = self.found.write().unwrap_or_else(PoisonError::into_inner);
+            found.insert(cause, (turn, books.findings.len()));
+            books.findings.push(finding);
+        }
+        let full = books.findings.len() == MOST_FINDINGS;
+        Ok(if full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+
+    /// Counts a failure whose cause is pinned or found already, and says whether it is.
+    fn book(&self, cause: &Cause, failed: &Failed<L::Subject>, books: &mut Books) -> bool {
+        if let Some(pin) = self.pinned(cause) {
+            let (programs, cases) = books.known.entry(pin).or_default();
+            (*programs, *cases) = (*programs + 1, *cases + failed.cases);
+            for target in &cause.symptom.targets {
+                *books.known_on.entry(target.clone()).or_default() += failed.cases;
+            }
+        } else if let Some((_, finding)) = self.found(cause) {
+            books.findings[finding].programs += 1;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Confirms a failure that looks new, and gives it back if it still does.
+    fn examine(
+        &self,
+        round: u64,
+        programs: u64,
+        failed: &Failed<L::Subject>,
+        books: &mut Books,
+    ) -> Result<Option<(Cause, Exhibit<L::Subject>)>> {
+        let (lab, original) = (self.lab, failed.trail.original());
+        let familiar = |seen: &_| self.familiar(seen, u64::MAX);
+        let Some(trail) =
+            Shrinker { lab, aim: Aim::Cause, familiar: &familiar }.confirm(&failed.trail)?
+        else {
+            let cause = finding::unstable(&original.symptom);
+            if self.book(&cause, failed, books) {
+                return Ok(None);
+            }
+            let batch = self.source.round(round, programs);
+            let exhibit = finding::with_its_batch(lab, original.clone(), batch, failed.place)?;
+            // A machine that stalled once says nothing about the compiler.
+            let stall = original.symptom.kind == Kind::Timeout
+                && exhibit.seen.symptom.kind == Kind::Nondeterministic;
+            books.stalls += u64::from(stall);
+            return Ok((!stall).then_some((cause, exhibit)));
+        };
+        let cause = lab.cause(trail.end());
+        let instructions = lab.language.size(&original.subject).instructions;
+        Ok((!self.book(&cause, failed, books))
+            .then(|| (cause, Exhibit::alone(trail.end().clone(), instructions))))
+    }
+}
+
+/// Shares a program's failing cases among its failures, although one case may be in several.
+fn shares(result: &TestResult) -> impl Iterator<Item = u64> {
+    result.failures.iter().scan(result.totals.failed, |left, failure| {
+        let share = failure.cases.min(*left);
+        *left -= share;
+        Some(share)
+    })
+}
