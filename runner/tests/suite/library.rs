@@ -89,6 +89,14 @@ fn register_pressure_spills_and_agrees_under_both_allocators() {
 }
 
 #[test]
+fn a_wide_select_is_never_optimised_into_an_instruction_that_is_missing() {
+    let filters = "--filter 'saturating_add<u128>' --filter 'min<i128>' --filter 'max<u128>'";
+    Scratch::new()
+        .run(&format!("matrix i128 {filters} --opt speed --arms runtime,literal"))
+        .exits(0);
+}
+
+#[test]
 fn every_nan_reads_alike_and_only_x86_64_makes_another() {
     let scratch = Scratch::new();
     let run = "matrix nan --targets x86_64,aarch64,riscv64,s390x --opt speed --json out.json";

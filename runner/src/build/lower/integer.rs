@@ -34,7 +34,19 @@ impl Lowering<'_> {
         } else {
             self.constant(ty, if op == Op::Sub { 0 } else { maximum(ty) })
         };
-        self.builder.ins().select(overflowed, limit, value)
+        self.choose(ty, overflowed, limit, value)
+    }
+
+    /// A select that the optimiser cannot turn into a 128-bit min or max, which some backends lack.
+    fn choose(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Value {
+        if ty.bits() < 128 {
+            return self.builder.ins().select(condition, a, b);
+        }
+        let ((a_low, a_high), (b_low, b_high)) =
+            (self.builder.ins().isplit(a), self.builder.ins().isplit(b));
+        let low = self.builder.ins().select(condition, a_low, b_low);
+        let high = self.builder.ins().select(condition, a_high, b_high);
+        self.builder.ins().iconcat(low, high)
     }
 
     pub(super) fn is_negative(&mut self, ty: Type, value: Value) -> Value {
@@ -63,12 +75,7 @@ impl Lowering<'_> {
                 &[(a, ty), (b, ty)],
                 Type::Bool,
             );
-            // The optimiser would turn one select of the whole back into the missing instruction.
-            let ((a_low, a_high), (b_low, b_high)) =
-                (self.builder.ins().isplit(a), self.builder.ins().isplit(b));
-            let low = self.builder.ins().select(keeps_a, a_low, b_low);
-            let high = self.builder.ins().select(keeps_a, a_high, b_high);
-            return self.builder.ins().iconcat(low, high);
+            return self.choose(ty, keeps_a, a, b);
         }
         match (op, ty.is_signed()) {
             (Op::Min, true) => self.builder.ins().smin(a, b),
