@@ -47,11 +47,12 @@ const SHIFT_IS_LOGICAL: &[Patch] = &[
     patch(Isa::S390x, 6, 0xeb00_0000_000a, 0xff00_0000_00ff, 0x06),
 ];
 
-/// `xor`; `eor`; `xor`; `xgr` and `xg`.
+/// `xor`; `eor`; `xor` and `c.xor`; `xgr` and `xg`.
 const XOR_IS_OR: &[Patch] = &[
     patch(Isa::X86_64, 2, 0x4833, 0xfaff, 0x38),
     patch(Isa::Aarch64, 4, 0xca00_0000, 0xffe0_fc00, 0x6000_0000),
     patch(Isa::Riscv64, 4, 0x0000_4033, 0xfe00_707f, 0x2000),
+    patch(Isa::Riscv64, 2, 0x8c21, 0xfc63, 0x60),
     patch(Isa::S390x, 4, 0xb982_0000, 0xffff_ff00, 0x0003_0000),
     patch(Isa::S390x, 6, 0xe300_0000_0082, 0xff00_0000_00ff, 0x03),
 ];
