@@ -3,7 +3,7 @@
 //! Whether a target or a compiler exists is not checked, since users have files for their own.
 
 use super::constant::{Typing, trim};
-use super::reader::{Aliases, Reader};
+use super::reader::{Aliases, MAX_NAME_BYTES, Reader};
 use super::wire::{KnownEntry, KnownFile};
 use super::{Body, Cases, Set, Test};
 use crate::lang::Type;
@@ -208,14 +208,13 @@ fn version(reader: &mut Reader, text: &Option<Text>) -> Option<Option<String>> {
 }
 
 fn target(reader: &mut Reader, at: &Text) -> Option<String> {
-    reader.require(!at.contains([',', ' ']), at, "expected one name: write several as `[a, b]`")?;
+    let one = !at.contains([',', ' ']) && at.len() <= MAX_NAME_BYTES;
+    reader.require(one, at, "expected one name: write several as `[a, b]`")?;
     if let Ok(built_in) = crate::target::built_in_named(at) {
         return Some(built_in.level.clone());
     }
     // Any other name may be that of a user's target file, unless it is one slip from an ISA's.
-    let slip = |isa: &String| {
-        at.len() <= isa.len() + 1 && !at.starts_with(isa) && strsim::osa_distance(at, isa) == 1
-    };
+    let slip = |isa: &String| !at.starts_with(isa) && strsim::osa_distance(at, isa) == 1;
     match Isa::VARIANTS.iter().map(Isa::to_string).find(slip) {
         Some(isa) => reader.fail(at, yaml::unknown("target", at, [isa.as_str()])),
         None => Some(at.to_string()),

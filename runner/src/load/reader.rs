@@ -8,7 +8,7 @@ use std::ops::Range;
 use strum::VariantArray;
 
 /// A name is repeated in every report, and in the command that reruns its test.
-const MAX_NAME_BYTES: usize = 256;
+pub(super) const MAX_NAME_BYTES: usize = 256;
 
 /// The type that each parameter of `for` stands for.
 pub(super) type Aliases = [(String, Type)];

@@ -17,7 +17,8 @@ const MAX_SIZE: Size = Size { values: 1 << 20, bytes: 2 * super::MAX_FILE_BYTES 
 
 const QUOTE_IT: &str = "put the text in quotes, or on the lines below a `|`";
 
-/// For each text (less its trailing space) that the file does not hold verbatim, where its scalars start, in order.
+/// For each text that the file does not hold verbatim, where its scalars start, in order. A key is
+/// [`without_tags`] and without its trailing space.
 pub(super) type Reflowed = FxHashMap<String, VecDeque<usize>>;
 
 #[derive(Clone, Copy, Default)]
@@ -37,6 +38,7 @@ struct Open {
 
 struct Outline<'a> {
     source: &'a Source,
+    tagless: &'a str,
     diagnostics: Diagnostics,
     open: Vec<Open>,
     anchors: FxHashMap<String, Size>,
@@ -46,8 +48,10 @@ struct Outline<'a> {
 }
 
 pub(super) fn check(source: &Source) -> Result<Reflowed, Diagnostics> {
+    let tagless = without_tags(source.text());
     let mut outline = Outline {
         source,
+        tagless: &tagless,
         diagnostics: Diagnostics::default(),
         open: Vec::new(),
         anchors: FxHashMap::default(),
@@ -61,6 +65,12 @@ pub(super) fn check(source: &Source) -> Result<Reflowed, Diagnostics> {
     if outline.diagnostics.is_empty() { Ok(outline.reflowed) } else { Err(outline.diagnostics) }
 }
 
+/// What the parser is given, since it panics at a tag such as that in `[!0, 1]`. Inside a scalar
+/// `@` is as harmless as `!`, and where a tag would start it is an error.
+pub(super) fn without_tags(text: &str) -> String {
+    text.replace('!', "@")
+}
+
 /// A mistake that ends the pass.
 type Fatal = (Range<usize>, String);
 
@@ -71,7 +81,7 @@ impl Outline<'_> {
             return Err((at..at, "YAML does not allow this control character".into()));
         }
         // The parser expects every line to end.
-        let mut input = std::io::Read::chain(text.as_bytes(), &b"\n"[..]);
+        let mut input = std::io::Read::chain(self.tagless.as_bytes(), &b"\n"[..]);
         let mut parser = Parser::new();
         parser.set_input(&mut input);
         while !self.diagnostics.is_full() {
@@ -96,17 +106,14 @@ impl Outline<'_> {
                 })?;
                 self.child(*size, None, span);
             }
-            EventData::Scalar { anchor, tag, value, style, .. } => {
+            EventData::Scalar { anchor, value, style, .. } => {
                 let size = Size { values: 1, bytes: value.len() };
-                self.refuse_tag(tag, &span);
                 self.child(size, Some(&value), span.clone());
                 self.anchors.extend(anchor.map(|anchor| (anchor, size)));
                 self.note_place(value, style, span);
             }
-            EventData::SequenceStart { anchor, tag, .. }
-            | EventData::MappingStart { anchor, tag, .. } => {
+            EventData::SequenceStart { anchor, .. } | EventData::MappingStart { anchor, .. } => {
                 let size_before = self.size;
-                self.refuse_tag(tag, &span);
                 self.child(Size { values: 1, bytes: 0 }, None, span);
                 anchor.as_ref().and_then(|anchor| self.anchors.remove(anchor));
                 let keys = is_map.then(FxHashSet::default);
@@ -148,14 +155,8 @@ impl Outline<'_> {
         }
     }
 
-    fn refuse_tag(&mut self, tag: Option<String>, span: &Range<usize>) {
-        if tag.is_some() {
-            self.diagnostics.error(self.source, span.clone(), tag_message());
-        }
-    }
-
     fn note_place(&mut self, value: String, style: ScalarStyle, span: Range<usize>) {
-        let written = &self.source.text()[span.clone()];
+        let written = &self.tagless[span.clone()];
         let skip = match style {
             ScalarStyle::Literal | ScalarStyle::Folded => written.find('\n').unwrap_or(0),
             ScalarStyle::Plain if written.ends_with(&value) => return,
@@ -177,8 +178,8 @@ impl Outline<'_> {
         let number = self.source.line_of(at);
         let near = self.source.line_span(number - 1).start..self.source.line_span(number).end;
         let pasted_space = text[near.clone()].find('\u{a0}').map(|place| near.start + place);
-        let message = if value.starts_with('!') {
-            tag_message()
+        let message = if text[at..].starts_with('!') {
+            format!("YAML reads a leading `!` as a tag: {QUOTE_IT}")
         } else if line.starts_with("```") {
             "this is a Markdown fence, not YAML: delete the line".into()
         } else if let Some(space) = pasted_space {
@@ -199,10 +200,6 @@ impl Outline<'_> {
         };
         (at..at, message)
     }
-}
-
-fn tag_message() -> String {
-    format!("YAML reads a leading `!` as a tag: {QUOTE_IT}")
 }
 
 /// Outside the printable set of YAML 1.1, section 5.1.

@@ -93,7 +93,9 @@ impl Text {
             let address = text.as_ptr().addr();
             if places.memory.contains(&address) {
                 places.last = address - places.memory.start;
-            } else if let Some(starts) = places.reflowed.get_mut(text.trim_end()) {
+            } else if let Some(starts) =
+                places.reflowed.get_mut(&outline::without_tags(text.trim_end()))
+            {
                 // An alias may ask for the same place again.
                 places.last = starts[0];
                 starts.rotate_left(1);

@@ -79,6 +79,8 @@ fn a_mistake_is_shown_with_its_file_line_column_and_text() {
         ("exp: a", "exp", "did you mean `expr`"),
         ("expr: a\nexpr: a", "expr", "duplicate key `expr`"),
         ("expr: !a", "!a", "put the text in quotes"),
+        ("expr: a\nover: [!0, 1]", "!0", "put the text in quotes"),
+        ("expr: |\n  !a ^\n  !wrong", "wrong", "unknown name `wrong`"),
         ("expr: a.count_one()", "count_one", "did you mean `count_ones`"),
         ("expr: |\n  let b = 1u8;\n  a + b", "b", "expected `i64`, found `u8`"),
         ("expr: \"a +\\t(a +\n  wrong)\"", "wrong", "unknown name `wrong`"),
