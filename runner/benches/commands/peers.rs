@@ -121,17 +121,16 @@ fn clif(bench: &Bench, clif_util: &str) {
     );
 
     let Ok(tests) = std::env::var("CLIF_TESTS") else { return };
-    // Both then make the same compilations: no interpreter, and only the level that clif-util takes.
-    let trimmed =
-        "grep -v '^test interpret' \"$file\" | sed '0,/^target /s//set opt_level=none\\ntarget /'";
-    bench.prepare(&format!(
-        "mkdir suite host; for file in '{tests}'/*.clif; do
-            grep -q '^test run' \"$file\" || continue
-            name=$(basename \"$file\")
-            {trimmed} > suite/$name
-            if grep -q '^target x86_64' suite/$name; then grep -vE '^target (aarch64|riscv64|s390x|pulley)' suite/$name > host/$name; fi
-        done"
-    ));
+    for entry in std::fs::read_dir(tests).unwrap().map(Result::unwrap) {
+        let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
+        for (folder, isas) in
+            [("host", &["x86_64"][..]), ("suite", &["x86_64", "aarch64", "riscv64", "s390x"])]
+        {
+            if let Some(text) = trimmed(&text, isas) {
+                bench.write(&format!("{folder}/{}", entry.file_name().display()), text);
+            }
+        }
+    }
     let theirs = bench.peer(&format!("'{clif_util}' test host"));
     row(
         "Cranelift's run tests, x86_64",
@@ -142,6 +141,27 @@ fn clif(bench: &Bench, clif_util: &str) {
     let four = bench.runner(&format!("matrix suite {}", crate::FOUR));
     row("Cranelift's run tests, four ISAs", four.wall, "`clif-util test`, x86_64 alone", theirs);
     row("the same", four.wall, "its floor", (four.cranelift + four.children) / bench.cores);
+}
+
+/// A run test from which both tools make the same compilations: it names only `isas`, has no
+/// interpreter, and sets the one level that clif-util takes by default.
+fn trimmed(text: &str, isas: &[&str]) -> Option<String> {
+    let (mut kept, mut settings) = (String::new(), "set opt_level=none\n".to_owned());
+    for line in text.split_inclusive('\n') {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["test", "interpret", ..] => {}
+            ["set", ..] => settings += line,
+            ["target", isa, ..] if isas.contains(&isa) => {
+                kept += &(std::mem::take(&mut settings) + line)
+            }
+            ["target", ..] => {}
+            _ => kept += line,
+        }
+    }
+    ["test run", "target "]
+        .iter()
+        .all(|start| kept.lines().any(|line| line.starts_with(start)))
+        .then_some(kept)
 }
 
 pub fn sweeps(bench: &Bench) {

@@ -19,6 +19,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::time::Instant;
 
 /// Runs the same cases on several ISAs, and fails when they disagree with each other or with a
 /// constant folder.
@@ -33,6 +34,9 @@ struct Arguments {
     /// How many things to build or run at once [default: the number of cores]
     #[arg(long, short, global = true, value_name = "N", value_parser = options::jobs)]
     jobs: Option<NonZeroUsize>,
+    /// End with a line on standard error that says where the time went
+    #[arg(long, global = true)]
+    timings: bool,
 }
 
 #[derive(Subcommand)]
@@ -65,8 +69,10 @@ fn definition() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
+    let started = Instant::now();
     let arguments = Arguments::from_arg_matches(&definition().get_matches())
         .unwrap_or_else(|error| error.exit());
+    let timings = arguments.timings;
     // Deep expressions need more stack than the main thread has. A panic has printed its own message.
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
     let joined =
@@ -74,11 +80,27 @@ pub fn main() -> ExitCode {
     let result = joined.and_then(|joined| {
         joined.unwrap_or_else(|_| Err(Error::new("the runner itself failed; please report this")))
     });
-    ExitCode::from(match result.inspect_err(complain) {
+    let result = result.inspect_err(complain);
+    if timings {
+        print_timings(started);
+    }
+    ExitCode::from(match result {
         Ok(Status::Pass) => 0,
         Ok(Status::Fail) => 1,
         Ok(Status::NoVerdict) | Err(_) => 2,
     })
+}
+
+fn print_timings(started: Instant) {
+    let (usage, cranelift) = (process::Usage::so_far(), crate::build::codegen::time_spent());
+    let [wall, cranelift, children, own] =
+        [started.elapsed(), cranelift, usage.children, usage.own.saturating_sub(cranelift)]
+            .map(|time| time.as_secs_f64());
+    let _ = writeln!(
+        std::io::stderr(),
+        "{wall:.4} s in all; processor time {cranelift:.4} s in Cranelift, {children:.4} s in child processes, {own:.4} s in the runner; peak {} MiB",
+        usage.peak_memory >> 20
+    );
 }
 
 fn complain(error: &Error) {
@@ -89,7 +111,7 @@ fn complain(error: &Error) {
     };
 }
 
-fn run(Arguments { command, jobs }: Arguments) -> Result<Status> {
+fn run(Arguments { command, jobs, .. }: Arguments) -> Result<Status> {
     process::install_interrupt_handler()?;
     let jobs =
         jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
