@@ -126,6 +126,7 @@ pub fn run(
     let unchecked =
         std::mem::take(&mut *run.unchecked.lock().unwrap_or_else(PoisonError::into_inner));
     let mut not_checked = plan.not_checked;
+    not_checked.extend(foreign::passed_over(settings, &plan.batches));
     not_checked.extend(unchecked.into_iter().map(|(_, what)| what));
     recording::finish(&run, &plan.tests, &not_checked)?;
     not_checked

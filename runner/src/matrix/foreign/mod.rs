@@ -18,7 +18,7 @@ use crate::model::{
     Agreed, Arm, Cell, Claim, Column, Error, Host, Opt, Panel, Result, Rows, Site, Skip,
     SkipReason, Table, Variant,
 };
-use crate::plan::Stretch;
+use crate::plan::{Batch, Stretch};
 use crate::process::Monitor;
 use crate::target::{Launcher, Need, Selected, Unavailable};
 use rayon::prelude::*;
@@ -75,6 +75,17 @@ pub(super) fn pairings(
             site: Arc::new(site),
             launcher,
         })
+    })
+}
+
+/// Says so if some tests take no compiler file.
+pub(super) fn passed_over(settings: &Settings, batches: &[Batch]) -> Option<String> {
+    let names =
+        Vec::from_iter(settings.compilers.files.iter().map(|compiler| compiler.name.as_str()))
+            .join(", ");
+    let some = !names.is_empty() && batches.iter().any(|batch| !matches!(batch, Batch::Expr(_)));
+    some.then(|| {
+        format!("`.clif` files and program sets through {names}: --compiler is for expression sets")
     })
 }
 
