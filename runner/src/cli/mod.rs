@@ -5,10 +5,15 @@ mod doctor;
 mod enumerate;
 mod eval;
 mod fuzz;
+#[path = "../qualify/mod.rs"]
+pub mod gate;
+mod init;
 mod list;
 mod matrix;
 mod minimize;
 mod options;
+mod qualify;
+mod schema;
 mod selftest;
 
 use crate::lang::STACK_BYTES;
@@ -49,6 +54,8 @@ enum Command {
     List(list::Arguments),
     /// Say for each target whether it can run here, with what, and what to install if not
     Doctor(doctor::Arguments),
+    /// Write a starter set and a CI workflow; nothing is overwritten
+    Init(init::Arguments),
     /// Plant faults one at a time, and show that each is caught
     Selftest(selftest::Arguments),
     /// Look for faults with seeded random programs
@@ -57,8 +64,14 @@ enum Command {
     Enumerate(enumerate::Arguments),
     /// Shrink the failures of a set
     Minimize(minimize::Arguments),
+    /// Run the release gate: the sets, selftest, seeded searches and a stress corpus
+    Qualify(qualify::Arguments),
+    #[command(hide = true)]
+    CountChecks(qualify::CountChecks),
     /// Judge results that were recorded on several machines, shards or releases
     Compare(compare::Arguments),
+    /// Print the JSON Schema of a kind of file, for editors
+    Schema(schema::Arguments),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -130,6 +143,10 @@ fn run(Arguments { command, jobs, .. }: Arguments) -> Result<Status> {
         Command::Enumerate(arguments) => enumerate::run(&arguments),
         Command::Minimize(arguments) => minimize::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Qualify(arguments) => qualify::run(&arguments),
+        Command::CountChecks(arguments) => qualify::count_checks(&arguments),
+        Command::Schema(arguments) => schema::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definition(), "runner", &mut script);

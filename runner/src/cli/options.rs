@@ -235,6 +235,9 @@ pub struct Output {
     /// Show every test, and the outcomes of small tests that pass
     #[arg(long, short, help_heading = "Reports")]
     verbose: bool,
+    /// The verdict itself, for the `qualify` that started this process. Only the same binary reads it.
+    #[arg(long, hide = true)]
+    verdict: Option<PathBuf>,
 }
 
 impl Output {
@@ -243,6 +246,10 @@ impl Output {
         let verbosity = if self.verbose { Verbosity::Verbose } else { Verbosity::Normal };
         let printed =
             if self.files.uses_stdout() { Ok(()) } else { terminal::print(verdict, verbosity) };
-        self.files.write(verdict, extra).and(printed).map(|()| verdict.status)
+        self.files.write(verdict, extra).and(printed)?;
+        if let Some(file) = &self.verdict {
+            crate::cli::gate::hand_over(verdict, file)?;
+        }
+        Ok(verdict.status)
     }
 }

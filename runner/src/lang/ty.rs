@@ -97,7 +97,7 @@ impl Type {
 }
 
 /// A scalar: its type, and its bits with zeros above them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Value {
     pub ty: Type,
     pub bits: u128,

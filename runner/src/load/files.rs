@@ -32,6 +32,21 @@ struct Found {
 /// Loads files, folders and built-in sets, in the order given. With no path, that is `./cases`
 /// if it exists, or else the built-in library.
 pub fn sets(paths: &[PathBuf]) -> Result<Vec<Set>> {
+    let found = find_all(paths)?;
+    let loaded: Vec<_> =
+        found.par_iter().zip(names(&found)).map(|(f, name)| f.load(name)).collect();
+    let mut diagnostics = Diagnostics::default();
+    let sets = loaded.into_iter().filter_map(|set| set.map_err(|own| diagnostics.append(own)).ok());
+    let sets = sets.collect();
+    diagnostics.finish().map(|()| sets)
+}
+
+/// A path for each set that [`sets`] would load, by which it loads that one alone.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(find_all(paths)?.into_iter().map(|found| found.path).collect())
+}
+
+fn find_all(paths: &[PathBuf]) -> Result<Vec<Found>> {
     let mut found = match paths {
         [] if Path::new(DEFAULT_FOLDER).is_dir() => walk(Path::new(DEFAULT_FOLDER))?,
         [] => built_in(&LIBRARY),
@@ -45,13 +60,7 @@ pub fn sets(paths: &[PathBuf]) -> Result<Vec<Set>> {
         let real = file.built_in.is_none().then(|| file.path.canonicalize().ok()).flatten();
         seen.insert(real.unwrap_or_else(|| file.path.clone()))
     });
-
-    let loaded: Vec<_> =
-        found.par_iter().zip(names(&found)).map(|(f, name)| f.load(name)).collect();
-    let mut diagnostics = Diagnostics::default();
-    let sets = loaded.into_iter().filter_map(|set| set.map_err(|own| diagnostics.append(own)).ok());
-    let sets = sets.collect();
-    diagnostics.finish().map(|()| sets)
+    Ok(found)
 }
 
 /// Sets of the library by name, whatever files the working folder has.
@@ -133,7 +142,7 @@ fn find(path: &Path) -> Result<Vec<Found>> {
     };
     let word = path.to_string_lossy();
     let all = || built_in(&LIBRARY).into_iter().chain(built_in(&SWEEPS));
-    if let Some(set) = all().find(|set| stem(&set.path) == word) {
+    if let Some(set) = all().find(|set| stem(&set.path) == word || set.path == path) {
         return Ok(vec![set]);
     }
     let names: Vec<String> = all().map(|set| stem(&set.path)).collect();

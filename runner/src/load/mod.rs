@@ -19,7 +19,7 @@ mod wire;
 
 pub use cases::{Cases, MAX_LISTED, MAX_SWEPT, Part, Way, Written};
 pub use eval::eval_test;
-pub use files::{library, pinned_faults, set_from_text, sets};
+pub use files::{files, library, pinned_faults, set_from_text, sets};
 pub use known::{Sort, add_known, add_known_to_recorded};
 pub use programs::{ENDING, Environment, ProgramTest, Tolerance};
 pub use set::{Body, ExprTest, Set, Test};

@@ -2,17 +2,18 @@
 
 use crate::lang::{Type, Value};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// Counts of cases on a grid of [`SIDE`](Self::SIDE) buckets by as many. Only the buckets that
 /// some case fell in take room.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FailureMap {
     cells: FxHashMap<[u8; 2], Tally>,
     /// For each operand, the least and the greatest value met in each bucket.
     spans: [FxHashMap<u8, (Value, Value)>; 2],
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub ran: u64,
     pub failed: u64,

@@ -8,7 +8,7 @@ use std::ops::Add;
 use std::sync::Arc;
 use std::time::Duration;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub status: Status,
     pub totals: Totals,
@@ -32,7 +32,7 @@ pub struct Verdict {
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Pass,
     Fail,
@@ -40,7 +40,7 @@ pub enum Status {
 }
 
 /// Each case counts once, however many variants ran it. All but `tests` count cases.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
     pub tests: u64,
     pub cases: u64,
@@ -57,7 +57,7 @@ pub struct Totals {
 }
 
 /// What one target did with some cases. Each case counts once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     /// Those that gave an outcome.
     pub cases: u64,
@@ -101,7 +101,7 @@ impl Add for Totals {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetResult {
     pub name: String,
     /// Everything that executed its code; empty if nothing did.
@@ -110,7 +110,7 @@ pub struct TargetResult {
     pub processes: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ArmResult {
     pub arm: Arm,
     pub cases: u64,
@@ -126,7 +126,7 @@ pub struct Tool {
     pub version: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestResult {
     pub info: Arc<TestInfo>,
     pub totals: Totals,
@@ -147,7 +147,7 @@ pub struct TestResult {
 /// Up to this many cases, a test's outcomes are reported even when it passes.
 pub const FEW_CASES: u64 = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,
     /// Those that differ from the claim; with no claim, all that took part.
@@ -164,7 +164,7 @@ pub struct Failure {
 }
 
 /// One case, with what everything made of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Example {
     /// Its place among the test's cases.
     pub index: u64,
@@ -174,14 +174,14 @@ pub struct Example {
     pub outcomes: Vec<Observed>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Case {
     /// The bits of an operand for each of [`TestInfo::inputs`].
     Operands(Vec<u128>),
     Label(Label),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observed {
     /// The variants that gave this outcome: never none, and all of one target.
     pub variants: Vec<Variant>,
@@ -189,7 +189,7 @@ pub struct Observed {
     pub standing: Standing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Standing {
     Agrees,
@@ -198,7 +198,7 @@ pub enum Standing {
 }
 
 /// A known difference that occurred.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnownResult {
     pub entry: Known,
     pub targets: Vec<String>,
@@ -206,7 +206,7 @@ pub struct KnownResult {
     pub example: Example,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SkipResult {
     pub skip: Arc<Skip>,
     /// `None` where it is no one target's.

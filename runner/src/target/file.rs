@@ -6,26 +6,35 @@ use crate::model::Result;
 use crate::process::find_program;
 use crate::source::yaml::{self, Form, Map, Text};
 use crate::source::{Diagnostics, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::Path;
 use target_lexicon::{OperatingSystem, Triple};
 
-#[derive(Deserialize)]
+/// An ISA with a feature level, and a way to run its code.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct TargetFile {
+pub struct TargetFile {
     about: Option<Text>,
+    /// The built-in target to start from.
     extends: Option<Text>,
+    /// A Linux triple, as Rust spells it.
     triple: Option<Text>,
+    /// Other spellings of a built-in target's name.
     #[serde(default)]
     aliases: yaml::List,
+    /// Cranelift settings and presets.
     flags: Option<Form<Map<Text>>>,
+    /// Always run under QEMU, with this `-cpu`.
     cpu: Option<Text>,
+    /// Run with this command, which gets the binary as its last argument.
     run: Option<yaml::List>,
+    /// How other compilers are told of the target.
     #[serde(default)]
     toolchain: ToolchainFile,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ToolchainFile {
     gcc_prefix: Option<Text>,
@@ -37,7 +46,7 @@ struct ToolchainFile {
 
 impl TargetFile {
     /// Makes a target, which may build on one of `bases`.
-    pub fn resolve(&self, source: &Source, bases: &[Target]) -> Result<Target> {
+    pub(super) fn resolve(&self, source: &Source, bases: &[Target]) -> Result<Target> {
         let mut target = self.base(source, bases)?;
         target.level = source.path().file_stem().unwrap_or_default().display().to_string();
         target.name = target.level.clone();

@@ -15,6 +15,7 @@ mod trap;
 
 pub use catch::catch;
 pub use cranelift::{CRANELIFT, Cranelift, Origin};
+pub use file::TargetFile;
 pub use flags::check_flag;
 pub use isa::Isa;
 pub use launcher::{Emulate, Launcher, Unavailable};

@@ -13,6 +13,7 @@ pub use construct::Construct;
 pub use spelling::{Choice, Means, Order, Spelling, uses};
 pub use template::{Part, Slot, Template};
 pub use traps::{Refusals, Traps};
+pub use wire::File as CompilerFile;
 
 use crate::lang::{self, Expr, Node, Program, Use};
 use crate::model::{Arm, Error, Opt, Result};

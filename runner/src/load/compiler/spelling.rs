@@ -13,7 +13,7 @@ use std::sync::Arc;
 use strum::VariantArray;
 
 /// The order in which a language evaluates operands and arguments.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Order {
     #[default]

@@ -2,50 +2,70 @@
 
 use super::Order;
 use crate::source::yaml::{Form, List, Map, Text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::num::NonZeroUsize;
 
-#[derive(Deserialize)]
+/// How another language spells ours, and how to build and read its harness.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct File {
-    pub about: Option<Text>,
-    pub extends: Option<Text>,
-    pub version: Option<Text>,
-    pub source: Option<Text>,
-    pub build: Option<Text>,
-    pub run: Option<Text>,
+#[schemars(rename = "CompilerFile")]
+pub struct File {
+    pub(super) about: Option<Text>,
+    /// A built-in compiler, or a file, to start from.
+    pub(super) extends: Option<Text>,
+    /// A shell line that prints the version.
+    pub(super) version: Option<Text>,
+    /// The name of the file that the harness is written to.
+    pub(super) source: Option<Text>,
+    /// A shell line that makes `"$OUT"` from `"$SOURCE"`.
+    pub(super) build: Option<Text>,
+    /// A shell line that starts the harness, where `$OUT` is no binary.
+    pub(super) run: Option<Text>,
+    /// `$OPT` at the levels `none` and `speed`.
     #[serde(default)]
-    pub opt: Map<Text>,
+    pub(super) opt: Map<Text>,
+    /// Variables for every line and for the harness.
     #[serde(default)]
-    pub env: Map<Text>,
-    pub order: Option<Order>,
+    pub(super) env: Map<Text>,
+    pub(super) order: Option<Order>,
+    /// How each type is spelt. What is absent is skipped.
     #[serde(default)]
-    pub types: Map<Text>,
+    pub(super) types: Map<Text>,
     #[serde(default)]
-    pub values: Map<Node>,
+    pub(super) values: Map<Node>,
+    /// How each operator is spelt, and what it `means` where that is not our rule.
     #[serde(default)]
-    pub operators: Map<Node>,
+    pub(super) operators: Map<Node>,
     #[serde(default)]
-    pub statements: Map<Node>,
+    pub(super) statements: Map<Node>,
     #[serde(default)]
-    pub arrays: Map<Node>,
+    pub(super) arrays: Map<Node>,
+    /// The source of one case in each arm.
     #[serde(default)]
-    pub arms: Map<Node>,
-    pub constant: Option<Constant>,
-    pub harness: Option<Harness>,
-    pub traps: Option<Vec<Trap>>,
-    pub refusals: Option<Refusals>,
+    pub(super) arms: Map<Node>,
+    /// What the language can evaluate while compiling.
+    pub(super) constant: Option<Constant>,
+    /// The program around the cases.
+    pub(super) harness: Option<Harness>,
+    /// The signals, exit codes and messages that mean a trap. Any other end is a crash.
+    pub(super) traps: Option<Vec<Trap>>,
+    /// How to read the compiler's errors, and which of them stand for traps.
+    pub(super) refusals: Option<Refusals>,
+    /// How to count what was folded or inlined.
     #[serde(default)]
-    pub proofs: Map<Text>,
-    pub checks: Option<Text>,
+    pub(super) proofs: Map<Text>,
+    /// A shell line that prints how many checks of `$KIND` a build has left.
+    pub(super) checks: Option<Text>,
 }
 
 /// A template, or a map of `code`, `define`, `means` and types.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(!transparent)]
 pub(super) struct Node(pub Form<Map<Node>>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Constant {
     /// With it, the rest of the file's spelling holds too, but for these operators.
@@ -58,7 +78,7 @@ pub(super) struct Constant {
     pub statements: Map<Node>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Harness {
     pub code: Text,
@@ -69,14 +89,14 @@ pub(super) struct Harness {
     pub buffered: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Group {
     pub size: NonZeroUsize,
     pub code: Text,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Trap {
     pub signal: Option<Text>,
@@ -85,7 +105,7 @@ pub(super) struct Trap {
     pub reason: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Refusals {
     #[serde(default)]
@@ -95,7 +115,7 @@ pub(super) struct Refusals {
     pub traps: Vec<RefusedTrap>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RefusedTrap {
     pub message: Text,

@@ -1,0 +1,228 @@
+//! The release gate: the user's sets, `selftest`, seeded searches and a generated stress corpus.
+//!
+//! This process compiles nothing. Each step runs the runner again as a child, bounded in time and
+//! memory, so whatever a compiler does ends as a finding about one step.
+//!
+//! Only the corpus is repeated. The user's sets run once, and their artifacts are not compared.
+
+mod artifacts;
+pub mod checks;
+mod child;
+mod corpus;
+mod evidence;
+mod findings;
+mod folder;
+mod invalid;
+mod merge;
+mod profile;
+mod repeats;
+mod sanitizers;
+mod steps;
+
+pub use child::hand_over;
+pub use profile::{Allowance, Profile};
+
+use crate::matrix::{Settings, Workers};
+use crate::model::{Error, Result, SkipReason, Status, TestResult, Verdict};
+use crate::process::{Bounds, Monitor};
+use crate::report::Progress;
+use crate::target::Need;
+use evidence::Evidence;
+use findings::{Findings, worst};
+use folder::Folder;
+use serde_json::{Map, Value, json};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use steps::Task;
+
+/// A compiler that hangs does so in most steps. After this many, no further step starts.
+const TIMEOUTS: usize = 3;
+
+pub struct Request {
+    pub profile: Profile,
+    pub allowance: Allowance,
+    /// For the whole gate.
+    pub budget: Option<Duration>,
+    /// The user's sets, as `matrix` takes them.
+    pub paths: Vec<PathBuf>,
+    /// A step is taken if its name contains one of these, or if there are none.
+    pub filters: Vec<String>,
+    /// Where generated files go.
+    pub folder: PathBuf,
+    /// Its rerun options are those of the gate itself.
+    pub settings: Settings,
+    /// The options that tell a child of the targets, compilers, arms and levels.
+    pub variants: Vec<String>,
+    /// Those that tell it what counts as a failure.
+    pub judging: Vec<String>,
+}
+
+/// What the steps of one run share.
+struct Gate<'a> {
+    request: &'a Request,
+    runner: PathBuf,
+    folder: Folder,
+    monitor: Monitor,
+    timeouts: AtomicUsize,
+}
+
+/// The verdict, and more fields for its JSON report.
+pub fn run(request: &Request) -> Result<(Verdict, Map<String, Value>)> {
+    let started = Instant::now();
+    let bounds = Bounds { timeout: request.allowance.time, budget: request.budget, crashes: None };
+    let gate = Gate {
+        request,
+        runner: std::env::current_exe().map_err(|cause| Error::io("find the runner", cause))?,
+        folder: Folder::claim(request.folder.clone())?,
+        monitor: Monitor::new(bounds)?,
+        timeouts: AtomicUsize::new(0),
+    };
+    let mut verdict = merge::blank(&request.settings);
+    let mut steps = gate.steps()?;
+    let all = steps.len();
+    steps.retain(|(name, _)| request.takes(name));
+    if steps.is_empty() {
+        return Err(Error::new(
+            "nothing selected: --filter takes part of a step's name, which starts with sets/, \
+             selftest, search/, corpus/, checks, invalid/ or sanitized/",
+        ));
+    }
+    if steps.len() < all {
+        verdict.not_checked.push(format!("{} steps that --filter left out", all - steps.len()));
+    }
+    let complete = steps.len() == all;
+    verdict.objections = gate.unavailable_targets();
+    if !verdict.objections.is_empty() {
+        steps.clear();
+    }
+    let found = gate.take_all(&steps)?;
+    verdict.objections.extend(idle_parts(&steps, &found, &verdict));
+    let extra = conclude(request, complete, &steps, found, &mut verdict);
+    verdict.elapsed = started.elapsed();
+    Ok((verdict, extra))
+}
+
+impl Request {
+    fn takes(&self, step: &str) -> bool {
+        let matches = |filter: &String| {
+            filter.strip_prefix('=').map_or_else(|| step.contains(filter), |exact| exact == step)
+        };
+        self.filters.is_empty() || self.filters.iter().any(matches)
+    }
+}
+
+impl Gate<'_> {
+    /// Every target has to run, even one that came with `all`.
+    fn unavailable_targets(&self) -> Vec<String> {
+        let settings = &self.request.settings;
+        let each = settings.targets.iter().filter_map(|selected| {
+            let why = selected.target.launcher(&[], settings.emulate, &self.monitor).err()?;
+            why.into_skip(&selected.target, Need::Required).err()
+        });
+        each.map(|error| error.to_string()).collect()
+    }
+
+    fn take_all(&self, steps: &[(String, Task)]) -> Result<Vec<Findings>> {
+        let progress = Progress::new(Some(steps.len() as u64), "steps");
+        let found = Workers::new().each(steps, |(name, task)| {
+            let mut findings = Findings::new(name);
+            if self.timeouts.load(Ordering::Relaxed) >= TIMEOUTS {
+                findings.object(format_args!("not run, after {TIMEOUTS} processes had timed out"));
+            } else {
+                self.take(task, &mut findings)?;
+            }
+            progress.advance(1);
+            Ok(findings)
+        });
+        progress.finish();
+        found
+    }
+}
+
+/// One set may be skipped on a target, but the user's sets may not all be, nor the whole corpus;
+/// and sanitizers have to work somewhere.
+fn idle_parts(steps: &[(String, Task)], found: &[Findings], whole: &Verdict) -> Vec<String> {
+    let part = |belongs: fn(&Task) -> bool| {
+        let own = steps.iter().zip(found).filter(|((_, task), _)| belongs(task));
+        let own: Vec<_> = own.map(|(_, findings)| findings).collect();
+        let passes = !own.is_empty() && own.iter().all(|it| it.status() == Status::Pass);
+        passes.then(|| Vec::from_iter(own.into_iter().flat_map(|findings| &findings.verdicts)))
+    };
+    let mut objections = Vec::new();
+    for (name, verdicts) in [
+        ("the sets", part(|task| matches!(task, Task::Sets(_)))),
+        ("the corpus", part(|task| matches!(task, Task::Large(_) | Task::Kernels))),
+    ] {
+        let Some(verdicts) = verdicts else { continue };
+        for (place, target) in whole.targets.iter().enumerate() {
+            let compared = |test: &TestResult| {
+                let alone =
+                    test.skips.iter().filter(|it| it.skip.reason == SkipReason::NotCompared);
+                test.targets[place].cases > alone.map(|skip| skip.cases).max().unwrap_or(0)
+            };
+            if !verdicts.iter().flat_map(|verdict| &verdict.tests).any(compared) {
+                objections.push(format!("no case of {name} was compared on {}", target.name));
+            }
+        }
+    }
+    if part(|task| matches!(task, Task::Sanitized(_))).is_some_and(|ran| ran.is_empty()) {
+        objections.push("no sanitizer works on any of the targets".to_owned());
+    }
+    objections
+}
+
+/// Completes the verdict from what the steps found, and gives the evidence.
+fn conclude(
+    request: &Request,
+    complete: bool,
+    steps: &[(String, Task)],
+    mut found: Vec<Findings>,
+    verdict: &mut Verdict,
+) -> Map<String, Value> {
+    let own = (!verdict.objections.is_empty()).then_some(Status::NoVerdict);
+    verdict.status = worst(found.iter().map(Findings::status).chain(own));
+    let mut parts = Vec::new();
+    for ((name, task), findings) in steps.iter().zip(&mut found) {
+        findings.step.ok = findings.status() == Status::Pass;
+        let prefix = match task {
+            Task::Sets(_) => String::new(),
+            Task::Large(_) | Task::Kernels => "corpus/".to_owned(),
+            _ => format!("{name}/"),
+        };
+        parts.extend(findings.verdicts.drain(..).map(|part| (prefix.clone(), part)));
+    }
+    parts.sort_by(|a, b| a.0.cmp(&b.0));
+    parts.into_iter().for_each(|(prefix, part)| merge::absorb(verdict, part, &prefix));
+
+    let mut extra = Map::new();
+    let mut evidence = Evidence {
+        format: evidence::FORMAT,
+        profile: request.profile,
+        seed: corpus::SEED,
+        complete,
+        repeats: request.profile.repeats(),
+        process_seconds: request.allowance.time.as_secs_f64(),
+        process_memory_bytes: request.allowance.memory,
+        sizes: Vec::new(),
+        checks: Vec::new(),
+        steps: Vec::new(),
+    };
+    for findings in found {
+        if !findings.faults.is_empty() {
+            let filter = format!("={}", findings.step.name);
+            let rerun = request.settings.command(["qualify", "--filter", &filter]);
+            merge::add_faults(verdict, &findings, rerun);
+        }
+        verdict.objections.extend(findings.objections);
+        verdict.not_checked.extend(findings.not_checked);
+        verdict.notes.extend(findings.notes);
+        extra.extend(findings.planted.map(|planted| ("faults".to_owned(), planted)));
+        evidence.sizes.extend(findings.size);
+        evidence.checks.extend(findings.checks);
+        evidence.steps.push(findings.step);
+    }
+    verdict.notes.splice(0..0, evidence.sentences());
+    extra.insert("qualify".to_owned(), json!(evidence));
+    extra
+}
