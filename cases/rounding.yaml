@@ -54,7 +54,21 @@ tests:
     over: &signs [0.0, -0.0, 1.0, 0.1]
   - {name: negated_addend, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(b, -c)", over: *signs}
   - {name: negated_both, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(-b, -c)", over: *signs}
-  - {name: negated_result, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "-a.mul_add(b, c)", over: *signs}
+
+  - name: negated_result
+    for: {T: *floats}
+    inputs: {a: T, b: T, c: T}
+    expr: -a.mul_add(b, c)
+    over: *signs
+    known:
+      - targets: [aarch64, riscv64]
+        compiler: c
+        version: "12"
+        arms: [runtime, mixed]
+        opt: [speed]
+        kind: value
+        count: 12
+        why: gcc gives +0.0 for the negation of a fused sum that is +0.0.
 
   - name: error_of_a_product
     for: {T: *floats}

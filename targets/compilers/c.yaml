@@ -263,6 +263,15 @@ harness:
     DEFINE_TRAP(conversion, "conversion")
     DEFINE_TRAP(bounds, "bounds")
 
+    #ifdef __clang__
+    /* On some ISAs clang calls this for a checked i128 product, and gcc's library lacks it. */
+    __attribute__((weak)) i128 __muloti4(i128 a, i128 b, int *overflow) {
+      u128 size, most = ((u128)1 << 127) - ((a < 0) == (b < 0));
+      *overflow = __builtin_mul_overflow(a < 0 ? -(u128)a : a, b < 0 ? -(u128)b : b, &size) || size > most;
+      return (u128)a * b;
+    }
+    #endif
+
     static inline u64 reverse(u64 x) {
       x = (x & 0x5555555555555555u) << 1 | (x >> 1 & 0x5555555555555555u);
       x = (x & 0x3333333333333333u) << 2 | (x >> 2 & 0x3333333333333333u);
