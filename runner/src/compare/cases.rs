@@ -67,7 +67,8 @@ impl Cursor<'_> {
                 _ => continue,
             };
             let cases = stretch.cases();
-            if cases.start < end || Some(cases.end) > info.cases {
+            // A function without run lines gains a case where it fails to compile.
+            if cases.start < end || Some(cases.end) > info.cases.map(|cases| cases.max(1)) {
                 return Err(record.damaged());
             }
             self.cases += cases.end - cases.start;
@@ -100,7 +101,7 @@ pub(super) fn judge(
     let mut cursors: Vec<_> = sources.iter().map(cursor).collect();
     cursors.iter_mut().try_for_each(|cursor| cursor.advance(judge, test, info))?;
 
-    let mut done = 0;
+    let (mut done, mut judged) = (0, 0);
     loop {
         let ranges = cursors.iter().filter_map(|cursor| Some(cursor.stretch.as_ref()?.cases()));
         let Some(start) = ranges.clone().map(|cases| cases.start.max(done)).min() else { break };
@@ -108,6 +109,7 @@ pub(super) fn judge(
             .map(|cases| if cases.start > start { cases.start } else { cases.end })
             .min()
             .unwrap_or(start);
+        judged += done - start;
         let stretches = cursors.iter_mut().filter_map(|cursor| cursor.stretch.as_mut());
         judge_together(
             judge,
@@ -121,6 +123,10 @@ pub(super) fn judge(
         }) {
             cursor.advance(judge, test, info)?;
         }
+    }
+    for (cursor, source) in cursors.iter().zip(sources) {
+        let missing = expected(source).min(judged).saturating_sub(cursor.cases);
+        judge.cut_off(test, cursor.run.targets(), missing);
     }
     Ok(cursors
         .iter()
@@ -221,7 +227,8 @@ fn cut(table: &mut Table, info: &TestInfo, cases: &Range<u64>) -> Table {
 }
 
 /// Outcomes of one compiler meet in one panel, under the earlier record's claims, so that two
-/// releases that each agree with a folder of their own still have to agree with each other.
+/// releases that each agree with a folder of their own still have to agree with each other. A later
+/// record's claim that says something else is kept too, or its folder's faults would vanish.
 fn join(table: &mut Table, other: Table) {
     table.proofs.extend(other.proofs);
     for panel in other.panels {
@@ -238,6 +245,14 @@ fn join(table: &mut Table, other: Table) {
             .iter_mut()
             .find(|ours| ours.claims == panel.claims || compiled_alike(ours))
         {
+            Some(ours)
+                if std::iter::zip(&ours.claims, &panel.claims).any(|(ours, theirs)| {
+                    theirs.computed.is_some() && theirs.computed != ours.computed
+                }) =>
+            {
+                ours.columns.extend(panel.columns.iter().cloned());
+                table.panels.push(panel);
+            }
             Some(ours) => ours.columns.extend(panel.columns),
             None => table.panels.push(panel),
         }

@@ -11,11 +11,13 @@ use crate::judge::{self, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{self, Sort};
 use crate::matrix::{Settings, own_tools};
 use crate::model::{Error, Known, Result, Status, TestInfo, Tool, Verdict};
-use crate::plan::Selection;
+
 use crate::record::Record;
+use crate::target::built_in_named;
 use printed::Captured;
 use runs::Run;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -29,7 +31,7 @@ struct Matched {
 }
 
 /// Tests are the same if their content is. Where one run has it twice, they pair up in order.
-fn match_tests(runs: &[Run], selection: &Selection) -> Vec<Matched> {
+fn match_tests(runs: &[Run]) -> Vec<Matched> {
     let mut matched: Vec<Matched> = Vec::new();
     let mut known: FxHashMap<(Fingerprint, usize), usize> = FxHashMap::default();
     for (run, tests) in runs.iter().map(|run| &run.header().tests).enumerate() {
@@ -61,7 +63,7 @@ fn match_tests(runs: &[Run], selection: &Selection) -> Vec<Matched> {
             info.known.extend(new);
         }
     }
-    matched.retain(|test| selection.takes(&test.info));
+
     matched
 }
 
@@ -78,7 +80,9 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
     let mut runs = runs::group(records)?;
     let mut targets = runs::name_targets(&mut runs);
     let captured = Captured::name(plain, &mut targets);
-    let mut matched = match_tests(&runs, &settings.selection);
+    let mut matched = match_tests(&runs);
+    settings.selection.refuse_idle_filters(matched.iter().map(|test| &test.info))?;
+    matched.retain(|test| settings.selection.takes(&test.info));
     refuse_strangers(&runs, &matched)?;
     let host = captured.host(&mut matched, runs.is_empty())?;
 
@@ -118,6 +122,7 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
         }
     }
 
+    let settings = as_recorded(settings, &runs);
     let mut verdict = judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: tools(&runs),
@@ -140,10 +145,21 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
     Ok(verdict)
 }
 
-fn refuse_strangers(runs: &[Run], matched: &[Matched]) -> Result<()> {
-    if matched.is_empty() && !runs.is_empty() {
-        return Err(Error::new("nothing selected: no recorded test matches --filter"));
+/// Adds what the recorded runs asked of their targets, and names them in rerun commands.
+fn as_recorded(settings: &Settings, runs: &[Run]) -> Settings {
+    let mut settings = settings.clone();
+    settings.demands.targets.extend(runs.iter().flat_map(Run::required));
+    let all = runs.iter().flat_map(|run| &run.header().targets).map(|(name, _)| name);
+    // A record does not say where a user's own target file is.
+    let built_in = all.filter_map(|name| Some(built_in_named(name).ok()?.level.clone()));
+    let levels = Vec::from_iter(BTreeSet::from_iter(built_in));
+    if !levels.is_empty() {
+        settings.rerun_options.extend(["--targets".to_owned(), levels.join(",")]);
     }
+    settings
+}
+
+fn refuse_strangers(runs: &[Run], matched: &[Matched]) -> Result<()> {
     let shares = |run| {
         matched
             .iter()

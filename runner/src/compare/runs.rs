@@ -148,6 +148,10 @@ impl Run {
         all
     }
 
+    pub fn targets(&self) -> impl Iterator<Item = &String> {
+        self.names.values()
+    }
+
     pub fn target(&self, own: &str) -> Result<&String> {
         self.names.get(own).ok_or_else(|| self.records[0].damaged())
     }
@@ -163,6 +167,11 @@ impl Run {
         all.filter(|(own, _)| self.names.get(own).is_some_and(|name| name == target))
             .map(|(_, processes)| processes)
             .sum()
+    }
+
+    /// What the targets on which some case had to run are called in the comparison.
+    pub fn required(&self) -> impl Iterator<Item = String> {
+        self.header().required.iter().filter_map(|own| self.names.get(own)).cloned()
     }
 
     pub fn stops(&self) -> impl Iterator<Item = Stop> {

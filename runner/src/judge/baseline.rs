@@ -9,6 +9,12 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+/// The most failing outcomes of one test that are kept: some 70 MB. A sweep can have billions.
+pub(super) const MOST_WRONG: usize = 1 << 20;
+
+/// Counts of skipped cases, by reason and target.
+type Skips = BTreeMap<(SkipReason, Option<String>), u64>;
+
 /// The start of a BLAKE3 hash of a value's serialised form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Fingerprint([u8; 12]);
@@ -24,7 +30,7 @@ impl Fingerprint {
         Self::of(&(&info.name, Vec::from_iter(info.code.split_whitespace()), &info.inputs))
     }
 
-    pub(super) fn of_case(info: &TestInfo, rows: &Rows, row: usize) -> Self {
+    fn of_case(info: &TestInfo, rows: &Rows, row: usize) -> Self {
         match rows {
             Rows::Operands(all) => Self::of(&&all[row * info.inputs.len()..][..info.inputs.len()]),
             Rows::Labels(all) => Self::of(&all[row].text),
@@ -32,7 +38,7 @@ impl Fingerprint {
     }
 
     /// `None` stands for the folder.
-    pub(super) fn of_variant(variant: Option<&Variant>) -> Self {
+    fn of_variant(variant: Option<&Variant>) -> Self {
         Self::of(&variant.map(|it| (&it.site.level, &it.site.compiler, it.arm, it.opt, &it.detail)))
     }
 }
@@ -46,7 +52,15 @@ pub struct Wrong {
 }
 
 impl Wrong {
-    pub(super) fn new(case: Fingerprint, variant: Option<&Variant>, outcome: &Outcome) -> Self {
+    /// Without a variant, the outcome is the folder's.
+    pub(super) fn new(
+        info: &TestInfo,
+        rows: &Rows,
+        row: usize,
+        variant: Option<&Variant>,
+        outcome: &Outcome,
+    ) -> Self {
+        let case = Fingerprint::of_case(info, rows, row);
         // What a nondeterministic case gave is different every time.
         let outcome =
             Some(outcome).filter(|outcome| !matches!(outcome, Outcome::Nondeterministic(_)));
@@ -58,8 +72,7 @@ impl Wrong {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blemishes {
     pub wrong: Vec<Wrong>,
-    /// How many cases were skipped, by reason and target.
-    pub skips: BTreeMap<(SkipReason, Option<String>), u64>,
+    pub skips: Skips,
 }
 
 #[derive(Debug, Default)]
@@ -70,7 +83,7 @@ pub struct Baseline {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Excuses {
     pub wrong: FxHashSet<Wrong>,
-    pub skips: BTreeMap<(SkipReason, Option<String>), u64>,
+    pub skips: Skips,
 }
 
 impl Baseline {
@@ -85,10 +98,14 @@ impl Baseline {
 }
 
 /// One test's failures in this run, beside those of the baseline.
-#[derive(Default)]
 pub(super) struct History {
     pub before: Arc<Excuses>,
-    pub wrong: BTreeSet<Wrong>,
+    /// `None` once there are more than [`MOST_WRONG`], whichever of them came first.
+    wrong: Option<BTreeSet<Wrong>>,
+    /// The cases that were wrong before and are not known to be wrong now.
+    mended: FxHashSet<Fingerprint>,
+    /// Cases with one outcome and no claim, which only being recorded kept from being skips.
+    lone: Skips,
     variants: FxHashSet<Fingerprint>,
 }
 
@@ -96,7 +113,9 @@ impl History {
     pub fn new(test: &TestInfo, baseline: Option<&Baseline>) -> Self {
         let before = baseline.and_then(|baseline| baseline.tests.get(&Fingerprint::of_test(test)));
         let variants = [Fingerprint::of_variant(None)].into_iter().collect();
-        Self { before: before.cloned().unwrap_or_default(), wrong: BTreeSet::new(), variants }
+        let before = before.cloned().unwrap_or_default();
+        let mended = before.wrong.iter().map(|wrong| wrong.case).collect();
+        Self { before, wrong: Some(BTreeSet::new()), mended, lone: Skips::new(), variants }
     }
 
     pub fn took_part(&mut self, variant: &Variant) {
@@ -107,19 +126,67 @@ impl History {
 
     /// Notes an outcome that fails, and says whether the baseline has it too.
     pub fn excuses(&mut self, wrong: Wrong) -> bool {
-        self.wrong.insert(wrong);
-        self.before.wrong.contains(&wrong)
+        self.wrong.iter_mut().for_each(|all| _ = all.insert(wrong));
+        self.wrong.take_if(|all| all.len() > MOST_WRONG);
+        self.mended.remove(&wrong.case);
+        self.had(&wrong)
+    }
+
+    pub fn had(&self, wrong: &Wrong) -> bool {
+        self.before.wrong.contains(wrong)
+    }
+
+    /// Notes a case that is now a known difference, and so has not been fixed.
+    pub fn is_known(&mut self, info: &TestInfo, rows: &Rows, row: usize) {
+        if !self.mended.is_empty() {
+            self.mended.remove(&Fingerprint::of_case(info, rows, row));
+        }
+    }
+
+    pub fn is_lone(&mut self, target: &str, cases: u64) {
+        *self.lone.entry((SkipReason::NotCompared, Some(target.to_owned()))).or_default() += cases;
+    }
+
+    pub fn has_too_many(&self) -> bool {
+        self.wrong.is_none()
+    }
+
+    pub fn blemishes(&self, mut skips: Skips) -> Blemishes {
+        skips.extend(self.lone.clone());
+        Blemishes { wrong: self.wrong.iter().flatten().copied().collect(), skips }
     }
 
     /// How many cases were wrong before on a variant that ran again, and are wrong nowhere now.
     pub fn fixed(&self) -> usize {
-        let still: FxHashSet<_> = self.wrong.iter().map(|wrong| wrong.case).collect();
         let retried =
             self.before.wrong.iter().filter(|wrong| self.variants.contains(&wrong.variant));
         retried
             .map(|wrong| wrong.case)
-            .filter(|case| !still.contains(case))
+            .filter(|case| self.mended.contains(case))
             .collect::<FxHashSet<_>>()
             .len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn failing_outcomes_past_the_limit_are_all_forgotten_and_still_fail() {
+        let wrong = |number: usize| {
+            let case = Fingerprint(*(number as u128).to_be_bytes().last_chunk().unwrap());
+            Wrong { case, variant: case, outcome: case }
+        };
+        let mut history = History {
+            before: Arc::default(),
+            wrong: Some((1..MOST_WRONG).map(wrong).collect()),
+            mended: FxHashSet::default(),
+            lone: Skips::new(),
+            variants: FxHashSet::default(),
+        };
+        assert!(!history.excuses(wrong(0)) && !history.has_too_many());
+        assert!(!history.excuses(wrong(MOST_WRONG)) && history.has_too_many());
+        assert_eq!(history.blemishes(Skips::new()), Blemishes::default());
     }
 }

@@ -1,8 +1,11 @@
 //! Lays one row of a table out for judging, and writes it up as an example.
 
+use super::baseline::{History, Wrong};
 use super::known;
 use super::row::{self, Finding, Given};
-use crate::model::{Case, Cell, Example, Observed, Panel, Rows, Standing, Table, TestInfo};
+use crate::model::{
+    Case, Cell, Example, Kind, Observed, Outcome, Panel, Rows, Standing, Table, TestInfo,
+};
 use smallvec::SmallVec;
 
 /// What is the same for every cell of a column.
@@ -10,6 +13,23 @@ pub(super) struct Heading {
     pub target: usize,
     /// The known differences that cover its variant.
     pub known: SmallVec<[usize; 2]>,
+}
+
+impl Heading {
+    /// The known differences that cover an outcome of this column, which differs as `kind`.
+    pub fn entries_for(
+        &self,
+        info: &TestInfo,
+        rows: &Rows,
+        row: usize,
+        outcome: &Outcome,
+        kind: Kind,
+    ) -> impl Iterator<Item = usize> {
+        self.known.iter().copied().filter(move |&entry| {
+            let entry = &info.known[entry];
+            known::pins(entry, outcome, kind) && known::covers_case(entry, info, rows, row)
+        })
+    }
 }
 
 /// One case of one panel, and room for what is found about it.
@@ -36,10 +56,7 @@ impl<'a> Bench<'a> {
             }
         }));
         let known = |(column, outcome): Given, kind| {
-            headings[column].known.iter().copied().find(|&entry| {
-                let entry = &info.known[entry];
-                known::pins(entry, outcome, kind) && known::covers_case(entry, info, rows, row)
-            })
+            headings[column].entries_for(info, rows, row, outcome, kind).next()
         };
         row::judge(&panel.claims[row], &info.format, &self.given, known, &mut self.findings);
     }
@@ -47,6 +64,7 @@ impl<'a> Bench<'a> {
 
 pub(super) fn example(
     info: &TestInfo,
+    history: Option<&History>,
     table: &Table,
     panel: &Panel,
     headings: &[Heading],
@@ -59,7 +77,14 @@ pub(super) fn example(
         let (target, variant) = (headings[column].target, panel.columns[column].variant.clone());
         let standing = match finding {
             Finding::Agrees => Standing::Agrees,
-            Finding::Known(_) => Standing::Known,
+            Finding::Known(..) => Standing::Known,
+            Finding::Differs(_)
+                if history.is_some_and(|history| {
+                    history.had(&Wrong::new(info, &table.rows, row, Some(&variant), outcome))
+                }) =>
+            {
+                Standing::Known
+            }
             Finding::Differs(_) => Standing::Differs,
         };
         let alike = |(on, seen): &&mut (usize, Observed)| {

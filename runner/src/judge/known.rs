@@ -1,6 +1,6 @@
 //! Which variants and cases a known difference covers, and whether it still occurs as listed.
 
-use super::{Scope, Targets};
+use super::Targets;
 use crate::model::{
     Arm, CaseKey, Example, Host, Kind, Known, Opt, Outcome, Pin, Rows, TestInfo, Variant,
 };
@@ -47,6 +47,15 @@ pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
     }
 }
 
+/// How much of a test a run took in.
+#[derive(Clone, Copy)]
+pub(super) struct Reach<'a> {
+    /// Every case.
+    pub whole: bool,
+    pub arms: &'a [Arm],
+    pub opts: &'a [Opt],
+}
+
 /// What has been seen of one entry.
 #[derive(Clone, Default)]
 pub(super) struct Watch {
@@ -62,6 +71,14 @@ pub(super) struct OnTarget {
     /// Some case of the entry was not compared there, or failed in another way.
     pub undecided: bool,
     pub hits: u64,
+    /// Cases that it covers too, and that count as an earlier entry's.
+    pub shadowed: u64,
+}
+
+impl OnTarget {
+    fn occurrences(&self) -> u64 {
+        self.hits + self.shadowed
+    }
 }
 
 impl Watch {
@@ -75,29 +92,30 @@ impl Watch {
         hit
     }
 
-    /// How the difference has changed, on each target where it has. `whole` says that the run
-    /// reached every case of the test.
-    pub fn changes(
-        &self,
-        entry: &Known,
-        info: &TestInfo,
-        scope: &Scope,
-        whole: bool,
-    ) -> Vec<(usize, String)> {
+    /// How the difference has changed, on each target where it has.
+    pub fn changes(&self, entry: &Known, info: &TestInfo, reach: Reach) -> Vec<(usize, String)> {
         let mut changes = Vec::new();
         for (target, on) in self.targets.iter().enumerate() {
             let Some(variant) = &on.covered else { continue };
-            let decided = whole && !on.undecided && had_every_chance(entry, info, variant, scope);
+            let decided =
+                reach.whole && !on.undecided && had_every_chance(entry, info, variant, reach);
             match entry.pin {
                 Pin::Count { count, .. }
-                    if on.hits > count || decided && (1..count).contains(&on.hits) =>
+                    if on.hits > count || decided && (1..count).contains(&on.occurrences()) =>
                 {
+                    let cases = if count == 1 { "case" } else { "cases" };
                     changes.push((
                         target,
-                        format!("it is listed with {count} cases, and {} differ", on.hits),
+                        format!(
+                            "it is listed with {count} {cases}, and now has {}",
+                            on.occurrences()
+                        ),
                     ));
                 }
-                _ if decided && on.hits == 0 && self.should_have_occurred(entry, variant) => {
+                _ if decided
+                    && on.occurrences() == 0
+                    && self.should_have_occurred(entry, variant) =>
+                {
                     changes.push((target, "it no longer occurs".to_owned()));
                 }
                 _ => {}
@@ -114,17 +132,18 @@ impl Watch {
         }
         let same_isa =
             |on: &OnTarget| on.covered.as_ref().is_some_and(|other| other.site.isa == site.isa);
-        site.level == site.isa && !self.targets.iter().any(|on| on.hits > 0 && same_isa(on))
+        site.level == site.isa
+            && !self.targets.iter().any(|on| on.occurrences() > 0 && same_isa(on))
     }
 }
 
 /// Whether every arm and level that the entry may be about was chosen.
-fn had_every_chance(entry: &Known, info: &TestInfo, variant: &Variant, scope: &Scope) -> bool {
+fn had_every_chance(entry: &Known, info: &TestInfo, variant: &Variant, reach: Reach) -> bool {
     let arms = if entry.arms.is_empty() { Arm::VARIANTS } else { &entry.arms };
     let opts = if entry.opts.is_empty() { Opt::VARIANTS } else { &entry.opts };
-    let ran = |arm: &Arm| scope.arms.contains(arm) || !arm.applies_to(info.inputs.len());
+    let ran = |arm: &Arm| reach.arms.contains(arm) || !arm.applies_to(info.inputs.len());
     (variant.arm.is_none() || arms.iter().all(ran))
-        && (variant.opt.is_none() || opts.iter().all(|opt| scope.opts.contains(opt)))
+        && (variant.opt.is_none() || opts.iter().all(|opt| reach.opts.contains(opt)))
 }
 
 #[cfg(test)]

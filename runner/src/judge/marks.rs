@@ -1,7 +1,7 @@
 //! The marks that one case earns over all its cells.
 
 use super::Targets;
-use crate::model::{Arm, Cell, Kind, Skip};
+use crate::model::{Arm, Cell, Kind, Skip, SkipReason};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use strum::VariantArray;
@@ -26,6 +26,8 @@ pub(super) struct Marks {
     /// With the first panel that shows each.
     pub failures: SmallVec<[(Likeness, usize); 2]>,
     pub known: SmallVec<[(usize, Targets, usize); 2]>,
+    /// Entries, each with a target, that cover an outcome which an earlier entry took.
+    pub shadowed: SmallVec<[(usize, usize); 2]>,
 }
 
 impl Marks {
@@ -47,6 +49,24 @@ impl Marks {
             Some((_, targets, _)) => targets.insert(target),
             None => self.known.push((entry, Targets(1 << target), panel)),
         }
+    }
+
+    pub fn shadow(&mut self, entry: usize, target: usize) {
+        if !self.shadowed.contains(&(entry, target)) {
+            self.shadowed.push((entry, target));
+        }
+    }
+
+    /// The targets that skipped the case outright, and those that skipped it only in part.
+    pub fn skipped(&self) -> (Targets, Targets) {
+        let (mut outright, mut at_all) = (Targets::default(), Targets::default());
+        for &(ref skip, target) in &self.skips {
+            at_all.insert(target);
+            if !self.ran.contains(target) || skip.reason == SkipReason::NotCompared {
+                outright.insert(target);
+            }
+        }
+        (outright, at_all.without(outright))
     }
 
     /// Notes a cell that has no outcome.

@@ -64,6 +64,14 @@ impl Targets {
         self.0 |= 1 << target;
     }
 
+    fn contains(self, target: usize) -> bool {
+        self.0 >> target & 1 == 1
+    }
+
+    fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
     fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -74,6 +82,13 @@ impl Targets {
             self.0 &= self.0.wrapping_sub(1);
             first
         })
+    }
+}
+
+/// Their union.
+impl FromIterator<Self> for Targets {
+    fn from_iter<I: IntoIterator<Item = Self>>(each: I) -> Self {
+        Self(each.into_iter().fold(0, |all, targets| all | targets.0))
     }
 }
 
@@ -114,6 +129,13 @@ impl Judge {
         self.tally(test).expected += cases;
     }
 
+    /// Notes that a bound kept `cases` cases, which other targets ran, from running on these.
+    pub fn cut_off<'a>(&self, test: TestId, targets: impl Iterator<Item = &'a String>, cases: u64) {
+        let mut tally = self.tally(test);
+        targets.for_each(|name| tally.targets[self.scope.place(name)].not_run += cases);
+        tally.totals.not_run = tally.totals.not_run.max(cases);
+    }
+
     pub fn expected(&self, test: TestId) -> u64 {
         self.tally(test).expected
     }
@@ -121,9 +143,8 @@ impl Judge {
     /// What a baseline needs to know of a test, once all of it has been judged for a record.
     pub fn blemishes(&self, test: TestId) -> Blemishes {
         let tally = self.tally(test);
-        let wrong =
-            Vec::from_iter(tally.history.iter().flat_map(|history| history.wrong.iter().copied()));
-        Blemishes { wrong, skips: tally.skips_by_reason(&self.scope) }
+        let skips = tally.skips_by_reason(&self.scope);
+        tally.history.as_ref().map(|history| history.blemishes(skips)).unwrap_or_default()
     }
 
     /// Judges some cases. Returns the name of a target for each case that crashed there, unless
@@ -147,7 +168,7 @@ impl Judge {
     pub fn skip_claim(&self, test: TestId, skip: Arc<Skip>, is_first: bool) {
         let mut tally = self.tally(test);
         *tally.skips.entry((skip, None)).or_default() += 1;
-        tally.totals.skipped += u64::from(is_first);
+        tally.totals.partly_skipped += u64::from(is_first);
     }
 
     /// Counts a skip that no table shows, because what was skipped has no cases or never tells

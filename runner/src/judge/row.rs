@@ -6,8 +6,8 @@ use crate::model::{Claim, Expected, Format, Kind, Outcome};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Finding {
     Agrees,
-    /// With its entry's place among the test's known differences.
-    Known(usize),
+    /// With the place of the first entry that covers it, among the test's known differences.
+    Known(usize, Kind),
     Differs(Kind),
 }
 
@@ -46,7 +46,7 @@ pub(super) fn judge(
     let reference = computed.or(written.and_then(exact));
     let finding = |one: Given, reference| {
         let kind = kind::of_difference(one.1, reference, claim, format);
-        known(one, kind).map_or(Finding::Differs(kind), Finding::Known)
+        known(one, kind).map_or(Finding::Differs(kind), |entry| Finding::Known(entry, kind))
     };
 
     findings.clear();
@@ -74,7 +74,7 @@ pub(super) fn judge(
     unexplained.retain(|&place| {
         let Some(other) = rival(&admitted, given[place]) else { return true };
         findings[place] = finding(given[place], Some(other));
-        !matches!(findings[place], Finding::Known(_))
+        !matches!(findings[place], Finding::Known(..))
     });
     let disputed = unexplained.iter().any(|&place| rival(&unexplained, given[place]).is_some());
     for &place in &admitted {

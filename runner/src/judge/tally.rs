@@ -1,6 +1,6 @@
 //! The running counts of one test. Its memory does not grow with the number of cases.
 
-use super::baseline::{Fingerprint, History, Wrong};
+use super::baseline::{History, Wrong};
 use super::bench::{Bench, Heading, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
@@ -34,6 +34,8 @@ pub(super) struct Tally {
     pub totals: Totals,
     /// Cases that were compared with something, or recorded.
     pub compared: u64,
+    /// Cases that agreed without being listed.
+    pub unlisted: u64,
     pub targets: Vec<Counts>,
     pub sites: BTreeSet<Arc<Site>>,
     pub arms: [u64; Arm::VARIANTS.len()],
@@ -65,6 +67,7 @@ impl Tally {
             expected: 0,
             totals: Totals { tests: 1, ..Totals::default() },
             compared: 0,
+            unlisted: 0,
             targets: vec![Counts::default(); scope.targets.len()],
             sites: BTreeSet::new(),
             arms: Default::default(),
@@ -76,6 +79,17 @@ impl Tally {
             outcomes: Vec::new(),
             map: None,
         }
+    }
+
+    /// Counts the cases that were planned and never came as not run, on every target.
+    pub fn close(&mut self) {
+        let Totals { cases, skipped, partly_skipped, not_run, .. } = &mut self.totals;
+        let lost = self.expected.saturating_sub(*cases);
+        *cases += lost;
+        *not_run += lost;
+        self.targets.iter_mut().for_each(|counts| counts.not_run += lost);
+        // A case whose claim was skipped may then have been compared with nothing.
+        *partly_skipped = (*partly_skipped).min(*cases - *skipped);
     }
 
     /// Whether the run reached every case of the test.
@@ -125,22 +139,30 @@ impl Tally {
                 .for_each(|&entry| self.known[entry].targets[heading.target].undecided = true);
         }
         if !agreed.claimed {
-            self.without_claim(scope, &headings.iter().collect::<Vec<_>>(), &mut marks);
+            self.without_claim(
+                scope,
+                &headings.iter().collect::<Vec<_>>(),
+                agreed.cases,
+                &mut marks,
+            );
         }
         marks.compared &= !headings.is_empty();
         self.count(&marks, agreed.cases);
+        self.unlisted += agreed.cases;
         self.totals.traps += agreed.traps;
         marks.ran.iter().for_each(|target| self.targets[target].traps += agreed.traps);
     }
 
     /// Outcomes that have no claim show nothing unless another stands beside them.
-    fn without_claim(&mut self, scope: &Scope, ran: &[&Heading], marks: &mut Marks) {
+    fn without_claim(&mut self, scope: &Scope, ran: &[&Heading], cases: u64, marks: &mut Marks) {
         if let ([alone], LoneOutcomes::Skip) = (ran, scope.lone_outcomes) {
             marks.skip(
                 &Skip::new(SkipReason::NotCompared, "one outcome and no claim"),
                 alone.target,
             );
             marks.compared = false;
+        } else if let ([alone], Some(history)) = (ran, &mut self.history) {
+            history.is_lone(&scope.targets[alone.target], cases);
         }
         for (entry, watch) in self.known.iter_mut().enumerate() {
             if ran.iter().all(|heading| heading.known.contains(&entry)) {
@@ -237,7 +259,17 @@ impl Tally {
             let heading = &headings[column];
             match finding {
                 Finding::Agrees => {}
-                Finding::Known(entry) => marks.known(entry, heading.target, place),
+                Finding::Known(entry, kind) => {
+                    marks.known(entry, heading.target, place);
+                    for later in
+                        heading.entries_for(&self.info, &table.rows, row, outcome, kind).skip(1)
+                    {
+                        marks.shadow(later, heading.target);
+                    }
+                    if let Some(history) = &mut self.history {
+                        history.is_known(&self.info, &table.rows, row);
+                    }
+                }
                 Finding::Differs(kind) => {
                     match self.excuses(
                         &table.rows,
@@ -266,7 +298,7 @@ impl Tally {
         {
             let ran: SmallVec<[_; 8]> =
                 bench.given.iter().map(|&(column, _)| &headings[column]).collect();
-            self.without_claim(scope, &ran, marks);
+            self.without_claim(scope, &ran, 1, marks);
         }
         // A panel without columns is there to compare its two claims.
         let claims_alone =
@@ -282,7 +314,7 @@ impl Tally {
         variant: Option<&Variant>,
         outcome: &Outcome,
     ) -> bool {
-        let wrong = || Wrong::new(Fingerprint::of_case(&self.info, rows, row), variant, outcome);
+        let wrong = || Wrong::new(&self.info, rows, row, variant, outcome);
         self.history.as_mut().is_some_and(|history| history.excuses(wrong()))
     }
 
@@ -305,28 +337,26 @@ impl Tally {
     }
 
     fn count(&mut self, marks: &Marks, cases: u64) {
-        let union = |each: &mut dyn Iterator<Item = u128>| {
-            Targets(each.fold(0, |all, targets| all | targets))
-        };
         let mut add = |targets: Targets, field: fn(&mut Counts) -> &mut u64| {
             targets.iter().for_each(|target| *field(&mut self.targets[target]) += cases);
         };
         add(marks.ran, |counts| &mut counts.cases);
         add(marks.trapped, |counts| &mut counts.traps);
         add(marks.not_run, |counts| &mut counts.not_run);
-        let failed = union(&mut marks.failures.iter().map(|(likeness, _)| likeness.targets.0));
+        let failed = marks.failures.iter().map(|(likeness, _)| likeness.targets).collect();
         add(failed, |counts| &mut counts.failed);
-        let known = union(&mut marks.known.iter().map(|(_, targets, _)| targets.0));
-        add(Targets(known.0 & !failed.0), |counts| &mut counts.known);
-        add(union(&mut marks.skips.iter().map(|(_, target)| 1 << target)), |counts| {
-            &mut counts.skipped
-        });
+        let known: Targets = marks.known.iter().map(|&(_, targets, _)| targets).collect();
+        add(known.without(failed), |counts| &mut counts.known);
+        let (outright, in_part) = marks.skipped();
+        add(outright, |counts| &mut counts.skipped);
+        add(in_part, |counts| &mut counts.partly_skipped);
 
         let so_many = |holds: bool| if holds { cases } else { 0 };
         self.totals.cases += cases;
         self.totals.failed += so_many(!marks.failures.is_empty());
         self.totals.known += so_many(marks.failures.is_empty() && !marks.known.is_empty());
-        self.totals.skipped += so_many(!marks.skips.is_empty());
+        self.totals.skipped += so_many(!outright.is_empty());
+        self.totals.partly_skipped += so_many(outright.is_empty() && !in_part.is_empty());
         self.totals.not_run += so_many(!marks.not_run.is_empty());
         self.compared += so_many(marks.compared);
         self.arms.iter_mut().zip(marks.arms).for_each(|(count, ran)| *count += so_many(ran));
@@ -343,8 +373,10 @@ impl Tally {
         marks: &Marks,
     ) {
         let (info, index) = (&self.info, table.first + row as u64);
-        let example =
-            |panel: usize| example(info, table, &table.panels[panel], &headings[panel], row);
+        let history = self.history.as_ref();
+        let example = |panel: usize| {
+            example(info, history, table, &table.panels[panel], &headings[panel], row)
+        };
         let keep = |examples: &mut Vec<Example>, most: usize, panel| {
             let place = examples.partition_point(|kept| kept.index < index);
             if place < most {
@@ -356,6 +388,11 @@ impl Tally {
             let group = self.groups.entry(likeness).or_default();
             group.cases += 1;
             keep(&mut group.examples, examples_kept(&info.format), panel);
+        }
+        for &(entry, target) in &marks.shadowed {
+            let has_hit = |&(own, on, _): &(usize, Targets, _)| own == entry && on.contains(target);
+            self.known[entry].targets[target].shadowed +=
+                u64::from(!marks.known.iter().any(has_hit));
         }
         for &(entry, targets, panel) in &marks.known {
             let watch = &mut self.known[entry];

@@ -1,5 +1,7 @@
 //! Adds up the tests, and settles whether the run passed.
 
+use super::baseline::{History, MOST_WRONG};
+use super::known::Reach;
 use super::tally::Tally;
 use super::{Judge, KnownPolicy, Scope, Targets};
 use crate::model::{
@@ -45,11 +47,7 @@ impl Judge {
             .into_iter()
             .map(|tally| tally.into_inner().unwrap_or_else(PoisonError::into_inner));
         let mut tallies: Vec<Tally> = tallies.collect();
-        for tally in &mut tallies {
-            let lost = tally.expected.saturating_sub(tally.totals.cases);
-            tally.totals.not_run += lost;
-            tally.totals.cases += lost;
-        }
+        tallies.iter_mut().for_each(Tally::close);
         let sites: BTreeSet<_> = tallies.iter().flat_map(|tally| &tally.sites).collect();
         let targets = scope.targets.iter().enumerate().map(|(place, name)| {
             let hosts: BTreeSet<_> =
@@ -116,6 +114,12 @@ fn review(
     notes: &mut Vec<String>,
     refused: &mut Vec<String>,
 ) {
+    let name = |tally: &Tally| format!("{}::{}", tally.info.set, tally.info.name);
+    let crowded =
+        tallies.iter().filter(|tally| tally.history.as_ref().is_some_and(History::has_too_many));
+    notes.extend(crowded.map(|tally| {
+        format!("{} has more than {MOST_WRONG} failing outcomes, too many for a baseline; pin them with `known`, by `kind` and `count`", name(tally))
+    }));
     if scope.baseline.is_none() {
         let reasons: BTreeSet<_> = tallies
             .iter()
@@ -132,7 +136,7 @@ fn review(
     for (tally, history) in
         tallies.iter().filter_map(|tally| Some((tally, tally.history.as_ref()?)))
     {
-        let name = format!("{}::{}", tally.info.set, tally.info.name);
+        let name = name(tally);
         for (skip, cases) in tally.skips_by_reason(scope) {
             if history.before.skips.get(&skip).is_none_or(|&before| cases > before)
                 && !demands.allowed_skips.contains(&skip.0)
@@ -179,6 +183,13 @@ fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
         (false, true) => Status::Pass,
         (false, false) => Status::NoVerdict,
     };
+    // A hang that is a known difference cut nothing short, and must not turn a report red.
+    if verdict.status == Status::Pass {
+        let has_known = |name: &String| {
+            verdict.targets.iter().any(|target| target.name == *name && target.counts.known > 0)
+        };
+        verdict.stops.retain(|stop| !stop.target.as_ref().is_some_and(has_known));
+    }
 }
 
 fn arms(tallies: &[Tally]) -> Vec<ArmResult> {
@@ -216,7 +227,9 @@ fn as_in_baseline(scope: &Scope) -> Known {
 }
 
 fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String) -> TestResult {
-    let whole = tally.is_whole();
+    // A sweep has no arm but `runtime`, so leaving out the others hides nothing of it.
+    let arms = if tally.unlisted == tally.totals.cases { Arm::VARIANTS } else { &scope.arms };
+    let reach = Reach { whole: tally.is_whole(), arms, opts: &scope.opts };
     let Tally { info, totals, .. } = tally;
     let mut failures: Vec<_> = (tally.groups.into_iter())
         .map(|(likeness, group)| Failure {
@@ -239,7 +252,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
     let excused = scope.baseline.as_ref().map(|_| as_in_baseline(scope));
     for (watch, entry) in tally.known.into_iter().zip(listed.chain(&excused)) {
         let mut changes: BTreeMap<String, Targets> = BTreeMap::new();
-        for (target, change) in watch.changes(entry, &info, scope, whole) {
+        for (target, change) in watch.changes(entry, &info, reach) {
             changes.entry(change).or_default().insert(target);
         }
         failures.extend(changes.into_iter().map(|(change, targets)| {

@@ -78,10 +78,20 @@ pub(super) fn prepare<'a>(run: &'a Run, stretch: &'a Stretch) -> Result<Prepared
         stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
     }
     let claims = match stretch.part.way {
-        Way::Listed => Claims::Listed(claims(run, stretch, stretch.cases.clone(), &operands)?),
+        Way::Listed => Claims::Listed(claims_in_budget(run, stretch, &operands)?),
         Way::Counted | Way::Drawn => Claims::Swept(sweep::fold(run, stretch, &operands)?),
     };
     Ok(Prepared { stretch, operands, claims, arms: &run.settings.selection.arms })
+}
+
+/// Folding can take seconds for one case. Those that the budget cuts off get no claim, and need
+/// none, since nothing runs after that.
+fn claims_in_budget(run: &Run, stretch: &Stretch, operands: &[u128]) -> Result<Vec<Claim>> {
+    let program = run.settings.tamper.folded(&stretch.body.program);
+    let in_budget = stretch.cases.clone().take_while(|_| !run.monitor.over_budget());
+    let mut claims = claims_of(run, stretch, &program, in_budget, operands)?;
+    claims.resize(stretch.rows() as usize, Claim::default());
+    Ok(claims)
 }
 
 /// The folder's claim and the written result for each of `cases`.
@@ -99,7 +109,7 @@ pub(super) fn claims_of(
     run: &Run,
     stretch: &Stretch,
     program: &Program,
-    cases: Range<u64>,
+    cases: impl Iterator<Item = u64>,
     operands: &[u128],
 ) -> Result<Vec<Claim>> {
     let info = &run.infos[stretch.test];

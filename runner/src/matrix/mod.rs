@@ -116,6 +116,11 @@ pub fn run(
     run.check_targets()?;
     let batches: Vec<_> = plan.batches.iter().enumerate().collect();
     let ran = run.workers.each(&batches, |&(number, batch)| match batch {
+        // However many lines it would have printed, the way it ends is one case.
+        Batch::Program(test, _) if monitor.over_budget() => {
+            run.judge.expect(TestId(*test), 1);
+            Ok(())
+        }
         _ if monitor.over_budget() => Ok(()),
         Batch::Program(test, body) => program::run(&run, *test, body),
         Batch::Clif(tests) => clif::run(&run, number, tests),

@@ -72,6 +72,7 @@ pub fn record_header(
         tools: own_tools(),
         machine: machine(),
         targets: names.into_iter().map(|name| (name.clone(), processes(&name))).collect(),
+        required: settings.demands.targets.clone(),
         arms,
         opts: settings.opts.clone(),
         shard,

@@ -14,6 +14,7 @@ use crate::plan::Stretch;
 use crate::record::Entry;
 use crate::target::{Launcher, Target};
 use rayon::prelude::*;
+use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -201,7 +202,14 @@ pub(super) fn judge(
         run.agreed(stretch.test, &agreed);
     }
 
-    for blocks in differing.chunks(LISTED_TOGETHER).take_while(|_| !run.monitor.over_budget()) {
+    for blocks in differing.chunks(LISTED_TOGETHER) {
+        if run.monitor.over_budget() {
+            let info = &run.infos[stretch.test];
+            run.left_unchecked(stretch.test, format!(
+                "blocks of {}::{} that differ from the folder's: the budget ran out before they were listed",
+                info.set, info.name));
+            break;
+        }
         let listings =
             run.workers.jobs(swept, |swept| list(run, prepared, folded, swept, blocks))?;
         let mut listings: Vec<_> = listings.into_iter().map(Vec::into_iter).collect();
@@ -298,27 +306,53 @@ fn cells(
     match (listed, swept.answer(block)) {
         (None, _) if swept.agrees(block, folded) => claimed().collect(),
         (None, cell) => vec![cell.clone(); claims.len()],
-        // The second run shows nothing wrong, and that must not erase the first.
-        (Some(mut cells), first_run) if cells.iter().cloned().eq(claimed()) => {
-            let block = format!("the block of {} cases from this one on", claims.len());
-            cells[0] = Cell::Ran(match first_run {
-                Cell::Ran(Outcome::Value(_)) => Outcome::StateDependent(
-                    format!("{block} has a wrong digest, and each case is right").into(),
-                ),
-                _ => Outcome::StateDependent(
-                    format!("{block} did not finish, and each case is right alone").into(),
-                ),
-            });
+        (Some(mut cells), first_run) => {
+            if let Cell::Ran(first_run) = first_run {
+                let all_right = cells.iter().cloned().eq(claimed());
+                keep_first_run(&mut cells, first_run, all_right);
+            }
             cells
         }
-        // Where a bound kept the second run from finding the case, the first run still failed.
-        (Some(mut cells), Cell::Ran(fault))
-            if !matches!(fault, Outcome::Value(_))
-                && cells.iter().all(|cell| *cell == Cell::NotRun) =>
-        {
-            cells[0] = Cell::Ran(fault.clone());
-            cells
+    }
+}
+
+/// A block's listing must not erase what went wrong in its first run and did not happen again.
+fn keep_first_run(cells: &mut [Cell], first_run: &Outcome, all_right: bool) {
+    let block = format!("the block of {} cases from this one on", cells.len());
+    let alike = |cell: &Cell| matches!(cell, Cell::Ran(again) if discriminant(again) == discriminant(first_run));
+    let unreached = cells.iter().position(|cell| *cell == Cell::NotRun);
+    let (place, outcome) = match (first_run, unreached) {
+        (Outcome::Value(_), _) if all_right => {
+            let why = format!("{block} has a wrong digest, and each case is right");
+            (0, Outcome::StateDependent(why.into()))
         }
-        (Some(cells), _) => cells,
+        (Outcome::Value(_), _) => return,
+        _ if !all_right && cells.iter().any(alike) => return,
+        // A bound kept the second run from finding the case.
+        (fault, Some(place)) => (place, fault.clone()),
+        (_, None) => {
+            let why = format!("{block} did not finish, and each case does alone");
+            (0, Outcome::StateDependent(why.into()))
+        }
+    };
+    cells[place] = Cell::Ran(outcome);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_of_a_block_survives_a_listing_that_has_only_other_differences() {
+        let (value, crash) = (Cell::Ran(Outcome::value(1)), Outcome::Crash("SIGSEGV".into()));
+        let crashed = Cell::Ran(crash.clone());
+        let kept = |last: &Cell| {
+            let mut cells = [value.clone(), last.clone()];
+            keep_first_run(&mut cells, &crash, false);
+            cells
+        };
+        assert!(matches!(kept(&value)[0], Cell::Ran(Outcome::StateDependent(_))));
+        assert_eq!(kept(&Cell::NotRun), [value.clone(), crashed.clone()]);
+        assert_eq!(kept(&crashed), [value.clone(), crashed.clone()]);
     }
 }

@@ -22,6 +22,12 @@ impl Drop for Permit<'_> {
     }
 }
 
+impl Default for Workers {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Workers {
     /// As many as rayon has threads, which `--jobs` sets.
     pub fn new() -> Self {

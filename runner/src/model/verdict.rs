@@ -50,8 +50,10 @@ pub struct Totals {
     pub known: u64,
     /// Lines that differ by no more than their test allows.
     pub tolerated: u64,
-    /// Those that some variant skipped.
+    /// Those that some target skipped outright.
     pub skipped: u64,
+    /// Those that no target skipped outright, but some variant or the interpreter did.
+    pub partly_skipped: u64,
     /// Those that some variant did not reach before a bound stopped it.
     pub not_run: u64,
 }
@@ -65,7 +67,10 @@ pub struct Counts {
     pub traps: u64,
     pub failed: u64,
     pub known: u64,
+    /// Those that gave no outcome, or one that was compared with nothing.
     pub skipped: u64,
+    /// Those that gave an outcome under some variants, and were skipped under others.
+    pub partly_skipped: u64,
     pub not_run: u64,
 }
 
@@ -79,6 +84,7 @@ impl Add for Counts {
             failed: self.failed + other.failed,
             known: self.known + other.known,
             skipped: self.skipped + other.skipped,
+            partly_skipped: self.partly_skipped + other.partly_skipped,
             not_run: self.not_run + other.not_run,
         }
     }
@@ -96,6 +102,7 @@ impl Add for Totals {
             failed: self.failed + other.failed,
             known: self.known + other.known,
             skipped: self.skipped + other.skipped,
+            partly_skipped: self.partly_skipped + other.partly_skipped,
             not_run: self.not_run + other.not_run,
         }
     }

@@ -86,32 +86,41 @@ impl Stretch {
 
 impl Selection {
     pub fn takes(&self, test: &TestInfo) -> bool {
-        let full = || format!("{}::{}", test.set, test.name);
-        let matches = |filter: &String| match filter.strip_prefix('=') {
-            Some(exact) => exact == test.name || exact == full(),
-            None => full().contains(filter),
-        };
-        self.filters.is_empty() || self.filters.iter().any(matches)
+        self.filters.is_empty() || self.filters.iter().any(|filter| matches(filter, test))
+    }
+
+    /// Refuses a filter that takes none of `tests`, even beside others that do: it is mistyped or
+    /// out of date, and what it was meant to take would go unchecked.
+    pub fn refuse_idle_filters<'a>(
+        &self,
+        tests: impl Iterator<Item = &'a TestInfo> + Clone,
+    ) -> Result<()> {
+        let is_idle = |filter: &&String| !tests.clone().any(|test| matches(filter, test));
+        let Some(filter) = self.filters.iter().find(is_idle) else { return Ok(()) };
+        let near = crate::lang::suggest(filter, tests.map(|test| test.name.as_str()));
+        let advice = near.map_or("`runner list` shows the names".to_owned(), |name| {
+            format!("did you mean `{name}`?")
+        });
+        Err(Error::new(format!("nothing selected: no test matches --filter `{filter}`; {advice}")))
     }
 
     /// The tests that the filters take. That there are none is an error.
     pub fn tests<'a>(&self, sets: &'a [Set]) -> Result<Vec<(&'a Set, &'a Test)>> {
         let all = sets.iter().flat_map(|set| set.tests.iter().map(move |test| (set, test)));
-        let tests: Vec<_> = all.clone().filter(|(_, test)| self.takes(&test.info)).collect();
-        if !tests.is_empty() {
-            return Ok(tests);
-        }
-        let Some(filter) = self.filters.first() else {
+        self.refuse_idle_filters(all.clone().map(|(_, test)| &*test.info))?;
+        let tests: Vec<_> = all.filter(|(_, test)| self.takes(&test.info)).collect();
+        if tests.is_empty() {
             return Err(Error::new("nothing selected: the sets hold no test"));
-        };
-        let near = crate::lang::suggest(filter, all.map(|(_, test)| test.info.name.as_str()));
-        let advice = near.map_or("`runner list` shows the names".to_owned(), |name| {
-            format!("did you mean `{name}`?")
-        });
-        Err(Error::new(format!(
-            "nothing selected: no test matches --filter `{}`; {advice}",
-            self.filters.join("`, `")
-        )))
+        }
+        Ok(tests)
+    }
+}
+
+fn matches(filter: &str, test: &TestInfo) -> bool {
+    let full = || format!("{}::{}", test.set, test.name);
+    match filter.strip_prefix('=') {
+        Some(exact) => exact == test.name || exact == full(),
+        None => full().contains(filter),
     }
 }
 

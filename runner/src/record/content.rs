@@ -11,7 +11,11 @@ const SAMPLES: u64 = 1024;
 pub fn content(test: &Test) -> Fingerprint {
     let info = &test.info;
     let cases = match &test.body {
-        Body::Expr(body) => of_expression(body),
+        Body::Expr(body) => {
+            // The code is as written, so only the name has the types that `for` put into it.
+            let types = info.name.rsplit_once('<').map(|(_, types)| types);
+            Fingerprint::of(&(of_expression(body), types))
+        }
         Body::Clif(Clif::Function(body)) => {
             let case = |case: &crate::load::clif::Case| {
                 let written = if let Check::Written(expected) = &case.check {

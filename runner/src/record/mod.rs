@@ -51,6 +51,8 @@ pub struct Header {
     pub machine: String,
     /// Each target, with the number of processes that ran its code.
     pub targets: Vec<(String, u64)>,
+    /// The targets on which some case had to run.
+    pub required: Vec<String>,
     pub arms: Vec<Arm>,
     pub opts: Vec<Opt>,
     pub shard: Option<Shard>,

@@ -70,8 +70,16 @@ fn index(reader: &mut impl Read, line: &[u8], size: u64) -> io::Result<Option<Ve
 impl Record {
     /// `None` if the file is something else, such as a program's output.
     pub fn open_if_record(path: &Path) -> Result<Option<Self>> {
-        let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
-        let size = file.metadata().map_err(|cause| unreadable(path, cause))?.len();
+        let about = path.metadata().map_err(|cause| unreadable(path, cause))?;
+        // A pipe would lose its start here, and the rest would pass for all of it.
+        if !about.is_file() {
+            return Err(Error::new(format!(
+                "{} is not a regular file; name each record, and save piped output first",
+                path.display()
+            )));
+        }
+        let (file, size) =
+            (File::open(path).map_err(|cause| unreadable(path, cause))?, about.len());
         let (mut reader, mut line) = (BufReader::new(file), Vec::new());
         reader
             .by_ref()

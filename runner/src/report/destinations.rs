@@ -59,7 +59,7 @@ impl Destinations {
         let mut taken: Vec<(Report, Sink)> = Vec::new();
         let each =
             self.chosen().chain(record.map(|path| (Report::Record, path))).map(|(report, path)| {
-                refuse_a_set(report, path)?;
+                refuse_an_input(report, path)?;
                 let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
                 let other = taken.iter().find(|(_, theirs)| *theirs == sink && path != "/dev/null");
                 if let Some((other, _)) = other {
@@ -95,14 +95,16 @@ fn try_all(steps: impl Iterator<Item = Result<()>>) -> Result<()> {
     steps.collect::<Vec<_>>().into_iter().collect()
 }
 
-/// `--json cases/*.yaml`, typed as if the option took no file, must not destroy the first set.
-fn refuse_a_set(report: Report, path: &Path) -> Result<()> {
-    let extension = path.extension().unwrap_or_default();
-    if ["yaml", "yml", "clif"].iter().any(|set| extension.eq_ignore_ascii_case(set)) {
-        let path = path.display();
-        return Err(Error::new(format!(
-            "{report} takes the file to write, and {path} names a set"
-        )));
-    }
-    Ok(())
+/// `--json cases/*.yaml` or `--html *.rec`, typed as if the option took no file, must not destroy
+/// the first of them.
+fn refuse_an_input(report: Report, path: &Path) -> Result<()> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let input = match (extension.to_str(), report) {
+        (Some("yaml" | "yml" | "clif"), _) => "set",
+        (_, Report::Record) => return Ok(()),
+        (Some("rec"), _) => "record",
+        _ => return Ok(()),
+    };
+    let path = path.display();
+    Err(Error::new(format!("{report} takes the file to write, and {path} names a {input}")))
 }

@@ -55,6 +55,7 @@ struct Counts {
     failed: u64,
     known: u64,
     skipped: u64,
+    partly_skipped: u64,
     not_run: u64,
 }
 
@@ -234,8 +235,9 @@ pub fn render(verdict: &Verdict, extra: &Map<String, Value>) -> Vec<u8> {
 
 impl From<model::Counts> for Counts {
     fn from(counts: model::Counts) -> Self {
-        let model::Counts { cases, traps, failed, known, skipped, not_run } = counts;
-        Self { cases, traps, failed, known, skipped, not_run }
+        let model::Counts { cases, traps, failed, known, skipped, partly_skipped, not_run } =
+            counts;
+        Self { cases, traps, failed, known, skipped, partly_skipped, not_run }
     }
 }
 

@@ -80,11 +80,12 @@ fn row(cells: impl IntoIterator<Item = String>) -> String {
 fn targets(verdict: &Verdict) -> String {
     let rows = verdict.targets.iter().map(|target| {
         let it = target.counts;
-        let counts = [it.cases, it.traps, it.failed, it.known, it.skipped].map(number);
+        let counts =
+            [it.cases, it.traps, it.failed, it.known, it.skipped, it.partly_skipped].map(number);
         row([clean(&target.name)].into_iter().chain(counts).chain([summary::hosts(target)]))
     });
-    let head = "| Target | Cases | Traps | Failed | Known | Skipped | Ran |\n\
-                | --- | ---: | ---: | ---: | ---: | ---: | --- |";
+    let head = "| Target | Cases | Traps | Failed | Known | Skipped | Skipped in part | Ran |\n\
+                | --- | ---: | ---: | ---: | ---: | ---: | ---: | --- |";
     format!("{head}\n{}", fitted(rows.collect()))
 }
 

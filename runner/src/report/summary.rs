@@ -60,10 +60,36 @@ pub fn failures(verdict: &Verdict) -> impl Iterator<Item = (&TestResult, &Failur
 
 /// `5,156 cases, 436 traps, 2 failed`
 pub fn counts(counts: Counts) -> String {
-    let Counts { cases, traps, failed, known, skipped, not_run } = counts;
+    counts_with(counts, "skipped")
+}
+
+/// The sum of some tests. Where only some targets skipped its cases, it names them.
+fn counts_in(verdict: &Verdict, tests: &[TestResult], sum: Counts) -> String {
+    let skipped_on =
+        |place: usize| tests.iter().map(|test| test.targets[place].skipped).sum::<u64>();
+    let targets = verdict.targets.iter().enumerate();
+    let names: Vec<_> =
+        targets.filter(|&(place, _)| skipped_on(place) > 0).map(|(_, it)| &it.name).collect();
+    let everywhere = (0..verdict.targets.len()).all(|place| skipped_on(place) == sum.skipped);
+    match names.len() {
+        0 => counts(sum),
+        _ if everywhere => counts(sum),
+        1 => counts_with(sum, &format!("skipped{}", detail::on(&names))),
+        _ => counts_with(sum, "skipped on one target or more"),
+    }
+}
+
+fn counts_with(counts: Counts, skipped_words: &str) -> String {
+    let Counts { cases, traps, failed, known, skipped, partly_skipped, not_run } = counts;
     let mut parts = vec![count(cases, "case")];
     parts.extend((traps > 0).then(|| count(traps, "trap")));
-    let rest = [(failed, "failed"), (known, "known"), (skipped, "skipped"), (not_run, "not run")];
+    let rest = [
+        (failed, "failed"),
+        (known, "known"),
+        (skipped, skipped_words),
+        (partly_skipped, "skipped in part"),
+        (not_run, "not run"),
+    ];
     parts.extend(rest.iter().filter(|it| it.0 > 0).map(|(n, it)| format!("{} {it}", number(*n))));
     parts.join(", ")
 }
@@ -75,6 +101,7 @@ pub fn counts_of<'a>(parts: impl IntoIterator<Item = &'a Totals>) -> Counts {
         failed: sum.failed + part.failed,
         known: sum.known + part.known,
         skipped: sum.skipped + part.skipped,
+        partly_skipped: sum.partly_skipped + part.partly_skipped,
         not_run: sum.not_run + part.not_run,
     })
 }
@@ -92,7 +119,8 @@ pub fn tally(verdict: &Verdict, tests: &[TestResult]) -> String {
     let close = tests.iter().map(|test| test.totals.tolerated).sum();
     let same =
         are_programs(tests) && sum.known + close == 0 && Mark::of(verdict, tests) == Mark::Pass;
-    if same { format!("{}, {SAME_OUTPUT}", counts(sum)) } else { counts(sum) + &tolerated(close) }
+    let counts = counts_in(verdict, tests, sum);
+    if same { format!("{counts}, {SAME_OUTPUT}") } else { counts + &tolerated(close) }
 }
 
 /// `, 2 within tolerance`, or nothing.
@@ -102,7 +130,8 @@ fn tolerated(cases: u64) -> String {
 
 /// `34 tests, 5,156 cases, 436 traps in 210 ms`
 pub fn totals(verdict: &Verdict) -> String {
-    let cases = counts(counts_of([&verdict.totals])) + &tolerated(verdict.totals.tolerated);
+    let cases = counts_in(verdict, &verdict.tests, counts_of([&verdict.totals]))
+        + &tolerated(verdict.totals.tolerated);
     format!("{}, {cases} in {}", count(verdict.totals.tests, "test"), duration(verdict.elapsed))
 }
 

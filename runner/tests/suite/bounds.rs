@@ -38,7 +38,15 @@ fn a_missing_emulator_is_no_verdict_when_named_and_a_skip_under_all() {
         )
     };
     without("").exits(2).says("qemu-user");
-    without("--targets all").exits(0).says("target-unavailable");
+    without("--targets all --json out.json")
+        .exits(0)
+        .says("target-unavailable")
+        .says("skipped on one target or more");
+    let totals = &scratch.json("out.json")["totals"];
+    assert_eq!(
+        (&totals["skipped"], totals["partly_skipped"].as_u64()),
+        (&totals["cases"], Some(0))
+    );
     without("--targets all --deny-skips").exits(1);
     without("--targets all --deny-skips --allow-skip target-unavailable").exits(0);
 }
@@ -108,4 +116,39 @@ fn an_interrupt_leaves_no_process_and_no_file() {
     let status = std::fs::read_to_string(format!("/proc/{}/status", scratch.read("pid").trim()));
     assert!(status.is_err() || status.unwrap().contains("zombie"));
     assert_eq!(std::fs::read_dir(scratch.path("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn the_budget_ends_folding_and_no_test_that_it_cut_off_passes() {
+    let scratch = Scratch::new();
+    // Many batches, which would take hours to fold.
+    let slow = "'let mut i = 0u64; while i < 1000000 { i += 1; } a'";
+    let test = |name| format!("{{name: {name}, inputs: {{a: u64}}, expr: {slow}, random: 60000}}");
+    scratch.write("set.yaml", format!("tests: [{}, {}]", test("first"), test("second")));
+    scratch.run("matrix set.yaml --targets x86_64 --budget 300ms --json out.json").exits(2);
+    let report = scratch.json("out.json");
+    assert_eq!([&report["tests"][0]["status"], &report["tests"][1]["status"]], ["stopped"; 2]);
+    assert_eq!(report["targets"][0]["not_run"], 120000);
+}
+
+#[test]
+fn a_hang_that_is_known_leaves_every_report_green() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "set.yaml",
+        "programs:
+  - name: hangs
+    run: 'echo a=1; [ $ARCH = x86_64 ] || sleep 1000'
+    known: [{targets: [aarch64], kind: timeout, count: 1, why: it waits}]",
+    );
+    scratch.run("matrix set.yaml --timeout 1s --junit out.xml").exits(0).says("it waits");
+    assert!(!scratch.read("out.xml").contains("<error"));
+}
+
+#[test]
+fn a_program_that_the_budget_never_reached_is_stopped_and_not_skipped() {
+    let scratch = Scratch::new();
+    scratch.write("set.yaml", "programs: [{name: p, run: echo a=1}]");
+    scratch.run("matrix set.yaml --targets x86_64 --budget 1ns --json out.json").exits(2);
+    assert_eq!(scratch.json("out.json")["tests"][0]["status"], "stopped");
 }

@@ -151,7 +151,7 @@ fn what_the_interpreter_cannot_run_is_a_skip_with_its_cause() {
         matrix(&format!("test interpret\n{BOTH}{beyond_it}; run: %div(7, 2) == 3"), "");
     finished.exits(0).says("GetStackPointer");
     assert_eq!(
-        (cases_by_target(&report), &report["totals"]["skipped"]),
+        (cases_by_target(&report), &report["totals"]["partly_skipped"]),
         (json!([1, 1]), &json!(1))
     );
     let endless = "test interpret\nfunction %f() -> i8 {\nss0 = explicit_slot 65536\nfn0 = %f() -> i8\nblock0:\nv0 = call fn0()\nreturn v0\n}\n; run";

@@ -78,7 +78,11 @@ fn a_line_that_no_cpu_here_has_is_a_skip_that_names_the_feature() {
     let text = format!("test run\ntarget riscv64\ntarget riscv64 has_zvl65536b\n{DIVIDE}{HOLDS}");
     let (finished, report) = matrix(&text, "--targets riscv64");
     finished.exits(0).says("has_zvl65536b");
-    assert_eq!((cases_by_target(&report), &report["totals"]["skipped"]), (json!([1]), &json!(1)));
+    for counts in [&report["totals"], &report["targets"][0]] {
+        assert_eq!([&counts["cases"], &counts["skipped"], &counts["partly_skipped"]], [1, 0, 1]);
+    }
+    finished.says("1 case, 1 skipped in part");
+    matrix(&text, "--targets riscv64 --deny-skips").0.exits(1);
     let text = format!("test run\ntarget x86_64\ntarget x86_64 has_avx\n{DIVIDE}{HOLDS}");
     matrix(&text, "--targets x86_64-v2").0.exits(0).says("x86_64-v2 does not list has_avx");
 }

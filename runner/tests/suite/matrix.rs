@@ -246,3 +246,28 @@ fn eval_shows_the_claim_and_every_target() {
     scratch.run("eval -a a=i64::MIN").exits(0).says("overflow");
     scratch.run("eval 'a / b' a=7 b=2 --asm").exits(0).says("idiv").says("sdiv");
 }
+
+#[test]
+fn a_filter_that_takes_nothing_is_refused_beside_one_that_does() {
+    one_test("expr: '1'", "--filter =t --filter absent").0.exits(2).says("--filter `absent`");
+}
+
+#[test]
+fn an_entry_is_not_stale_because_an_earlier_one_covers_its_cases() {
+    let twice = |second: &str| {
+        let first = "targets: [x86_64], got: 0xfff8000000000000, why: first";
+        with_known(&format!("{first}}}, {{targets: [x86_64], {second}"), "--targets x86_64").0
+    };
+    twice("got: 0xfff8000000000000").exits(0);
+    twice("kind: nan-bits, count: 1").exits(0);
+    twice("kind: nan-bits, count: 2").exits(1).says("listed with 2 cases, and now has 1");
+    twice("got: 1").exits(1).says("no longer occurs");
+}
+
+#[test]
+fn assigning_a_large_array_many_times_does_not_overflow_the_stack() {
+    let steps = "y = x; x; if a == 0 { x = y; } ".repeat(25);
+    let expr = format!("let mut x = [a; 200000]; let mut y = [0; 200000]; {steps} y[7]");
+    let keys = format!("inputs: {{a: u64}}\nexpr: '{expr}'\ncases: ['1 => 1']");
+    one_test(&keys, "--targets x86_64 --arms runtime --opt none").0.exits(0);
+}

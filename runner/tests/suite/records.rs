@@ -3,7 +3,9 @@
 use crate::matrix::failures;
 use crate::support::{Scratch, project};
 use rand::{RngExt, SeedableRng};
+use runner::lang::Program;
 use serde_json::json;
+use std::sync::Arc;
 
 const NAN: &str = "tests:
   - {name: nan, inputs: {a: f64, b: f64}, expr: (a / b).to_bits(), cases: ['0.0, 0.0', '1.0, 2.0']}
@@ -272,4 +274,103 @@ fn a_record_of_format_1_opens_whole() {
         [5, 65545, 3, 1]
     );
     scratch.run(&format!("compare '{0}' --baseline '{0}'", record.display())).exits(0);
+}
+
+const CLIF: &str = "test run
+target x86_64
+function %one() -> i8 {
+block0:
+v0 = iconst.i8 1
+return v0
+}
+; run: %one() == 1
+";
+
+#[test]
+fn a_function_that_only_fails_to_compile_is_recorded() {
+    let uncalled =
+        "function %f(f32) -> i8 {\nblock0(v0: f32):\nv1 = fcvt_to_sint.i8 v0\nreturn v1\n}";
+    let scratch = Scratch::new();
+    scratch.write("a.clif", format!("{CLIF}{uncalled}"));
+    scratch.run("matrix a.clif --targets x86_64 --record a.rec").exits(1);
+    scratch.run("compare a.rec --json out.json").exits(1);
+    assert_eq!(failures(&scratch.json("out.json")), json!([["compile", ["x86_64"], 1]]));
+}
+
+#[test]
+fn a_named_target_on_which_nothing_ran_leaves_the_comparison_without_a_verdict() {
+    let scratch = Scratch::new();
+    scratch.write("a.clif", CLIF);
+    scratch.run("matrix a.clif --targets x86_64 --record intel.rec").exits(0);
+    scratch.run("matrix a.clif --targets aarch64 --record arm.rec").exits(2);
+    scratch.run("compare intel.rec arm.rec").exits(2).says("no case ran on aarch64");
+}
+
+#[test]
+fn a_later_records_folder_cannot_be_wrong_unnoticed() {
+    struct OffByOne;
+    impl runner::build::Tamper for OffByOne {
+        fn folded(&self, _: &Arc<Program>) -> Arc<Program> {
+            let test = runner::load::eval_test("2u8", &[]).unwrap();
+            let runner::load::Body::Expr(body) = test.body else { unreachable!() };
+            body.program.clone()
+        }
+    }
+    let scratch = recorded("tests: [{name: t, expr: 1u8}]", &[("good.rec", "--targets x86_64")]);
+    let mut settings =
+        runner::matrix::Settings::new(runner::target::select(&["x86_64".to_owned()]).unwrap());
+    (settings.tamper, settings.record) = (Arc::new(OffByOne), Some(scratch.path("bad.rec")));
+    let sets = runner::load::sets(&[scratch.path("set.yaml")]).unwrap();
+    let monitor = runner::process::Monitor::new(Default::default()).unwrap();
+    runner::matrix::run(&sets, &settings, &monitor, runner::matrix::Feedback::Silent).unwrap();
+    scratch.run("compare good.rec bad.rec").exits(1).says("runner matrix").says("--targets x86_64");
+}
+
+#[test]
+fn tests_that_differ_only_in_a_type_of_their_for_do_not_match() {
+    let set = "tests: [{name: t, for: {U: [i8, i16]}, inputs: {a: u8}, expr: a as U as i64}]";
+    let one = |ty| format!("--targets x86_64 --arms runtime --filter {ty}");
+    let scratch = recorded(set, &[("all.rec", &one("t")), ("one.rec", &one("i16"))]);
+    scratch.run("compare all.rec one.rec").exits(0).says("t<i8> is not compared with one.rec");
+}
+
+#[test]
+fn compare_neither_writes_over_a_record_nor_reads_half_a_pipe() {
+    let scratch = recorded(NAN, &[("a.rec", "--targets aarch64"), ("b.rec", "--targets s390x")]);
+    scratch.run("compare --html a.rec b.rec").exits(2).says("a.rec names a record");
+    scratch.run("compare a.rec b.rec").exits(0);
+    let mut piped = scratch.command("compare a.rec /dev/stdin");
+    crate::support::Finished::of(piped.stdin(std::process::Stdio::piped()))
+        .exits(2)
+        .says("not a regular file");
+}
+
+#[test]
+fn a_baseline_excuses_a_case_that_it_recorded_with_nothing_to_compare() {
+    let scratch = Scratch::new();
+    scratch.write("sets/a.yaml", "programs: [{name: p, run: echo a=1}]").write("sets/b.clif", CLIF);
+    scratch.run("matrix sets --targets x86_64 --record base.rec").exits(0);
+    scratch.run("matrix sets --targets x86_64 --baseline base.rec").exits(0).says("not-compared");
+}
+
+#[test]
+fn what_a_baseline_or_an_entry_excuses_reads_as_known_and_not_as_fixed() {
+    let scratch = recorded(NAN, &[("base.rec", "")]);
+    scratch.run("matrix set.yaml --baseline base.rec --json out.json").exits(0);
+    assert_eq!(scratch.json("out.json")["known"][0]["example"]["outcomes"][0]["standing"], "known");
+    scratch.write(
+        "known.yaml",
+        "set: {nan: [{targets: [x86_64], kind: nan-bits, count: 1, why: the sign}]}",
+    );
+    scratch.run("matrix set.yaml --baseline base.rec --known known.yaml").exits(0).omits("fixed");
+}
+
+#[test]
+fn cases_that_a_budget_cut_from_one_record_did_not_run_there() {
+    let scratch = recorded(NAN, &[("arm.rec", "--targets aarch64")]);
+    scratch.run("matrix set.yaml --targets x86_64 --budget 1ns --record cut.rec").exits(2);
+    scratch.run("compare arm.rec cut.rec --json out.json").exits(2);
+    let report = scratch.json("out.json");
+    assert_eq!([&report["targets"][0]["not_run"], &report["targets"][1]["not_run"]], [0, 2]);
+    assert_eq!(report["tests"][0]["status"], "stopped");
 }

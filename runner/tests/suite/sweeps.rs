@@ -42,3 +42,11 @@ fn a_large_random_count_is_swept_and_a_known_difference_in_it_is_pinned() {
     let known = "known: [{targets: [x86_64], kind: nan-bits, count: 70000, why: the sign}]";
     one_test(&format!("{test}\n{known}"), "--opt speed").0.exits(0);
 }
+
+#[test]
+fn a_known_difference_of_a_sweep_is_stale_on_the_one_arm_that_it_has() {
+    let test =
+        "inputs: {a: u16}\nexpr: a\nover: all\nknown: [{targets: [x86_64], got: 1, why: once}]";
+    one_test(test, "--targets x86_64 --arms runtime").0.exits(1).says("no longer occurs");
+    one_test(test, "--targets x86_64 --opt speed").0.exits(0);
+}

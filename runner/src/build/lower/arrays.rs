@@ -1,4 +1,7 @@
 //! Arrays in stack slots, slices of them, and bounds checks.
+//!
+//! Every copy takes a slot of its own. The language's limit on memory counts only the copies that
+//! its rules need, so a needless one could overflow the guest's stack in a valid test.
 
 use super::{Lowered, Lowering, clif_type};
 use crate::lang::{Expr, Node, Shape, Type};
@@ -43,7 +46,7 @@ impl Lowering<'_> {
         self.array_in(slot, shape)
     }
 
-    /// The array or slice that `base` names, not a copy of it.
+    /// The value of `base`. An array in a local is that array itself, not a copy of it.
     pub(super) fn borrow(&mut self, base: &Expr) -> Lowered {
         match base.node {
             Node::Local(local) => self.local(local),

@@ -2,15 +2,13 @@
 
 use super::{Home, Lowered, Lowering, clif_type};
 use crate::lang::{Expr, LocalId, Node, Op, Place, Shape, Type};
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, StackSlot, Value, types};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, Value, types};
 
 /// A block where paths meet, each bringing a value of one shape.
 #[derive(Clone, Copy)]
 pub(super) struct Join {
     block: Block,
     shape: Shape,
-    /// Where each path leaves its array.
-    array: Option<StackSlot>,
 }
 
 impl Lowering<'_> {
@@ -26,7 +24,7 @@ impl Lowering<'_> {
             Node::Or(left, right) => self.short_circuit(left, right, true),
             Node::Block(statements, tail) => {
                 for statement in statements {
-                    self.expr(statement);
+                    self.borrow(statement);
                 }
                 match tail {
                     Some(tail) => self.expr(tail),
@@ -97,7 +95,7 @@ impl Lowering<'_> {
     }
 
     fn assign(&mut self, place: &Place, op: Option<Op>, value: &Expr) -> Lowered {
-        let given = self.expr(value);
+        let given = self.borrow(value);
         let combine = |this: &mut Self, op, old, ty| {
             this.apply(op, &[(old, ty), (given.scalar(), value.ty())], ty)
         };
@@ -184,7 +182,7 @@ impl Lowering<'_> {
     /// `break`, `continue` or `return`. What follows goes into a block that nothing reaches.
     fn leave(&mut self, expr: &Expr) -> Lowered {
         if let Node::Return(value) = &expr.node {
-            let value = value.as_ref().map_or(Lowered::Unit, |value| self.expr(value));
+            let value = value.as_ref().map_or(Lowered::Unit, |value| self.borrow(value));
             let exit = self
                 .frame
                 .exit
@@ -214,35 +212,21 @@ impl Lowering<'_> {
 
     fn join(&mut self, shape: Shape) -> Join {
         let block = self.builder.create_block();
-        let array = matches!(shape, Shape::Array(..)).then(|| self.slot(shape));
-        if array.is_none() {
-            for ty in registers(shape) {
-                self.builder.append_block_param(block, ty);
-            }
+        for ty in registers(shape) {
+            self.builder.append_block_param(block, ty);
         }
-        Join { block, shape, array }
+        Join { block, shape }
     }
 
     pub(super) fn jump_to(&mut self, join: &Join, value: Lowered) {
-        let arguments: Vec<BlockArg> = match join.array {
-            Some(slot) => {
-                self.copy_into(slot, join.shape, value);
-                Vec::new()
-            }
-            None => scatter(join.shape, value).into_iter().map(BlockArg::from).collect(),
-        };
+        let arguments = Vec::from_iter(scatter(join.shape, value).into_iter().map(BlockArg::from));
         self.builder.ins().jump(join.block, &arguments);
     }
 
     pub(super) fn resume_at(&mut self, join: Join) -> Lowered {
         self.enter(join.block);
-        match join.array {
-            Some(slot) => self.array_in(slot, join.shape),
-            None => {
-                let parameters = self.builder.block_params(join.block).to_vec();
-                self.gather(join.shape, &mut parameters.into_iter())
-            }
-        }
+        let parameters = self.builder.block_params(join.block).to_vec();
+        self.gather(join.shape, &mut parameters.into_iter())
     }
 
     /// The reverse of [`scatter`].

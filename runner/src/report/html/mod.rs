@@ -26,7 +26,7 @@ struct Test {
     mark: Mark,
     tally: String,
     /// For each target: its mark, and the cases that ran, failed, are known and were skipped.
-    cells: Vec<(Mark, u64, u64, u64, u64)>,
+    cells: Vec<(Mark, u64, u64, u64, u64, u64)>,
     code: String,
     rerun: String,
     failures: Vec<Failure>,
@@ -118,6 +118,7 @@ fn test(verdict: &Verdict, test: &TestResult, mark: Mark, brief: bool) -> Test {
             counts.failed,
             counts.known,
             counts.skipped,
+            counts.partly_skipped,
         )
     });
     let known = test.known.iter();

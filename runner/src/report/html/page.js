@@ -136,11 +136,12 @@ function card(test) {
 }
 
 function gridRow(test) {
-  const cells = test.cells.map(([mark, cases, failed, known, skipped]) => {
+  const cells = test.cells.map(([mark, cases, failed, known, skipped, partly]) => {
     if (mark === "fail") return element("td.fail", failed ? `✗ ${number(failed)} of ${number(cases)}` : "✗ failed");
     if (mark === "stopped") return element("td.stopped", "stopped");
     if (mark === "skip") return element("td.skip", "not checked");
-    const gaps = skipped > 0 && element("span.faint", ` ${number(skipped)} skipped`);
+    const gap = (count, words) => count > 0 && element("span.faint", ` ${number(count)} ${words}`);
+    const gaps = [gap(skipped, "skipped"), gap(partly, "skipped in part")];
     if (known) return element("td.known", `~ ${number(known)} known`, gaps);
     return element("td.pass", `✓ ${number(cases)}`, gaps);
   });
