@@ -9,8 +9,6 @@ pub mod model;
 
 pub mod fold;
 
-pub mod generate;
-
 pub mod source;
 
 pub mod process;
@@ -34,6 +32,8 @@ pub mod record;
 pub mod matrix;
 
 pub mod compare;
+
+pub mod generate;
 
 pub mod search;
 

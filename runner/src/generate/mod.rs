@@ -1,4 +1,5 @@
 //! Makes programs for the searches.
 
+pub mod clif;
 pub mod expr;
 pub mod grammar;

@@ -129,6 +129,9 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
     let claim = |(row, case): (usize, &Case)| {
         let (written, wanted) = match &case.check {
             Check::Written(expected) => (Some(expected.clone()), asked),
+            Check::Computed(outcome) => {
+                return Claim { computed: Some(outcome.clone()), ..Claim::default() };
+            }
             Check::Interpreted => (None, true),
             Check::Agreement => (None, false),
         };

@@ -1,5 +1,6 @@
 //! The searches as library calls: each picks a language and a source of programs.
 
+use super::clif::{self, Clif};
 use super::expr::{Enumeration, Expressions, Random};
 use super::{Minimized, Search, Summary, rounds};
 use crate::generate::grammar::Grammar;
@@ -15,6 +16,8 @@ use std::path::Path;
 pub enum Lang {
     /// The language of expression sets, judged against the folder
     Expr,
+    /// Cranelift's own IR, judged against its documented meaning
+    Clif,
 }
 
 /// Which random programs to make.
@@ -36,6 +39,13 @@ pub fn fuzz(fuzz: &Fuzz, search: &Search, settings: &Settings) -> Result<Summary
             let language = Expressions::new(settings);
             let source = Random::new(&language, fuzz.seed, &fuzz.ops)?;
             rounds::run(&language, &source, &command, search, settings)
+        }
+        Lang::Clif if !settings.compilers.files.is_empty() => {
+            Err(Error::new("only Cranelift reads CLIF: `--compiler` goes with `--lang expr`"))
+        }
+        Lang::Clif => {
+            let source = clif::Random::new(&settings.targets, fuzz.seed, &fuzz.ops)?;
+            rounds::run(&Clif::new(&settings.targets), &source, &command, search, settings)
         }
     }
 }
@@ -78,6 +88,9 @@ pub fn minimize(set: &Set, out: &Path, settings: &Settings, bounds: Bounds) -> R
         Some(Body::Expr(_)) => {
             super::minimize::run(&Expressions::new(settings), set, out, settings, bounds)
         }
-        _ => Err(Error::new(format!("the set {} has no expression to shrink", set.name))),
+        Some(Body::Clif(_)) => {
+            super::minimize::run(&Clif::new(&settings.targets), set, out, settings, bounds)
+        }
+        _ => Err(Error::new(format!("the set {} has no expression or function to shrink", set.name))),
     }
 }

@@ -6,6 +6,7 @@
 
 mod blame;
 mod census;
+mod clif;
 mod commands;
 mod coverage;
 mod expr;

@@ -3,7 +3,7 @@
 //! This reads the instructions and proves nothing: an offset of many megabytes from a stack slot
 //! still counts as the stack.
 
-use crate::load::clif::ClifTest;
+use crate::load::clif::{Check, ClifTest};
 use cranelift_codegen::ir::{
     ExternalName, Function, Inst, InstructionData, LibCall, Opcode, Value, ValueDef,
 };
@@ -60,6 +60,7 @@ impl Habits {
                         .is_some_and(|at| !origins.is_stack(at));
             }
         }
+        habits.wild &= test.cases.iter().any(|case| !matches!(case.check, Check::Computed(_)));
         if slot_bytes > 0 {
             let frames = slot_bytes + FRAME_EXTRA_BYTES * test.reach.len() as u64;
             let depth = if calls { CALL_DEPTH } else { 1 };

@@ -26,6 +26,12 @@ pub const MAX_OUTPUT_BYTES: u32 = 4 << 20;
 /// A case's output lies at the end of this.
 pub const OUTPUT: Range<u64> = STATE + 8 * MIB..STATE + 8 * MIB + MAX_OUTPUT_BYTES as u64;
 
+/// Memory that a `.clif` function may use until it returns, and that ends where a guard starts.
+/// Findings hold these addresses, so they do not change.
+pub const EDGE_PAGE: Range<u64> = 0x40bf_f000..0x40c0_0000;
+
+const _: () = assert!(EDGE_PAGE.end == OUTPUT.end);
+
 pub const CASE_STACK: Range<u64> = STATE + 20 * MIB..STATE + 84 * MIB;
 
 /// Where a case faults when it overflows its stack, as opposed to its output.

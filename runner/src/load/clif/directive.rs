@@ -33,6 +33,9 @@ pub(super) struct Directive<'a> {
 /// The directive in a comment, if it holds one. One that nearly does is a mistake.
 pub(super) fn recognise(comment: &str) -> Result<Option<Directive<'_>>, String> {
     let whole = comment.trim_start_matches(|c: char| c == ';' || c.is_whitespace()).trim_end();
+    // clif-util passes over a line that starts so, which is for a case that needs the guest's memory.
+    let for_guest = |rest: &&str| rest.starts_with("run:") || rest.starts_with("print:");
+    let whole = whole.strip_prefix("guest ").filter(for_guest).unwrap_or(whole);
     let text = code_of(whole);
     let word_end = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
     let (word, after) = (&text[..word_end], text[word_end..].trim_start());

@@ -69,7 +69,11 @@ impl fmt::Display for ClifTest {
                 Vec::from_iter(case.arguments.iter().map(ToString::to_string)).join(", ");
             let call = format!("{}({arguments})", name.as_deref().unwrap_or("%above"));
             let show = |bits| show_values(bits, &function.signature);
-            match &case.check {
+            let check = match &case.check {
+                Check::Computed(outcome) => Check::Written(Expected::Is(outcome.clone())),
+                check => check.clone(),
+            };
+            match &check {
                 Check::Written(Expected::Is(Outcome::Value(bits))) => {
                     writeln!(f, "; run: {call} == {}", show(bits))
                 }

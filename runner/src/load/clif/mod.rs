@@ -19,7 +19,7 @@ pub(super) use known::from_file as known_from_file;
 pub use module::{Callee, Module, Place};
 pub use value::{bits_of, format_of, show_values};
 
-use crate::model::{Expected, Label, Skip};
+use crate::model::{Expected, Label, Outcome, Skip};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Function;
 use std::sync::Arc;
@@ -52,6 +52,8 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Check {
     Written(Expected),
+    /// A search worked it out, and found that the case keeps to memory of its own.
+    Computed(Outcome),
     /// From the interpreter where it can, as for `; print:`.
     Interpreted,
     /// There is none: the targets only have to agree.

@@ -1,0 +1,49 @@
+//! What each target can lower, learnt by compiling an instruction alone when it is first wanted.
+
+use super::forms::{FORMS, Form, Immediates};
+use crate::build::codegen::{Codegen, catch};
+use crate::model::{Opt, Result};
+use crate::target::Target;
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{Function, InstBuilder};
+use std::sync::{Arc, OnceLock};
+
+pub struct Backend {
+    pub target: Arc<Target>,
+    codegen: Codegen,
+    /// One for each of [`FORMS`].
+    lowers: Vec<OnceLock<bool>>,
+}
+
+impl Backend {
+    pub fn new(target: Arc<Target>) -> Result<Self> {
+        let codegen = Codegen::new(&target, Opt::None, &[])?;
+        Ok(Self { target, codegen, lowers: vec![OnceLock::new(); FORMS.len()] })
+    }
+
+    /// Cranelift refuses some instructions with an error and some with a panic. Both are a no.
+    pub fn lowers(&self, form: &Form) -> bool {
+        *self.lowers[form.place].get_or_init(|| {
+            let mut function = Function::with_name_signature(
+                Default::default(),
+                self.codegen.signature(&form.operands, &form.results),
+            );
+            let block = function.dfg.make_block();
+            let operands = Vec::from_iter(
+                form.operands.iter().map(|&ty| function.dfg.append_block_param(block, ty)),
+            );
+            let mut at = FuncCursor::new(&mut function);
+            at.insert_block(block);
+            let shuffle = std::array::from_fn(|place| (place * place % 31) as u8);
+            let instruction =
+                form.emit(&mut at, &operands, Immediates { shuffle, ..Immediates::default() });
+            let results = at.func.dfg.inst_results(instruction).to_vec();
+            at.ins().return_(&results);
+            let mut context = Context::for_function(function);
+            catch(|| Ok(context.compile(self.codegen.isa(), &mut ControlPlane::default()).is_ok()))
+                .unwrap_or(false)
+        })
+    }
+}

@@ -1,0 +1,315 @@
+//! How large a program is, what it is made of, and what of that names the cause of its failure.
+
+use crate::build::guest::EDGE_PAGE;
+use crate::generate::clif::evaluate::address_operand;
+use crate::generate::clif::{Program, instructions};
+use crate::search::{Coverage, Size};
+use cranelift_codegen::ir::types::{I64, I128};
+use cranelift_codegen::ir::{
+    ArgumentExtension, Endianness, Function, Inst, InstructionData, MemFlagsData, Opcode, Type,
+};
+use cranelift_codegen::isa::CallConv;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use strum::{IntoStaticStr, VariantArray};
+
+/// Where any instruction will do, shrinking ends at the first of these that does.
+pub(super) const PLAIN_OPCODES: [Opcode; 20] = {
+    use Opcode::*;
+    [
+        Iadd,
+        Fadd,
+        Isub,
+        Band,
+        Bor,
+        Bxor,
+        Ishl,
+        Ushr,
+        Umin,
+        Udiv,
+        Bnot,
+        Fneg,
+        Uextend,
+        Ireduce,
+        Ceil,
+        Select,
+        Load,
+        Store,
+        Trapnz,
+        UaddOverflow,
+    ]
+};
+
+/// The places of the parameters that hold an address in the guest's edge page.
+pub(super) fn edge_parameters(program: &Program) -> impl Iterator<Item = usize> {
+    let touches_memory = program.instructions().any(|(function, instruction)| {
+        address_operand(function.dfg.insts[instruction].opcode()).is_some()
+    });
+    let is_address = move |(ty, bits): &(Type, &u128)| {
+        touches_memory && *ty == I64 && EDGE_PAGE.contains(&(**bits as u64))
+    };
+    program
+        .parameters()
+        .zip(&program.cases[0].arguments)
+        .enumerate()
+        .filter(move |(_, it)| is_address(it))
+        .map(|(place, _)| place)
+}
+
+/// Zero is the plainest, then one, then few runs of ones.
+fn roughness(bits: u128) -> u64 {
+    (4 * (bits ^ bits << 1).count_ones() + bits.min(3) as u32).into()
+}
+
+/// An address in the edge page counts as the `stack_addr` that could stand for it.
+pub(super) fn size(program: &Program, isas: usize) -> Size {
+    let edges = edge_parameters(program).count() as u64;
+    let (mut instructions, mut parts, mut oddities, mut numbers) = (edges, edges, 0, 0);
+    for function in program.functions.iter() {
+        let signature = &function.signature;
+        parts += (signature.returns.len()
+            + function
+                .layout
+                .blocks()
+                .map(|block| function.dfg.num_block_params(block))
+                .sum::<usize>()) as u64;
+        let extended = signature
+            .params
+            .iter()
+            .chain(&signature.returns)
+            .filter(|it| it.extension != ArgumentExtension::None);
+        oddities += (extended.count() + function.sized_stack_slots.len()) as u64
+            + u64::from(signature.call_conv != CallConv::SystemV);
+    }
+    for (function, instruction) in program.instructions() {
+        let data = &function.dfg.insts[instruction];
+        instructions += 1;
+        parts += data
+            .branch_destination(&function.dfg.jump_tables, &function.dfg.exception_tables)
+            .len() as u64;
+        oddities +=
+            PLAIN_OPCODES.iter().take_while(|&&plain| plain != data.opcode()).count() as u64;
+        if let Some(flags) = data.memflags_data(&function.dfg) {
+            let order = flags.explicit_endianness();
+            oddities += u64::from(order.is_some())
+                + u64::from(
+                    flags
+                        != order.map_or(MemFlagsData::new(), |it| {
+                            MemFlagsData::new().with_endianness(it)
+                        }),
+                );
+        }
+        numbers += match *data {
+            InstructionData::UnaryImm { imm, .. } => roughness(imm.bits() as u64 as u128),
+            InstructionData::UnaryIeee32 { imm, .. } => roughness(imm.bits().into()),
+            InstructionData::UnaryIeee64 { imm, .. } => roughness(imm.bits().into()),
+            InstructionData::UnaryConst { constant_handle, .. } => function
+                .dfg
+                .constants
+                .get(constant_handle)
+                .iter()
+                .map(|&byte| roughness(byte.into()))
+                .sum(),
+            _ => roughness(data.load_store_offset().unwrap_or(0) as u32 as u128),
+        };
+    }
+    let header = &program.header;
+    let lacking =
+        isas.saturating_sub(BTreeSet::from_iter(header.targets.iter().map(|line| line.isa)).len());
+    let settings = header.settings.len()
+        + header.targets.iter().map(|line| line.settings.len()).max().unwrap_or(0);
+    numbers += program.cases[0].arguments.iter().copied().map(roughness).sum::<u64>();
+    Size { instructions, detail: [parts, lacking as u64, oddities + settings as u64, numbers] }
+}
+
+/// A thing that programs have besides their opcodes.
+#[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+enum Shape {
+    Constant,
+    /// A narrow value that is cut from a wide one.
+    DirtyBits,
+    I128,
+    Float,
+    Vector,
+    /// A vector of fewer than 128 bits.
+    ShortVector,
+    Memory,
+    AddressArithmetic,
+    PageEdge,
+    BigEndian,
+    Atomic,
+    Branch,
+    BlockParameter,
+    Table,
+    Loop,
+    Call,
+    /// More than any convention has registers for.
+    ManyArguments,
+    TailCall,
+    /// A chain that is longer than a machine has registers.
+    Pressure,
+    SinglePass,
+}
+
+fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
+    let dfg = &function.dfg;
+    dfg.inst_args(instruction)
+        .iter()
+        .chain(dfg.inst_results(instruction))
+        .map(|&value| dfg.value_type(value))
+}
+
+fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
+    let mut found = 0u32;
+    let mut note = |shape: Shape, holds: bool| found |= u32::from(holds) << shape as u32;
+    note(Shape::PageEdge, edge_parameters(program).next().is_some());
+    note(
+        Shape::SinglePass,
+        program
+            .header
+            .targets
+            .iter()
+            .flat_map(|line| &line.settings)
+            .any(|flag| flag.value == "single_pass"),
+    );
+    note(Shape::Pressure, program.functions.iter().any(|function| most_live(function) > 14));
+    for (function, instruction) in program.instructions() {
+        let (dfg, data) = (&function.dfg, &function.dfg.insts[instruction]);
+        let opcode = data.opcode();
+        note(
+            Shape::Constant,
+            matches!(
+                opcode,
+                Opcode::Iconst
+                    | Opcode::F16const
+                    | Opcode::F32const
+                    | Opcode::F64const
+                    | Opcode::F128const
+                    | Opcode::Vconst
+            ),
+        );
+        note(Shape::DirtyBits, opcode == Opcode::Ireduce);
+        for ty in types(function, instruction) {
+            note(Shape::I128, ty == I128);
+            note(Shape::Float, ty.lane_type().is_float());
+            note(if ty.bits() < 128 { Shape::ShortVector } else { Shape::Vector }, ty.is_vector());
+        }
+        if let Some(place) = address_operand(opcode) {
+            let maker = dfg.value_def(dfg.inst_args(instruction)[place]).inst();
+            note(Shape::Memory, true);
+            note(
+                Shape::AddressArithmetic,
+                maker.is_some_and(|maker| !dfg.inst_args(maker).is_empty()),
+            );
+            note(Shape::Atomic, data.load_store_offset().is_none());
+        }
+        note(
+            Shape::BigEndian,
+            data.memflags_data(dfg).and_then(|flags| flags.explicit_endianness())
+                == Some(Endianness::Big),
+        );
+        note(Shape::Branch, opcode == Opcode::Brif);
+        note(Shape::Table, opcode == Opcode::BrTable);
+        for way in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
+            note(Shape::BlockParameter, way.len(&dfg.value_lists) > 0);
+            note(
+                Shape::Loop,
+                function.layout.pp_cmp(way.block(&dfg.value_lists), instruction).is_lt(),
+            );
+        }
+        note(if opcode.is_return() { Shape::TailCall } else { Shape::Call }, opcode.is_call());
+        note(Shape::ManyArguments, opcode.is_call() && dfg.inst_args(instruction).len() > 16);
+    }
+    Shape::VARIANTS.iter().copied().filter(move |&shape| found >> shape as u32 & 1 == 1)
+}
+
+/// The most results that wait for a later use at once, reading the function from top to bottom.
+fn most_live(function: &Function) -> usize {
+    let (mut live, mut most) = (vec![false; function.dfg.num_values()], 0);
+    let mut count = 0;
+    for instruction in Vec::from_iter(instructions(function)).into_iter().rev() {
+        for result in function.dfg.inst_results(instruction) {
+            count -= usize::from(std::mem::take(&mut live[result.as_u32() as usize]));
+        }
+        for operand in function.dfg.inst_args(instruction) {
+            count += usize::from(!std::mem::replace(&mut live[operand.as_u32() as usize], true));
+        }
+        most = most.max(count);
+    }
+    most
+}
+
+/// The opcodes that a search can reach, by name.
+static OPCODES: LazyLock<Vec<(Opcode, String)>> = LazyLock::new(|| {
+    crate::generate::clif::opcodes()
+        .into_iter()
+        .map(|opcode| (opcode, opcode.to_string()))
+        .collect()
+});
+
+pub(super) fn expect(coverage: &mut Coverage) {
+    OPCODES.iter().for_each(|(_, name)| coverage.expect("opcodes", name.as_str()));
+    Shape::VARIANTS.iter().for_each(|shape| coverage.expect("shapes", <&str>::from(shape)));
+}
+
+pub(super) fn cover(program: &Program, coverage: &mut Coverage) {
+    for (function, instruction) in program.instructions() {
+        let opcode = function.dfg.insts[instruction].opcode();
+        if let Some((_, name)) = OPCODES.iter().find(|(listed, _)| *listed == opcode) {
+            coverage.reach("opcodes", name.as_str());
+        }
+    }
+    shapes(program).for_each(|shape| coverage.reach("shapes", <&str>::from(shape)));
+}
+
+/// The instructions that do the work, and the shapes that their opcodes do not tell. Widths up to
+/// 64 bits, conditions and constants are left out, since one rule mostly serves them all.
+pub(super) fn signature(program: &Program) -> String {
+    use Opcode::*;
+    let opcodes = program
+        .instructions()
+        .map(|(function, instruction)| function.dfg.insts[instruction].opcode());
+    let is_work = |opcode: &Opcode| {
+        !matches!(
+            opcode,
+            Return
+                | Jump
+                | StackAddr
+                | Load
+                | Store
+                | Iconst
+                | F16const
+                | F32const
+                | F64const
+                | F128const
+                | Vconst
+        )
+    };
+    let mut words = Vec::from_iter(opcodes.filter(is_work).map(|opcode| opcode.to_string()));
+    words.sort();
+    let tells = |shape: &Shape| {
+        use Shape::*;
+        matches!(
+            shape,
+            Constant
+                | I128
+                | Float
+                | Vector
+                | ShortVector
+                | Memory
+                | PageEdge
+                | BigEndian
+                | SinglePass
+        )
+    };
+    let conventions = program
+        .functions
+        .iter()
+        .map(|function| function.signature.call_conv)
+        .filter(|&it| it != CallConv::SystemV);
+    let notes = shapes(program).filter(tells).map(|shape| <&str>::from(shape).to_owned());
+    let notes =
+        Vec::from_iter(notes.chain(BTreeSet::from_iter(conventions.map(|it| it.to_string()))));
+    format!("{} [{}]", words.join(" "), notes.join(" "))
+}
