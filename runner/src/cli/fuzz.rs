@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// With neither `--count` nor `--time`: some seconds' worth.
-const COUNT: u64 = 2_000;
+const COUNT: u64 = 1_000;
 
 /// A generated program runs for microseconds, and one that is miscompiled may never end.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -35,7 +35,7 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct Searching {
-    /// Run this many programs, in all shards together [default for fuzz: 2000, unless --time]
+    /// Run this many programs, in all shards together [default for fuzz: 1000, unless --time]
     #[arg(long, value_name = "N")]
     count: Option<NonZeroU64>,
     /// Start no more programs after this long, which is a normal end

@@ -1,17 +1,18 @@
 //! Runs programs of one language through the pipeline, together or alone, and reads off failures.
 
+use super::symptom::missing_lowering;
 use super::{Language, Symptom};
 use crate::judge::{Demands, KnownPolicy};
 use crate::load::Set;
 use crate::matrix::{self, Feedback, Keep, Settings};
-use crate::model::{Example, Result, TestResult, Verdict};
+use crate::model::{Example, Kind, Result, TestResult, Verdict};
 use crate::plan::Selection;
 use crate::process::{Bounds, Monitor};
 use std::time::Duration;
 
 /// A candidate takes microseconds, and many may loop for ever. A timeout that is only this
 /// limit's doing does not come again when the step is confirmed.
-const SCREENING_TIMEOUT: Duration = Duration::from_millis(500);
+const SCREENING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A program, and one way in which it was seen to fail.
 #[derive(Clone)]
@@ -88,7 +89,9 @@ impl<'a, L: Language> Lab<'a, L> {
     }
 
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
-        Cause { symptom: seen.symptom.clone(), signature: self.language.signature(&seen.subject) }
+        let named = missing_lowering(&seen.example).filter(|_| seen.symptom.kind == Kind::Compile);
+        let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
+        Cause { symptom: seen.symptom.clone(), signature }
     }
 
     pub fn processes(&self, target: &str) -> u64 {

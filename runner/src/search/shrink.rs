@@ -7,7 +7,7 @@
 use super::lab::{Lab, Sighting, sightings};
 use super::{Language, Size};
 use crate::matrix::{Settings, Workers};
-use crate::model::Result;
+use crate::model::{Kind, Result};
 use std::collections::BTreeMap;
 
 /// The first candidates are the likeliest, so a step starts with this many and then doubles them.
@@ -85,6 +85,8 @@ impl<L: Language> Shrinker<'_, L> {
             // Without a claim, it takes two targets to see a difference.
             let seen = trail.original();
             let one = seen.example.claim.computed.as_ref().and(seen.symptom.targets.first());
+            // The cause of a compile failure takes in the message from every target.
+            let one = one.filter(|_| seen.symptom.kind != Kind::Compile);
             let one = one.filter(|_| self.lab.settings.targets.len() > 1).cloned();
             self.focus(trail);
             groups.entry(one).or_default().push(trail);

@@ -1,6 +1,7 @@
 //! The way in which a program fails, which shrinking has to keep.
 
 use crate::model::{Example, Failure, Kind, Observed, Outcome, Standing};
+use crate::report::text::distinct;
 use regex::Regex;
 use serde::Serialize;
 use std::sync::LazyLock;
@@ -116,6 +117,19 @@ impl Symptom {
 /// The outcomes of a case that are not as they should be.
 pub(super) fn wrong(example: &Example) -> impl Iterator<Item = &Observed> {
     example.outcomes.iter().filter(|observed| observed.standing != Standing::Agrees)
+}
+
+/// For a compile failure in which Cranelift names an instruction that it cannot lower: each
+/// target's message, but for the numbers of values. Many programs lead to one such instruction.
+pub(super) fn missing_lowering(example: &Example) -> Option<String> {
+    static VALUES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\bv\d+|\s*;[^`]*").expect("the pattern is well formed"));
+    let messages = wrong(example).filter_map(|observed| match &observed.outcome {
+        Outcome::Compile(message) => Some(VALUES.replace_all(message.lines().next()?, "")),
+        _ => None,
+    });
+    let messages = distinct(messages).join(" | ");
+    messages.contains("implemented in ISLE: inst = `").then_some(messages)
 }
 
 fn gist(message: &str) -> String {

@@ -3,7 +3,7 @@
 //! A rewrite may leave a program ill formed; the caller finds out by parsing it.
 
 use super::tidy::{Draft, local_of};
-use crate::lang::{Expr, Function, LocalId, Node, Op, Shape, Type, Value};
+use crate::lang::{Expr, Function, LocalId, Node, Op, Place, Program, Shape, Type, Value};
 
 /// The simplest first. A fault that several types have is then always shown with the same one.
 pub(super) const TYPES: [Type; 13] = {
@@ -183,14 +183,44 @@ pub(super) fn inlined(
 
 /// How often a local is read, and how often assigned to.
 pub(super) fn uses(body: &Expr, local: LocalId) -> (usize, usize) {
-    use crate::lang::Place::{Element, Local};
     let (mut reads, mut writes) = (0, 0);
     body.visit(&mut |expr| match &expr.node {
         Node::Local(id) => reads += usize::from(*id == local),
-        Node::Assign { place: Local(id) | Element(id, _), .. } => {
+        Node::Assign { place: Place::Local(id) | Place::Element(id, _), .. } => {
             writes += usize::from(*id == local)
         }
         _ => {}
     });
     (reads, writes)
+}
+
+/// Whether every loop starts by stepping a counter that its condition reads. Such a loop tends to
+/// end even where it is miscompiled, and one that does not end costs a timeout.
+pub(super) fn loops_count(program: &Program) -> bool {
+    let is_step = |op: &Op, by: &Expr| {
+        matches!(op, Op::Add | Op::Sub | Op::WrappingAdd | Op::WrappingSub)
+            && matches!(by.node, Node::Const(1..))
+    };
+    let counter = |statement: &Expr| match &statement.node {
+        Node::Assign { place: Place::Local(id), op: Some(op), value } => {
+            is_step(op, value).then_some(*id)
+        }
+        Node::Assign { place: Place::Local(id), op: None, value } => match &value.node {
+            Node::Op(op, of) if of.len() == 2 && of[0].node == Node::Local(*id) => {
+                is_step(op, &of[1]).then_some(*id)
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    let mut all_count = true;
+    for function in &program.functions {
+        function.body.visit(&mut |expr| {
+            if let Node::While { condition, body } = &expr.node {
+                let first = body.children().first().and_then(|first| counter(first));
+                all_count &= first.is_some_and(|id| uses(condition, id).0 > 0);
+            }
+        });
+    }
+    all_count
 }

@@ -53,6 +53,7 @@ struct Shrinking<'a> {
     /// A candidate may take this many steps, so that one that never ends is soon given up.
     steps: usize,
     sees_made_nan: bool,
+    loops_count: bool,
     values: FxHashMap<usize, Option<Value>>,
     tried: FxHashSet<(Program, Vec<u128>)>,
 }
@@ -68,9 +69,18 @@ pub(super) fn candidates(
         .unwrap_or_default();
     let size = language.size(&specimen);
     let edits = edits(&specimen, size);
+    let loops_count = edits::loops_count(&specimen.program);
     let (values, tried) = Default::default();
-    let mut shrinking =
-        Shrinking { language, specimen, size, steps: 4 * steps, sees_made_nan, values, tried };
+    let mut shrinking = Shrinking {
+        language,
+        specimen,
+        size,
+        steps: 4 * steps,
+        sees_made_nan,
+        loops_count,
+        values,
+        tried,
+    };
     edits.into_iter().filter_map(move |edit| shrinking.candidate(&edit))
 }
 
@@ -378,6 +388,7 @@ impl Shrinking<'_> {
         let scope = Scope { inputs: &inputs, aliases: &[], expected: None };
         candidate.program = lang::parse(&candidate.program.to_string(), &scope).ok()?.into();
         (language.size(&candidate) < self.size).then_some(())?;
+        (self.loops_count <= edits::loops_count(&candidate.program)).then_some(())?;
         if matches!(edit, Edit::Retype(..)) && !inputs.is_empty() {
             candidate.cases.extend((1..=OTHER_CASES).map(|case| {
                 let edge = |(place, &(_, ty)): (usize, &(_, Type))| {
