@@ -134,7 +134,7 @@ impl Witnesses {
             evidence += ", only when optimised";
         }
         if !sound_arms.is_empty() {
-            evidence += &format!(", only on the arm {}", list(&arms));
+            evidence += &format!(", on no arm but {}", list(&arms));
         }
         match sound_levels.iter().chain(&sound_isas).collect::<Vec<_>>() {
             sound if sound.is_empty() && isas.len() == 1 => evidence += "; no other ISA ran it",

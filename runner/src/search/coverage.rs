@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For each group, such as `opcodes` or `shapes`, the number of programs that had each member.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     counts: FxHashMap<(&'static str, Cow<'static, str>), Count>,
+    /// The groups whose members were listed beforehand.
+    listed: BTreeSet<&'static str>,
     /// The number of the program that is being noted, from 1.
     program: u64,
 }
@@ -22,6 +24,12 @@ impl Coverage {
     /// Lists something that a program could have.
     pub fn expect(&mut self, group: &'static str, name: impl Into<Cow<'static, str>>) {
         self.counts.entry((group, name.into())).or_default();
+        self.listed.insert(group);
+    }
+
+    /// Whether a group has members that no program had, too.
+    pub fn is_listed(&self, group: &str) -> bool {
+        self.listed.contains(group)
     }
 
     /// Notes that the present program has this, however often.

@@ -276,7 +276,10 @@ impl Books {
         )];
         let reached = census.coverage.groups().into_iter().map(|(group, members)| {
             let reached = members.values().filter(|&&programs| programs > 0).count();
-            format!("{reached} of {} {group}", members.len())
+            match census.coverage.is_listed(group) {
+                true => format!("{reached} of {} {group}", members.len()),
+                false => format!("{reached} {group}"),
+            }
         });
         notes.push(format!("They reached {}.", list(reached)));
         notes.extend(self.findings.iter().map(|finding| {
