@@ -1,7 +1,7 @@
 about: Go, through gc. It has no 128-bit integers
 version: go version
 source: main.go
-build: go build -gcflags="-e $OPT" -o "$OUT" "$SOURCE"
+build: go build -trimpath -gcflags="-e $OPT" -o "$OUT" "$SOURCE"
 opt: {none: -N -l, speed: -m}
 env: {CGO_ENABLED: 0, GO111MODULE: "off"}
 order: unspecified

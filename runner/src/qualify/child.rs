@@ -34,6 +34,15 @@ pub struct Call {
     pub dir: Option<PathBuf>,
 }
 
+/// Who wrote what a child runs.
+#[derive(Clone, Copy)]
+pub enum Input {
+    /// It may be invalid, so a child that gives up on it leaves no verdict.
+    Users,
+    /// It is valid, so a child that gives up on it fails the gate.
+    Generated,
+}
+
 /// A child that came to its own end.
 pub struct Ended {
     pub code: i32,
@@ -109,14 +118,22 @@ impl Gate<'_> {
     }
 
     /// For a command that writes reports. `None` if it came to no verdict, which `findings` says.
-    pub(super) fn verdict(&self, call: Call, findings: &mut Findings) -> Result<Option<Verdict>> {
+    pub(super) fn verdict(
+        &self,
+        call: Call,
+        input: Input,
+        findings: &mut Findings,
+    ) -> Result<Option<Verdict>> {
         let handover = self.monitor.scratch().folder("verdict")?;
         let file = handover.path().join("verdict");
         let Some(ended) = self.start(call.path("--verdict", &file), findings)? else {
             return Ok(None);
         };
         let Ok(bytes) = std::fs::read(&file) else {
-            findings.object(ended.complaint());
+            match input {
+                Input::Users => findings.object(ended.complaint()),
+                Input::Generated => findings.fail(Kind::Compile, ended.complaint()),
+            }
             return Ok(None);
         };
         let verdict: Verdict = postcard::from_bytes(&bytes)

@@ -5,7 +5,9 @@ use super::profile::{Axis, Profile};
 /// The manual's number, written here again so that a change to the limit fails the gate.
 const DIAGNOSTICS: usize = 100;
 
-#[derive(Clone)]
+/// The lists in a cycle: many, and fewer than the 64 at which a chain is refused for its length.
+const RING: usize = 48;
+
 pub struct Sample {
     pub name: String,
     pub text: String,
@@ -30,8 +32,8 @@ pub fn samples(profile: Profile) -> Vec<Sample> {
             ..sample(&name, "too many errors", format!("tests:\n{tests}"))
         }
     };
-    let (depth, ring) = (profile.size(Axis::Nesting) as usize, profile.size(Axis::CallChain));
-    let cycle: String = (0..ring).map(|n| format!("  l{n}: [1, l{}]\n", (n + 1) % ring)).collect();
+    let depth = profile.size(Axis::Nesting) as usize;
+    let cycle: String = (0..RING).map(|n| format!("  l{n}: [1, l{}]\n", (n + 1) % RING)).collect();
     vec![
         sample("deep-unknown-name", "`missing`", only(&nest(depth, "missing"))),
         sample("deep-wrong-type", "mismatched types", only(&nest(depth, "true"))),

@@ -1,6 +1,6 @@
 //! The release gate: the user's sets, `selftest`, seeded searches and a generated stress corpus.
 //!
-//! This process compiles nothing. Each step runs the runner again as a child, bounded in time and
+//! This process runs no test. Each step runs the runner again as a child, bounded in time and
 //! memory, so whatever a compiler does ends as a finding about one step.
 //!
 //! Only the corpus is repeated. The user's sets run once, and their artifacts are not compared.
@@ -22,11 +22,12 @@ mod steps;
 pub use child::hand_over;
 pub use profile::{Allowance, Profile};
 
+use crate::build::foreign::Bench;
 use crate::matrix::{Settings, Workers};
-use crate::model::{Error, Result, SkipReason, Status, TestResult, Verdict};
+use crate::model::{Error, Result, Status, TestResult, Verdict};
 use crate::process::{Bounds, Monitor};
 use crate::report::Progress;
-use crate::target::Need;
+use crate::target::Selected;
 use evidence::Evidence;
 use findings::{Findings, worst};
 use folder::Folder;
@@ -92,7 +93,7 @@ pub fn run(request: &Request) -> Result<(Verdict, Map<String, Value>)> {
         verdict.not_checked.push(format!("{} steps that --filter left out", all - steps.len()));
     }
     let complete = steps.len() == all;
-    verdict.objections = gate.unavailable_targets();
+    verdict.objections = gate.unavailable()?;
     if !verdict.objections.is_empty() {
         steps.clear();
     }
@@ -113,14 +114,27 @@ impl Request {
 }
 
 impl Gate<'_> {
-    /// Every target has to run, even one that came with `all`.
-    fn unavailable_targets(&self) -> Vec<String> {
-        let settings = &self.request.settings;
-        let each = settings.targets.iter().filter_map(|selected| {
-            let why = selected.target.launcher(&[], settings.emulate, &self.monitor).err()?;
-            why.into_skip(&selected.target, Need::Required).err()
-        });
-        each.map(|error| error.to_string()).collect()
+    /// What is missing here. Every target has to run, even one that came with `all`.
+    fn unavailable(&self) -> Result<Vec<String>> {
+        let (settings, time) = (&self.request.settings, self.request.allowance.time);
+        // A compiler that hangs even here is left for the steps to report.
+        let brief = Monitor::new(Bounds { budget: Some(time), ..Bounds::default() })?;
+        let mut missing = Vec::new();
+        for Selected { target, .. } in &settings.targets {
+            let name = &target.name;
+            match target.launcher(&[], settings.emulate, &self.monitor) {
+                Err(why) => missing.push(format!("cannot run {name}: {why}")),
+                Ok(launcher) => {
+                    for compiler in &settings.compilers.files {
+                        let bench = Bench::new(compiler, target, &launcher, None, &brief)?;
+                        if let Ok(Err(why)) = bench.version() {
+                            missing.push(format!("cannot use {} on {name}: {why}", compiler.name));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(missing)
     }
 
     fn take_all(&self, steps: &[(String, Task)]) -> Result<Vec<Findings>> {
@@ -157,9 +171,8 @@ fn idle_parts(steps: &[(String, Task)], found: &[Findings], whole: &Verdict) -> 
         let Some(verdicts) = verdicts else { continue };
         for (place, target) in whole.targets.iter().enumerate() {
             let compared = |test: &TestResult| {
-                let alone =
-                    test.skips.iter().filter(|it| it.skip.reason == SkipReason::NotCompared);
-                test.targets[place].cases > alone.map(|skip| skip.cases).max().unwrap_or(0)
+                let counts = test.targets[place];
+                counts.cases > 0 && counts.skipped < test.totals.cases
             };
             if !verdicts.iter().flat_map(|verdict| &verdict.tests).any(compared) {
                 objections.push(format!("no case of {name} was compared on {}", target.name));

@@ -2,7 +2,7 @@
 //! same bytes each time.
 
 use super::artifacts::Artifacts;
-use super::child::Call;
+use super::child::{Call, Input};
 use super::evidence::Size;
 use super::findings::Findings;
 use super::invalid::Sample;
@@ -76,7 +76,9 @@ impl Gate<'_> {
             folder::write(&file, text)?;
             call = call.with([file]);
         }
-        let Some(verdict) = self.verdict(call, findings)? else { return Ok(None) };
+        let Some(verdict) = self.verdict(call, Input::Generated, findings)? else {
+            return Ok(None);
+        };
         let mut artifacts = Artifacts::under(&kept)?;
         if artifacts.is_empty() && verdict.status == Status::Pass {
             findings.object("it kept nothing to compare");
@@ -112,7 +114,9 @@ impl Gate<'_> {
                 findings.object(format_args!("it reached {reached} of the profile's {asked}"));
             }
             Some(_) => {}
-            None => findings.not_checked.push(format!("{asked} for {axis}: no compiler took it")),
+            None => {
+                findings.not_checked.push(format!("{axis} {asked}: no chosen compiler gets there"))
+            }
         }
         findings.size = Some(Size { axis, asked, reached });
         if axis == Axis::Functions { self.stale_state(findings) } else { Ok(()) }

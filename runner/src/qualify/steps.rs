@@ -1,7 +1,7 @@
 //! The steps of the gate, and those of them that run once.
 
 use super::checks::{self, Count, Found};
-use super::child::Call;
+use super::child::{Call, Input};
 use super::findings::Findings;
 use super::invalid::{self, Sample};
 use super::profile::{Axis, Profile};
@@ -9,7 +9,9 @@ use super::sanitizers::{self, Sanitizer};
 use super::{Gate, corpus, folder};
 use crate::load;
 use crate::model::{Kind, Result, SkipReason, Status};
+use crate::search::Lang;
 use crate::target::{Emulate, Need, Target};
+use clap::ValueEnum;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,8 +23,7 @@ const FOREIGN_COST: u64 = 20;
 
 pub enum Task {
     Selftest,
-    /// In this language of `fuzz`.
-    Search(&'static str),
+    Search(Lang),
     /// Files with one stem, which take their names from each other.
     Sets(Vec<PathBuf>),
     Large(Axis),
@@ -43,7 +44,8 @@ impl Gate<'_> {
         }
         steps.push(("selftest".to_owned(), Task::Selftest));
         steps.extend(Axis::VARIANTS.iter().map(|&it| (format!("corpus/{it}"), Task::Large(it))));
-        let languages = ["expr"].into_iter().chain(settings.compilers.cranelift.then_some("clif"));
+        let languages = (Lang::value_variants().iter().copied())
+            .filter(|&it| settings.compilers.cranelift || it == Lang::Expr);
         steps.extend(languages.map(|it| (format!("search/{it}"), Task::Search(it))));
         let mut sets: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         for file in load::files(&self.request.paths)? {
@@ -62,8 +64,10 @@ impl Gate<'_> {
         let name = findings.step.name.clone();
         match task {
             Task::Selftest => self.selftest(findings),
-            Task::Search(language) => self.search(language, findings),
-            Task::Sets(files) => self.adopt(self.matrix(&name, self.jobs()).with(files), findings),
+            Task::Search(language) => self.search(*language, findings),
+            Task::Sets(files) => {
+                self.adopt(self.matrix(&name, self.jobs()).with(files), Input::Users, findings)
+            }
             Task::Large(axis) => self.large(*axis, findings),
             Task::Kernels => self.valid(&[("kernels", checks::KERNELS)], findings),
             Task::Checks => self.checks(findings),
@@ -95,8 +99,10 @@ impl Gate<'_> {
             .with(emulate.then_some("--emulate"))
     }
 
-    fn adopt(&self, call: Call, findings: &mut Findings) -> Result<()> {
-        self.verdict(call, findings)?.into_iter().for_each(|verdict| findings.adopt(verdict));
+    fn adopt(&self, call: Call, input: Input, findings: &mut Findings) -> Result<()> {
+        self.verdict(call, input, findings)?
+            .into_iter()
+            .for_each(|verdict| findings.adopt(verdict));
         Ok(())
     }
 
@@ -122,20 +128,20 @@ impl Gate<'_> {
         Ok(())
     }
 
-    fn search(&self, language: &str, findings: &mut Findings) -> Result<()> {
+    fn search(&self, language: Lang, findings: &mut Findings) -> Result<()> {
         let (request, name) = (self.request, findings.step.name.clone());
         let call = Call::new(&name, "fuzz", self.jobs()).path("--out", &self.folder.join(&name));
-        let (call, cost) = match language {
-            "expr" => {
+        let (call, cost) = match language == Lang::Expr {
+            true => {
                 let foreign = request.settings.compilers.files.len() as u64;
                 (call.with(&request.variants), (FOREIGN_COST * foreign).max(1))
             }
-            _ => (self.on(call, request.settings.targets.iter().map(|it| &*it.target)), 1),
+            false => (self.on(call, request.settings.targets.iter().map(|it| &*it.target)), 1),
         };
         let (count, seed) = (request.profile.programs().div_ceil(cost), corpus::SEED);
         let words =
             [format!("--lang={language}"), format!("--seed={seed}"), format!("--count={count}")];
-        self.adopt(call.with(words), findings)
+        self.adopt(call.with(words), Input::Generated, findings)
     }
 
     fn checks(&self, findings: &mut Findings) -> Result<()> {
@@ -208,7 +214,11 @@ impl Gate<'_> {
         for set in sets {
             let name = format!("{step}/{}", set.file_stem().unwrap_or_default().display());
             let call = self.bounded(&name, "matrix", self.jobs()).path("--compiler", &compiler);
-            self.adopt(self.on(call, [target].into_iter()).with([set]), findings)?;
+            self.adopt(
+                self.on(call, [target].into_iter()).with([set]),
+                Input::Generated,
+                findings,
+            )?;
             if findings.status() != Status::Pass {
                 break;
             }
