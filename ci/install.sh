@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# Sourced by the scripts beside it: finds what is missing, and installs it from the system's packages.
+# Sourced by the scripts beside it: finds what is missing, installs it from the system's packages,
+# and sets up the slow checks.
 
 set -euo pipefail
+checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 missing=()
 
 fail() {
@@ -47,4 +49,21 @@ install_needed() {
   "${apt[@]}" update >&2 || echo "warning: apt-get update failed; trying the lists that are here" >&2
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2
   missing=()
+}
+
+# Sets RUNNER to an absolute path: the caller's binary, or else a release build of the checkout.
+find_runner() {
+  if [[ -z ${RUNNER-} ]]; then
+    cargo build --manifest-path "$checkout/Cargo.toml" --release --locked --target-dir "$checkout/target"
+    RUNNER=$checkout/target/release/runner
+  fi
+  RUNNER=$(realpath -e "$RUNNER")
+  export RUNNER
+}
+
+# Moves to an empty folder, which is removed when the script ends.
+enter_scratch() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
 }

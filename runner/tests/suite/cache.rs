@@ -47,7 +47,8 @@ fn cached_code_is_run_and_judged_again() {
     scratch.write("set.yaml", set("a + b", "1, 2 => 3", "")).run("matrix set.yaml").exits(0);
     scratch.write("set.yaml", set("a + b", "1, 2 => 4", "")).run("matrix set.yaml").exits(1);
     scratch.script("bin/qemu-aarch64", "echo qemu-aarch64 version 7.2.0");
-    scratch.write("set.yaml", set("a + b", "1, 2 => 3", "")).run("matrix set.yaml").exits(2);
+    scratch.write("set.yaml", set("a + b", "1, 2 => 3", ""));
+    scratch.run("matrix set.yaml --emulate").exits(2);
 }
 
 #[test]

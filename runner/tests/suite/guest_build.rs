@@ -150,6 +150,8 @@ fn a_shared_input_is_stored_once_and_a_bad_entry_is_refused() {
 fn rust_lld_relocates_an_object_to_the_same_bytes() {
     let libraries = Finished::of(Command::new("rustc").args(["--print", "target-libdir"])).stdout;
     let lld = std::path::Path::new(libraries.trim()).with_file_name("bin/rust-lld");
+    // A distribution's Rust may leave it to the system.
+    let lld = if lld.exists() { lld } else { "ld.lld".into() };
     for target in targets() {
         // Enough callers to cross pages, and both signs of RISC-V's low half.
         let (built, scratch) = (calls(target, 0x1234_5678, 60), Scratch::new());

@@ -80,12 +80,11 @@ fn a_claim_blames_only_the_targets_that_differ_from_it() {
 
 #[test]
 fn one_target_is_compared_only_across_environments() {
-    matrix(&shell(&["run: echo a=1"]), "--targets x86_64").exits(2).says("no case was compared");
-    matrix(&shell(&["run: echo a=1", "for: {N: [1, 2]}"]), "--targets x86_64 --deny-skips")
+    let host = format!("--targets {}", std::env::consts::ARCH);
+    matrix(&shell(&["run: echo a=1"]), &host).exits(2).says("no case was compared");
+    matrix(&shell(&["run: echo a=1", "for: {N: [1, 2]}"]), &format!("{host} --deny-skips"))
         .exits(0);
-    matrix(&shell(&["run: echo a=$N", "for: {N: [1, 2]}"]), "--targets x86_64")
-        .exits(1)
-        .says("N=2");
+    matrix(&shell(&["run: echo a=$N", "for: {N: [1, 2]}"]), &host).exits(1).says("N=2");
 }
 
 #[test]
@@ -215,7 +214,7 @@ fn a_hang_is_killed_with_its_children_and_a_build_is_bounded_too() {
         .says("the build was killed");
     matrix(
         &shell(&["run: while sleep 0.01; do echo a=1; done"]),
-        "--targets x86_64 --timeout 20ms",
+        &format!("--targets {} --timeout 20ms", std::env::consts::ARCH),
     )
     .exits(1)
     .says("(timeout)");

@@ -4,6 +4,7 @@ use crate::report::hostile;
 use crate::report_fixture::*;
 use crate::support::{Finished, Scratch};
 use serde_json::{Value, json};
+use std::process::Command;
 
 /// Opens `r.html` with `script` added at its end, and gives what the script returns.
 fn in_chromium(scratch: &Scratch, script: &str) -> Value {
@@ -14,15 +15,23 @@ fn in_chromium(scratch: &Scratch, script: &str) -> Value {
         document.documentElement.textContent = JSON.stringify(answer);
         </script>"
     );
-    scratch.write("probe.html", scratch.read("r.html") + &probe);
-    let mut chromium = std::process::Command::new("chromium");
+    let starts = |name: &&str| {
+        Command::new(name).arg("--version").output().is_ok_and(|said| said.status.success())
+    };
+    let name = ["google-chrome", "chromium", "chromium-browser"].into_iter().find(starts);
+    // Ubuntu's Chromium is a snap. It has a `/tmp` of its own, and this folder once it has started.
+    let snap = std::env::home_dir().unwrap().join("snap/chromium/common");
+    let folder = tempfile::tempdir_in(if snap.is_dir() { snap } else { scratch.path("") }).unwrap();
+    let page = folder.path().join("probe.html");
+    std::fs::write(&page, scratch.read("r.html") + &probe).unwrap();
+    let mut chromium = Command::new(name.expect("Chrome or Chromium is on PATH"));
     chromium
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
         .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])
         // Chromium does not start as root with its sandbox on.
         .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", scratch.path("profile").display()))
-        .arg(scratch.path("probe.html"));
+        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
+        .arg(page);
     let finished = Finished::of(&mut chromium);
     let page = finished.exits(0).stdout.split_once("<html lang=\"en\">").unwrap().1;
     let answer = page.trim_end().trim_end_matches("</html>");
