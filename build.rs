@@ -8,7 +8,7 @@ fn main() {
              elsewhere, use a container, a virtual machine or WSL 2"
         );
     }
-    for folder in ["cases", "targets", "qemu"] {
+    for folder in ["cases", "sweeps", "targets", "qemu"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -5,12 +5,13 @@
 //! contents, and one that fails it is compiled again. Files appear by rename, so runs may share
 //! the folder. No trouble with the cache is ever an error: the code is then simply compiled.
 
+use crate::process::user_cache_folder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
@@ -59,25 +60,9 @@ impl Cache {
         if std::env::var_os("RUNNER_CACHE").is_some_and(|setting| setting == "off") {
             return None;
         }
-        let named =
-            std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        Self::in_folder(
-            &named
-                .or_else(|| Some(std::env::home_dir()?.join(".cache")))?
-                .join("conformance-runner"),
-        )
-        .ok()
-    }
-
-    fn in_folder(folder: &Path) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        // What is in it gets executed, so nobody else may have put it there.
-        let own = folder.metadata()?;
-        if own.uid() != rustix::process::geteuid().as_raw() || own.mode() & 0o022 != 0 {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
+        let folder = user_cache_folder().ok()?;
         // Any rebuild or reinstall changes these, also one against a patched Cranelift.
-        let binary = fs::metadata("/proc/self/exe")?;
+        let binary = fs::metadata("/proc/self/exe").ok()?;
         let mut seed = blake3::Hasher::new();
         seed.update(&bytes_of(&(
             binary.dev(),
@@ -86,7 +71,7 @@ impl Cache {
             binary.mtime(),
             binary.mtime_nsec(),
         )));
-        Ok(Self { folder: folder.to_owned(), seed, grown: AtomicU64::new(0) })
+        Some(Self { folder, seed, grown: AtomicU64::new(0) })
     }
 
     /// What `make` gives, which must depend on `key` alone.
@@ -171,7 +156,6 @@ fn trim(shelf: &Path, most: u64) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::os::unix::fs::PermissionsExt;
 
     #[test]
     fn trimming_keeps_the_most_recent_files_that_fit() {
@@ -187,13 +171,5 @@ mod tests {
         trim(shelf.path(), 160 << 10).unwrap();
         let left: Vec<_> = (0..5).map(|age| shelf.path().join(age.to_string()).exists()).collect();
         assert_eq!(left, [true, true, false, false, false]);
-    }
-
-    #[test]
-    fn a_folder_that_others_can_write_is_not_used() {
-        let folder = tempfile::tempdir().unwrap();
-        assert!(Cache::in_folder(folder.path()).is_ok());
-        fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o777)).unwrap();
-        assert!(Cache::in_folder(folder.path()).is_err());
     }
 }

@@ -129,7 +129,7 @@ fn run(Arguments { command, jobs, .. }: Arguments) -> Result<Status> {
     let jobs =
         jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.get())
+        .num_threads(jobs.get().min(process::most_threads()))
         .stack_size(STACK_BYTES)
         .build_global();
     pool.map_err(|cause| Error::new(format!("cannot start {jobs} threads: {cause}")))?;

@@ -3,36 +3,20 @@
 //! Compiling and folding go to rayon's pool instead, where nothing ever blocks.
 
 use crate::lang::STACK_BYTES;
-use crate::model::{Error, Result};
+use crate::model::Result;
+use crate::process::{Permits, spare_thread};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
 
 pub struct Workers {
     jobs: usize,
-    free: Mutex<usize>,
-    freed: Condvar,
-}
-
-struct Permit<'a>(&'a Workers);
-
-impl Drop for Permit<'_> {
-    fn drop(&mut self) {
-        *self.0.free.lock().unwrap_or_else(PoisonError::into_inner) += 1;
-        self.0.freed.notify_one();
-    }
-}
-
-impl Default for Workers {
-    fn default() -> Self {
-        Self::new()
-    }
+    permits: Permits,
 }
 
 impl Workers {
     /// As many as rayon has threads, which `--jobs` sets.
     pub fn new() -> Self {
         let jobs = rayon::current_num_threads();
-        Self { jobs, free: Mutex::new(jobs), freed: Condvar::new() }
+        Self { jobs, permits: Permits::new(jobs) }
     }
 
     /// Maps `items` in order. After an error no further item starts, and the error of the
@@ -56,18 +40,20 @@ impl Workers {
             }
         };
         let mut results = std::thread::scope(|scope| {
+            // Where there is no room for another thread, those that there are do its share.
             let spawn = |_| {
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_items)
+                let (room, builder) = (spare_thread()?, std::thread::Builder::new());
+                let thread = builder.stack_size(STACK_BYTES).spawn_scoped(scope, take_items);
+                Some((thread.ok()?, room))
             };
-            let others: Vec<_> = (1..self.jobs.min(items.len())).map(spawn).collect();
+            let others: Vec<_> = (1..self.jobs.min(items.len())).map_while(spawn).collect();
             let mut results = take_items();
-            for other in others {
-                let other = other.map_err(|cause| Error::io("start a thread", cause))?;
+            for (other, _room) in others {
                 results
                     .extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
-            Ok::<_, Error>(results)
-        })?;
+            results
+        });
         results.sort_by_key(|&(place, _)| place);
         results.into_iter().map(|(_, result)| result).collect()
     }
@@ -80,15 +66,8 @@ impl Workers {
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         self.each(items, |item| {
-            let _permit = self.permit();
+            let _permit = self.permits.take();
             work(item)
         })
-    }
-
-    fn permit(&self) -> Permit<'_> {
-        let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
-        *self.freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -=
-            1;
-        Permit(self)
     }
 }

@@ -1,7 +1,7 @@
 //! One child from start to end, watched by the calling thread with `poll`.
 
 use super::interrupt::{live, uninterrupted};
-use super::{Command, End, Finished, Patience, Stdin, dumps, find_program, sys};
+use super::{Command, End, Finished, Patience, Stdin, dumps, find_program, limits, sys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
@@ -32,6 +32,7 @@ pub(super) fn run(
     cutoff: Option<Instant>,
     on_stdout: Reader,
 ) -> io::Result<Finished> {
+    let _room = limits::room_for_child();
     let started = Instant::now();
     let (stdout, stdout_writer) = io::pipe()?;
     let (stderr, stderr_writer) = io::pipe()?;

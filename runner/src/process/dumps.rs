@@ -11,6 +11,12 @@ use std::path::Path;
 
 const LIMIT: Option<u64> = Some(1);
 
+/// Puts the limit on the runner itself, which aborts when it is refused memory.
+pub(super) fn limit() {
+    // Only root can raise a hard limit of 0, which is no reason not to run.
+    let _ = setrlimit(Resource::Core, Rlimit { current: LIMIT, maximum: LIMIT });
+}
+
 /// Puts the limit on the calling thread, for its children to inherit, and says whether they are
 /// also kept from changing it, as QEMU 10 does just before it dies.
 ///
@@ -19,8 +25,7 @@ const LIMIT: Option<u64> = Some(1);
 pub(super) fn forbid() -> bool {
     thread_local! {
         static FROZEN: bool = {
-            // Only root can raise a hard limit of 0, which is no reason not to run.
-            let _ = setrlimit(Resource::Core, Rlimit { current: LIMIT, maximum: LIMIT });
+            limit();
             sys::freeze_core_limit().is_ok()
         };
     }

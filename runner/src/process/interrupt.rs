@@ -3,11 +3,12 @@
 //! The handler takes this module's locks and never gives them back. So no other thread starts a
 //! process, or reports a child that the handler killed as a crash, before the runner dies.
 
-use super::{scratch, sys};
+use super::{dumps, scratch, sys};
 use crate::model::{Error, Result};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 /// What the handler has to clean up.
@@ -38,11 +39,20 @@ pub(super) fn alone<T>(step: impl FnOnce() -> T) -> T {
     step()
 }
 
-/// From now on Ctrl-C, SIGTERM, SIGHUP and SIGQUIT clean up, and then kill the runner as usual.
+/// From now on Ctrl-C, SIGTERM, SIGHUP, SIGQUIT and SIGXCPU clean up, and then kill the runner
+/// as usual, but with no core file.
 pub fn install_interrupt_handler() -> Result<()> {
     let failed = |cause| Error::io("watch for signals", cause);
+    dumps::limit();
+    // With a handler, a write past `ulimit -f` is an error and not the runner's death, and the
+    // kernel keeps children's statuses, which it discards if SIGCHLD came to us ignored.
+    static UNREAD: AtomicBool = AtomicBool::new(false);
+    let child = Some(SIGCHLD).filter(|&signal| sys::is_ignored(signal));
+    for signal in [SIGXFSZ].into_iter().chain(child) {
+        signal_hook::flag::register(signal, &UNREAD).map_err(failed)?;
+    }
     let hangup = Some(SIGHUP).filter(|&signal| !sys::is_ignored(signal));
-    let watched = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hangup);
+    let watched = [SIGINT, SIGTERM, SIGQUIT, SIGXCPU].into_iter().chain(hangup);
     let mut signals = signal_hook::iterator::Signals::new(watched).map_err(failed)?;
     let watch = move || {
         if let Some(signal) = signals.forever().next() {

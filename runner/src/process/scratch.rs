@@ -3,18 +3,23 @@
 //! A run holds a lock on its folder, which the kernel drops however the run ends. A folder that
 //! nobody holds was left by a killed runner, and the next run removes it.
 
+use super::End;
 use super::interrupt::{alone, live, uninterrupted};
 use crate::model::{Error, Result};
 use rustix::fs::StatVfsMountFlags;
-use std::fs::{self, File, Permissions};
+use rustix::process::geteuid;
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::{Builder, TempDir, TempPath};
 
 /// A scratch folder is named by this and so many random characters, and no other is ever removed.
 const PREFIX: &str = "runner-scratch.";
 const RANDOM_CHARACTERS: usize = 12;
+
+/// A compiler that fills the disk removes its output as it fails. This is some static binaries' worth.
+const FREED_BY_FAILURE: u64 = 16 << 20;
 
 fn private() -> Permissions {
     Permissions::from_mode(0o700)
@@ -27,10 +32,15 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Makes a folder under `TMPDIR`.
+    /// Makes a folder under `TMPDIR`. Where that is there but cannot hold a program, as on
+    /// hardened systems, the user's cache folder takes its place.
     pub fn new() -> Result<Self> {
         let parent = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
-        Self::under(&parent.unwrap_or_else(|| "/tmp".into()))
+        let parent = parent.unwrap_or_else(|| "/tmp".into());
+        Self::under(&parent).or_else(|error| {
+            let other = parent.is_dir().then(user_cache_folder).and_then(Result::ok);
+            other.and_then(|other| Self::under(&other).ok()).ok_or(error)
+        })
     }
 
     pub fn under(parent: &Path) -> Result<Self> {
@@ -69,6 +79,18 @@ impl Scratch {
         &self.path
     }
 
+    /// An error if its disk is so full that a child which ended so may have lost what it wrote.
+    pub fn rule_out_full_disk(&self, end: End) -> Result<()> {
+        let Ok(mount) = rustix::fs::statvfs(&self.path) else { return Ok(()) };
+        let blocks = if geteuid().is_root() { mount.f_bfree } else { mount.f_bavail };
+        let margin = if end.is_success() { 0 } else { FREED_BY_FAILURE };
+        // A file system with no fixed size reports no blocks at all.
+        if blocks.saturating_mul(mount.f_frsize) <= margin && mount.f_blocks > 0 {
+            return Err(unusable(&self.path, "its disk is full, or nearly so"));
+        }
+        Ok(())
+    }
+
     /// Writes a program to a new file whose name starts with `name`. Dropping the path removes it.
     pub fn write_executable(&self, name: &str, bytes: &[u8]) -> Result<TempPath> {
         let prefix = prefix(name);
@@ -97,6 +119,24 @@ impl Drop for Scratch {
     }
 }
 
+/// The runner's folder under `XDG_CACHE_HOME`, which is made if it is not there.
+pub fn user_cache_folder() -> io::Result<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let parent = named.filter(|path| path.is_absolute());
+    let parent = parent.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    own_folder(parent.ok_or(io::ErrorKind::NotFound)?.join("conformance-runner"))
+}
+
+/// What is in the folder gets executed, so nobody else may have put it there.
+fn own_folder(folder: PathBuf) -> io::Result<PathBuf> {
+    DirBuilder::new().recursive(true).mode(private().mode()).create(&folder)?;
+    let about = folder.metadata()?;
+    if about.uid() != geteuid().as_raw() || about.mode() & 0o022 != 0 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    Ok(folder)
+}
+
 /// A short and harmless start for a file's name, since `name` may be the user's text.
 fn prefix(name: &str) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
@@ -110,12 +150,20 @@ fn unusable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 
 /// Removes a scratch folder. What resists is left for a later run.
 pub(super) fn remove(folder: &Path) {
-    // A process that has just been killed may still finish creating a file.
-    let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
+    // A process that has just been killed may still finish creating a file, and a build may have
+    // made folders read-only, as Go does with modules.
+    if fs::remove_dir_all(folder).is_err() {
+        let entries = walkdir::WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_dir()) {
+            let _ = fs::set_permissions(entry.path(), private());
+        }
+        // An empty folder can go with no descriptor to spare.
+        let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir(folder));
+    }
 }
 
 fn remove_abandoned(parent: &Path) {
-    let user = rustix::process::geteuid().as_raw();
+    let user = geteuid().as_raw();
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let random = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
@@ -125,6 +173,20 @@ fn remove_abandoned(parent: &Path) {
             && lock.try_lock().is_ok()
         {
             remove(&entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_folder_that_others_can_write_is_not_used() {
+        let folder = tempfile::tempdir().unwrap();
+        for (mode, is_used) in [(0o755, true), (0o775, false), (0o757, false)] {
+            fs::set_permissions(folder.path(), Permissions::from_mode(mode)).unwrap();
+            assert_eq!(own_folder(folder.path().into()).is_ok(), is_used, "{mode:o}");
         }
     }
 }

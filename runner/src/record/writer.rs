@@ -2,6 +2,7 @@
 
 use super::{Entry, FORMAT, HEADER, Header, MAGIC, Printed};
 use crate::model::{Error, Result};
+use crate::process::Scratch;
 use crate::report::write_whole_from;
 use serde::Serialize;
 use std::fs::File;
@@ -42,7 +43,7 @@ impl Recorder {
     pub fn new() -> Result<Self> {
         Ok(Self {
             spool: Mutex::new(Spool {
-                file: tempfile::tempfile().map_err(failed)?,
+                file: tempfile::tempfile_in(Scratch::new()?.path()).map_err(failed)?,
                 failure: None,
                 chunks: Vec::new(),
             }),

@@ -75,7 +75,9 @@ impl Sink {
             return Err(io::ErrorKind::IsADirectory.into());
         }
         let is_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|it| it == path);
-        if is_summary || path.starts_with("/dev/fd") || path.exists() && !path.is_file() {
+        // One look, since another run may remove or replace the file between two.
+        let is_special = path.metadata().is_ok_and(|about| !about.is_file());
+        if is_summary || path.starts_with("/dev/fd") || is_special {
             return Ok(Self::Append(path.to_owned()));
         }
         // `canonicalize` would refuse a link to a file that is not there yet.

@@ -10,6 +10,7 @@ use crate::model::{Cell, Error, Outcome, Result};
 use crate::process::{End, Finished, Monitor};
 use crate::target::{Launcher, Target};
 use std::ops::ControlFlow;
+use std::time::Duration;
 
 /// A cell for each case of each entry. Crashes that the guest survived are not counted here.
 pub fn guest(
@@ -22,19 +23,23 @@ pub fn guest(
     if results.is_complete() {
         return Ok(results.finish());
     }
-    let binary = monitor.scratch().write_executable(&target.level, image.bytes())?;
-    // The first process's death, until a later one dies alike at a known case.
-    let mut unexplained: Option<(u64, String)> = None;
+    // The first process's death, until a later one dies alike at a known case. The two count as one.
+    let mut unexplained: Option<(u64, String, Duration)> = None;
     let mut restarted = false;
     while !results.is_complete() && !monitor.stopped(&target.name) {
-        let argument = restarted.then(|| results.count().to_string());
+        let resumed = restarted.then(|| image.resuming_at(results.count()));
+        let bytes = resumed.as_deref().unwrap_or(image.bytes());
+        let binary = monitor.scratch().write_executable(&target.level, bytes)?;
         let mut stream = Stream::new(image, &mut results);
-        let finished = monitor.run(&launcher.command(&binary).args(argument), &mut |bytes| {
+        let finished = monitor.run(&launcher.command(&binary), &mut |bytes| {
             if stream.feed(bytes) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         let ending = Ending::of(stream.finish(), &finished, monitor);
         if ending != Ending::OverBudget || !finished.elapsed.is_zero() {
             monitor.ran(&target.name, &finished);
+        }
+        if matches!(ending, Ending::NeverStarted(_) | Ending::Died(_)) {
+            finished.rule_out_trouble(format_args!("the guest for {}", target.name))?;
         }
         // With no case missing, the last one takes the blame for a bad ending.
         let case = results.count() - u64::from(results.is_complete());
@@ -46,18 +51,19 @@ pub fn guest(
                 results.set(case, Outcome::Timeout);
             }
             Ending::Died(how) => {
-                monitor.crashed(&target.name, Some(finished.elapsed));
                 if restarted || results.is_complete() {
-                    unexplained.take_if(|(_, first)| *first == how);
+                    monitor.crashed(&target.name, Some(finished.elapsed));
+                    unexplained.take_if(|(_, first, _)| *first == how);
                     results.set(case, Outcome::Crash(how.into()));
                 } else {
-                    unexplained = Some((case, how));
+                    unexplained = Some((case, how, finished.elapsed));
                 }
             }
         }
         restarted = true;
     }
-    if let Some((case, how)) = unexplained {
+    if let Some((case, how, elapsed)) = unexplained {
+        monitor.crashed(&target.name, Some(elapsed));
         results.set(case, Outcome::Crash(format!("{how}, at this case or a later one").into()));
     }
     Ok(results.finish())

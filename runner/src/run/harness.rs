@@ -71,6 +71,8 @@ impl Harness<'_> {
                     crash("exit 0 with the harness's output cut short".to_owned())
                 }
                 (_, end) => {
+                    let (name, target) = (&self.compiler.name, self.target);
+                    finished.rule_out_trouble(format_args!("the harness of {name} on {target}"))?;
                     let trap = self
                         .compiler
                         .traps

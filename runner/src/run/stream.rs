@@ -132,7 +132,7 @@ impl<'a, 'b> Stream<'a, 'b> {
             return foreign("the output is that of another guest");
         }
         if first != self.results.count {
-            return foreign("the guest's argument did not reach it");
+            return foreign("an earlier copy of the guest ran in its place");
         }
         self.progress = Progress::Running;
         Ok(START_BYTES)

@@ -199,13 +199,13 @@ fn a_hang_is_pinned_on_its_case_after_one_timeout() {
 fn a_death_is_pinned_on_its_case_and_loses_no_result() {
     for target in targets() {
         let mut bench = Bench::new(target);
-        bench.counting(3000).system_call(KILL, ["pid", "9"], "");
+        bench.counting(3000).system_call(KILL, ["pid", "6"], HANG);
         bench.counting(2).system_call(EXIT_GROUP, ["0", "0"], "");
         bench.counting(2);
         let monitor = Monitor::new(Bounds::default()).unwrap();
         let got = outcomes(bench.finish().run_under(&monitor).unwrap());
         let early = crash("exit 0 with the guest's output cut short");
-        assert_eq!(got, [counted(3000), crash("SIGKILL"), counted(2), early, counted(2)]);
+        assert_eq!(got, [counted(3000), crash("SIGABRT"), counted(2), early, counted(2)]);
         assert_eq!(monitor.processes(&target.name), 4);
     }
 }

@@ -34,7 +34,7 @@ fn a_guest_that_never_starts_is_an_error_with_its_cause() {
         ("exit 0", "exit 0, with no output"),
         ("echo no such board >&2; exit 3", "exit 3, with no output\nno such board"),
         (r#"echo Welcome; "$@""#, r#"something else printed "Welcome""#),
-        (r#""$1" | head -c 40000"#, "the guest's argument did not reach it"),
+        (r#"cp -n "$1" g; ./g | head -c 40000"#, "an earlier copy of the guest ran in its place"),
         (&format!("cat '{}'", other.path().display()), "the output is that of another guest"),
     ] {
         let error = through(script).run_under(&monitor()).unwrap_err().to_string();
@@ -55,8 +55,7 @@ fn a_restart_does_not_hide_what_went_wrong_once() {
         (r#""$1"; "$1""#, "went on after its end"),
         (r#""$1"; exit 1"#, "exit 1"),
     ] {
-        // Only a restart has a second argument.
-        let built = through(&format!(r#"[ -z "$2" ] || exec "$@"; {fault}"#));
+        let built = through(&format!(r#"mkdir once || exec "$1"; {fault}"#));
         let got = outcomes(built.run_under(&monitor()).unwrap()).concat();
         let honest = counted(CASES as u128);
         let wrong: Vec<_> = got.iter().zip(&honest).filter(|(got, own)| got != own).collect();
@@ -68,11 +67,18 @@ fn a_restart_does_not_hide_what_went_wrong_once() {
 }
 
 #[test]
+fn the_binary_is_the_last_argument_of_a_restart_too() {
+    let built = through(r#"[ $# = 1 ] && "$1" | head -c 40000"#);
+    let cells = built.run_under(&monitor()).unwrap().concat();
+    assert_eq!(cells[CASES - 1], Cell::Ran(Outcome::value(CASES as u128 - 1)));
+}
+
+#[test]
 fn too_many_deaths_leave_the_rest_not_run() {
     let monitor = monitor();
     let cells = through(r#""$@" | head -c 1000"#).run_under(&monitor).unwrap().concat();
     let crashes = cells.iter().filter(|cell| matches!(cell, Cell::Ran(Outcome::Crash(_))));
-    assert_eq!((crashes.count(), cells.len(), monitor.stops().len()), (20, CASES, 1));
+    assert_eq!((crashes.count(), cells.len(), monitor.stops().len()), (21, CASES, 1));
     assert_eq!((&cells[1], &cells[CASES - 1]), (&Cell::Ran(Outcome::value(1)), &Cell::NotRun));
 }
 

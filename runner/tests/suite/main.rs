@@ -8,6 +8,7 @@ mod clif_targets;
 mod compilers;
 mod compilers_files;
 mod doctor;
+mod faults;
 mod guest;
 mod guest_bench;
 mod guest_build;

@@ -57,7 +57,7 @@ impl Driver {
         let mut writer = ObjectWriter::new(&codegen, "driver");
         let taking = |words: usize| codegen.signature(&vec![I64; words], &[]);
         let functions = Functions {
-            boot: writer.declare("boot", &taking(1)),
+            boot: writer.declare("boot", &taking(0)),
             returned: writer.declare("returned", &taking(0)),
             faulted: writer.declare("faulted", &taking(3)),
             tick: writer.declare("tick", &taking(0)),
@@ -76,7 +76,7 @@ impl Driver {
                 None
             });
         };
-        add(functions.boot, 1, Source::boot);
+        add(functions.boot, 0, Source::boot);
         add(functions.returned, 0, Source::returned);
         add(functions.faulted, 3, Source::faulted);
         add(functions.tick, 0, Source::tick);
@@ -95,33 +95,13 @@ struct Source {
 }
 
 impl Source {
-    /// `boot(stack)`: sets the process up, and reads the one argument that it may have. That is
-    /// the case to start at, and has every outcome sent at once.
-    fn boot(&self, e: &mut Emit, params: &[Value]) {
+    /// Sets the process up, and sends the start marker.
+    fn boot(&self, e: &mut Emit, _: &[Value]) {
         let setup = (get(e, Slot::Setup), get(e, Slot::SetupEnd));
         e.each(setup, CALL_WORDS * WORD, |e, call| {
             let words: [_; CALL_WORDS] = std::array::from_fn(|place| load(e, call, place));
             let failed = e.call(self.functions.syscall, &words).expect("it has a result");
             self.exit_if(e, failed, Exit::Setup);
-        });
-
-        // The kernel's stack holds argc, then argv, which ends with a null.
-        let argument = load(e, params[0], 2);
-        e.when(argument, |e| {
-            let zero = e.word(0);
-            let [_, first] = e.repeat(
-                [argument, zero],
-                |e, [at, _]| e.ins().uload8(I64, NATIVE, at, 0),
-                |e, [at, number]| {
-                    let digit = e.ins().uload8(I64, NATIVE, at, 0);
-                    let digit = e.plus(digit, -i64::from(b'0'));
-                    let tens = e.ins().imul_imm_u(number, 10);
-                    [e.plus(at, 1), e.ins().iadd(tens, digit)]
-                },
-            );
-            set(e, Slot::Case, first);
-            set(e, Slot::Index, first);
-            set(e, Slot::Full, zero);
         });
 
         let (frame, first) = (e.word(FRAME), get(e, Slot::Case));

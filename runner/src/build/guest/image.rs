@@ -1,7 +1,9 @@
 //! A linked guest, and what the host must know to read its output.
 
 use super::boot::Fault;
-use super::layout::STACK_GUARD;
+use super::layout::{STACK_GUARD, Slot};
+use super::stubs::Machine;
+use super::wire::WORD;
 use crate::build::codegen::TrapSite;
 use crate::model::{Outcome, TrapReason};
 use crate::target::Isa;
@@ -9,6 +11,8 @@ use crate::target::Isa;
 pub struct Image {
     pub(super) isa: Isa,
     pub(super) bytes: Vec<u8>,
+    /// Where in the file the driver's variables are.
+    pub(super) state_start: usize,
     pub(super) digest: u64,
     pub(super) shapes: Vec<Shape>,
     /// In order. Their offsets count from address 0.
@@ -26,6 +30,16 @@ impl Image {
     /// The executable file.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// A copy of the file that starts at `case` and sends each outcome at once. The number is in
+    /// the file because a target's `run` command need not pass arguments on.
+    pub fn resuming_at(&self, case: u64) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for (slot, value) in [(Slot::Case, case), (Slot::Index, case), (Slot::Full, 0)] {
+            set_slot(self.isa, &mut bytes[self.state_start..], slot, value);
+        }
+        bytes
     }
 
     /// Identifies the file. The guest's output starts with it.
@@ -61,4 +75,9 @@ impl Image {
         };
         intended.then_some(site.reason)
     }
+}
+
+pub(super) fn set_slot(isa: Isa, state: &mut [u8], slot: Slot, value: u64) {
+    let word = object::Endian::write_u64(Machine::of(isa).endian, value);
+    state[slot as usize * WORD..][..WORD].copy_from_slice(&word);
 }

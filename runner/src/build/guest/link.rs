@@ -6,6 +6,7 @@
 use super::boot::{self, Addresses};
 use super::driver::Driver;
 use super::elf::{HEADER_BYTES, Segment, headers};
+use super::image::set_slot;
 use super::layout::{Column, END, LOWEST, MAX_OUTPUT_BYTES, OUTPUT, PAGE, STATE, Slot};
 use super::stubs::{self, Machine};
 use super::wire::WORD;
@@ -234,8 +235,8 @@ impl Linker {
         self.bytes[..HEADER_BYTES].copy_from_slice(&headers);
 
         let digest = u64::from_le_bytes(blake3::hash(&self.bytes).as_bytes().as_chunks().0[0]);
-        self.bytes[state_start + Slot::Digest as usize * WORD..][..WORD]
-            .copy_from_slice(&object::Endian::write_u64(self.machine.endian, digest));
-        Image { isa: self.isa, bytes: self.bytes, digest, shapes, traps: self.traps }
+        let Self { isa, mut bytes, traps, .. } = self;
+        set_slot(isa, &mut bytes[state_start..], Slot::Digest, digest);
+        Image { isa, bytes, state_start, digest, shapes, traps }
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! | stub | does |
 //! | --- | --- |
-//! | `guest_start` | moves to the driver's stack, and calls `Slot::Boot` with the kernel's |
+//! | `guest_start` | moves to the driver's stack, and calls `Slot::Boot` |
 //! | `guest_syscall(number, a, b, c, d)` | a system call |
 //! | `guest_enter(input, output, index, function)` | runs a case on its own stack, then calls `Slot::Returned` on the driver's, trusting no register |
 //! | `guest_recover` | a signal handler: resets the floating-point unit, and calls `Slot::Faulted` |

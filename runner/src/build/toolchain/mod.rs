@@ -164,6 +164,10 @@ impl Toolchain {
             ControlFlow::Continue(())
         })?;
         self.take_starts();
+        if !finished.end.is_success() {
+            finished.rule_out_trouble(format_args!("a build for {}", self.target.name))?;
+        }
+        monitor.scratch().rule_out_full_disk(finished.end)?;
         if let Some(missing) = self.missing(&finished) {
             return Ok(Built::Missing(missing));
         }

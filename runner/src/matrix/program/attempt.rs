@@ -174,18 +174,22 @@ impl<'a> Attempt<'a> {
             earlier.map(|first| &*first.lines),
             run.monitor,
         )?;
+        run.monitor.scratch().rule_out_full_disk(watched.finished.end)?;
         let files = outputs.take(&results)?;
         let started = self.toolchain.take_starts() || body.run.is_none();
+        let target = &self.selected.target.name;
+        let (ending, notes) = ending::judge(body, &watched, run.monitor);
+        if ending != ending::expected(body) {
+            watched.finished.rule_out_trouble(format_args!("{} on {target}", self.program.name))?;
+        }
         if let Some(side) = self.instead_of_running(&watched, started)? {
             return Ok(Err(side));
         }
 
-        let target = &self.selected.target.name;
         run.monitor.ran(target, &watched.finished);
         if watched.finished.end == End::TimedOut && body.run.is_none() {
             run.monitor.timed_out(target);
         }
-        let (ending, notes) = ending::judge(body, &watched, run.monitor);
         let notes = notes.iter().map(|note| self.steady(note)).collect();
         Ok(Ok((
             Output { lines, origin: Origin::Spooled, files, ending: Some(ending), notes },

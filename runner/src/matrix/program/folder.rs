@@ -154,7 +154,8 @@ impl Plan<'_> {
                 if kind.is_dir() {
                     folders.push_back(path);
                 } else if let Err(cause) = fs::copy(&source, &copy) {
-                    if is_needed {
+                    // If the copy was begun, the trouble is with our disk and not with their file.
+                    if is_needed || copy.exists() {
                         return Err(cause);
                     }
                     symlink(&source, copy)?;

@@ -1,7 +1,6 @@
 # The stubs for aarch64. ../stubs.rs says what each does, and reads the bytes on the left.
 
 guest_start:
-/* e0 03 00 91 */ mov x0, sp
 /* 09 00 a8 d2 */ mov x9, #0x40000000
 /* 2a 11 40 f9 */ ldr x10, [x9, #32]
 /* 5f 01 00 91 */ mov sp, x10

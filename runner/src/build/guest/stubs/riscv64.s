@@ -1,7 +1,6 @@
 # The stubs for riscv64. ../stubs.rs says what each does, and reads the bytes on the left.
 
 guest_start:
-/* 13 05 01 00 */ mv a0, sp
 /* 37 03 00 40 */ lui t1, 0x40000
 /* 03 31 03 02 */ ld sp, 32(t1)
 /* 03 33 03 00 */ ld t1, 0(t1)

@@ -1,7 +1,6 @@
 # The stubs for s390x. ../stubs.rs says what each does, and reads the bytes on the left.
 
 guest_start:
-/* b9 04 00 2f       */ lgr %r2, %r15
 /* a5 1e 40 00       */ llilh %r1, 0x4000
 /* e3 f0 10 20 00 04 */ lg %r15, 32(%r1)
 /* e3 10 10 00 00 04 */ lg %r1, 0(%r1)

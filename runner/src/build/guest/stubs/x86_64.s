@@ -1,7 +1,6 @@
 # The stubs for x86_64. ../stubs.rs says what each does, and reads the bytes on the left.
 
 guest_start:
-/* 48 89 e7                */ mov %rsp, %rdi
 /* 48 8b 24 25 20 00 00 40 */ mov 0x40000020, %rsp
 /* ff 14 25 00 00 00 40    */ call *0x40000000
 

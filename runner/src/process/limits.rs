@@ -1,0 +1,44 @@
+//! Fits the number of threads and children to the limits that the runner was started under, so
+//! that a high `--jobs`, or a machine with many cores, costs speed and not the run.
+//!
+//! Memory that is used, as opposed to reserved, is not rationed.
+
+use super::{Permit, Permits};
+use crate::lang::STACK_BYTES;
+use rustix::process::{Resource, getrlimit};
+use std::sync::LazyLock;
+
+/// Stacks get one part in so many of the address space. glibc reserves as much again for each
+/// thread's arena, and the heap needs the rest.
+const STACK_SHARE: u64 = 4;
+
+/// While a child starts: three pipes, its input, a copy of each of its three streams, the pipe
+/// that reports a failed `exec`, and two files for its output.
+const DESCRIPTORS_PER_CHILD: u64 = 14;
+
+/// For the standard streams, the scratch folder's lock, signals, records and the cache.
+const OWN_DESCRIPTORS: u64 = 24;
+
+fn limit(resource: Resource) -> u64 {
+    getrlimit(resource).current.unwrap_or(u64::MAX)
+}
+
+/// How many threads may compute, and again how many may wait for children.
+pub fn most_threads() -> usize {
+    (limit(Resource::As) / STACK_SHARE / STACK_BYTES as u64 / 2).max(1) as usize
+}
+
+/// Room for one more thread that waits for children, if there is any.
+pub fn spare_thread() -> Option<Permit<'static>> {
+    static THREADS: LazyLock<Permits> = LazyLock::new(|| Permits::new(most_threads()));
+    THREADS.try_take()
+}
+
+/// Waits until there are descriptors enough for one more child.
+pub(super) fn room_for_child() -> Permit<'static> {
+    static CHILDREN: LazyLock<Permits> = LazyLock::new(|| {
+        let spare = limit(Resource::Nofile).saturating_sub(OWN_DESCRIPTORS);
+        Permits::new((spare / DESCRIPTORS_PER_CHILD).max(1) as usize)
+    });
+    CHILDREN.take()
+}
