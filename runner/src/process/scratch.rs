@@ -62,7 +62,7 @@ impl Scratch {
             let folder = builder.tempdir_in(parent)?;
             let lock = match File::open(folder.path()) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened?,
+                opened => opened.inspect_err(|_| remove(folder.path()))?,
             };
             // Where the file system has no locks, no other run can get one and remove this.
             let _ = lock.lock();

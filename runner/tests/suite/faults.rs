@@ -111,7 +111,7 @@ fn a_closed_pipe_is_no_verdict_and_no_panic() {
 #[test]
 fn too_few_descriptors_are_no_verdict() {
     for set in [SET, "programs: [{name: p, run: $RUN --version >/dev/null; echo a=1}]"] {
-        for most in 5..=20 {
+        for most in 5..=24 {
             let finished = after(&folder(set), &format!("ulimit -n {most}"), "--emulate");
             if finished.code != Some(0) {
                 finished.exits(2).says("Too many open files");
