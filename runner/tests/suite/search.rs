@@ -50,6 +50,10 @@ fn a_fault_of_two_operators_in_another_compilers_folder_is_found_and_shrunk() {
         .run(&format!("fuzz {options} --ops sub --count 129 --shard 2/2 --record 2.rec"))
         .exits(0);
     scratch.run("compare 2.rec 1.rec").exits(1).says("a - (b - c)");
+    scratch
+        .run(&format!("enumerate {options} --size 1 --count 8"))
+        .exits(0)
+        .says("there are 52 such");
     scratch.run(&format!("fuzz {options} --ops sqrt")).exits(2).says("does not spell `sqrt`");
 }
 

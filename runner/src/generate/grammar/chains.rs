@@ -1,10 +1,11 @@
 //! `a`, and then one step after another: each applies an operator to the value so far.
 
-use super::{local, operation, program};
+use super::{as_operator, local, operation, program};
 use crate::lang::{Expr, Op, Program, Type, Value};
 
-/// Each width once, signed and unsigned in turn.
-const TYPES: [Type; 4] = [Type::I8, Type::U16, Type::I32, Type::U64];
+/// Each width once, signed and unsigned in turn. The second serves a compiler that lacks the first.
+const TYPES: [[Type; 2]; 4] =
+    [[Type::I8, Type::U8], [Type::U16, Type::I16], [Type::I32, Type::U32], [Type::U64, Type::I64]];
 
 const UNARY: [Op; 4] = [Op::Not, Op::WrappingNeg, Op::SwapBytes, Op::LeadingZeros];
 
@@ -38,22 +39,31 @@ pub(super) struct Chains {
 impl Chains {
     /// Those of each type that has a step that `is_spelled` takes, and how many it does not take.
     pub fn of_each_type(is_spelled: &dyn Fn(&Program) -> bool) -> (Vec<Self>, usize) {
-        let mut all = Vec::from(TYPES.map(|ty| {
-            let constants = [1, u128::from(ty.bits() - 1), ty.sign_bit(), ty.mask()];
-            let constants = constants.map(|bits| Expr::constant(Value::new(ty, bits)));
-            let rights: Vec<_> = [local(ty, 1)].into_iter().chain(constants).collect();
-            let binary =
-                BINARY.iter().flat_map(|&op| rights.iter().map(move |it| (op, Some(it.clone()))));
-            let steps = UNARY.map(|op| (op, None)).into_iter().chain(binary).collect();
-            let whole = Self { ty, steps, unspelled: 0 };
-            let spelled =
-                (0..).zip(&whole.steps).filter(|&(step, _)| is_spelled(&whole.program(1, step)));
-            let steps: Vec<_> = spelled.map(|(_, step)| step.clone()).collect();
-            Self { ty, unspelled: whole.steps.len() - steps.len(), steps }
-        }));
-        let unspelled = all.iter().map(|chains| chains.unspelled).sum();
-        all.retain(|chains| !chains.steps.is_empty());
-        (all, unspelled)
+        let each = TYPES.map(|types| {
+            let [first, second] = types.map(|ty| Self::of(ty, is_spelled));
+            if first.steps.is_empty() { second } else { first }
+        });
+        let unspelled = each.iter().map(|chains| chains.unspelled).sum();
+        (each.into_iter().filter(|chains| !chains.steps.is_empty()).collect(), unspelled)
+    }
+
+    fn of(ty: Type, is_spelled: &dyn Fn(&Program) -> bool) -> Self {
+        let constants = [1, u128::from(ty.bits() - 1), ty.sign_bit(), ty.mask()];
+        let constants = constants.map(|bits| Expr::constant(Value::new(ty, bits)));
+        let rights: Vec<_> = [local(ty, 1)].into_iter().chain(constants).collect();
+        let binary =
+            BINARY.iter().flat_map(|&op| rights.iter().map(move |it| (op, Some(it.clone()))));
+        let mut chains = Self { ty, steps: Vec::new(), unspelled: 0 };
+        for (op, right) in UNARY.map(|op| (op, None)).into_iter().chain(binary) {
+            let ways =
+                [op, as_operator(op)].into_iter().filter(|op| op.signature().first.contains(ty));
+            let alone = |op| Self { ty, steps: vec![(op, right.clone())], unspelled: 0 };
+            match ways.map(alone).find(|it| is_spelled(&it.program(1, 0))) {
+                Some(spelled) => chains.steps.extend(spelled.steps),
+                None => chains.unspelled += 1,
+            }
+        }
+        chains
     }
 
     /// Of the choices that [`Self::program`] makes.

@@ -1,7 +1,7 @@
 //! Statements over two variables. Every `if` and every loop starts with a statement of its own, so
 //! that the result shows whether, and how often, even an otherwise empty one ran.
 
-use super::{local, operation, program};
+use super::{as_operator, local, operation, program};
 use crate::lang::{Expr, LocalId, Node, Op, Place, Program, Shape, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -107,12 +107,42 @@ struct Fork {
     moves: Vec<(Token, usize)>,
 }
 
-/// The forks of all programs of one size. The last is the first choice.
-pub(super) struct Control(Vec<Fork>);
+/// How programs are put for a compiler that lacks `u32`, or the wrapping methods.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    ty: Type,
+    has_methods: bool,
+}
+
+impl Dialect {
+    /// The grammar's own comes first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let types = [TYPE, Type::I32, Type::U64, Type::I64].into_iter();
+        types.flat_map(|ty| [true, false].map(|has_methods| Self { ty, has_methods }))
+    }
+
+    fn translate(self, body: &mut Expr) {
+        body.visit_mut(&mut |expr| {
+            if expr.shape == Shape::Scalar(TYPE) {
+                expr.shape = Shape::Scalar(self.ty);
+            }
+            if let (Node::Op(op, _), false) = (&mut expr.node, self.has_methods) {
+                *op = as_operator(*op);
+            }
+        });
+    }
+}
+
+/// The programs of one size.
+pub(super) struct Control {
+    /// The last is the first choice.
+    forks: Vec<Fork>,
+    dialect: Dialect,
+}
 
 impl Control {
-    pub fn new(size: usize) -> Self {
-        let mut control = Self(Vec::new());
+    pub fn new(size: usize, dialect: Dialect) -> Self {
+        let mut control = Self { forks: Vec::new(), dialect };
         control
             .fork(State { left: size, open: Vec::new(), jumped: false }, &mut FxHashMap::default());
         control
@@ -127,24 +157,24 @@ impl Control {
             .into_iter()
             .map(|(token, next)| (token, self.fork(next, places)))
             .collect();
-        let onward = moves.iter().map(|&(_, next)| self.0[next].programs).sum();
-        self.0.push(Fork { programs: if moves.is_empty() { 1 } else { onward }, moves });
-        places.insert(state, self.0.len() - 1);
-        self.0.len() - 1
+        let onward = moves.iter().map(|&(_, next)| self.forks[next].programs).sum();
+        self.forks.push(Fork { programs: if moves.is_empty() { 1 } else { onward }, moves });
+        places.insert(state, self.forks.len() - 1);
+        self.forks.len() - 1
     }
 
     pub fn count(&self) -> u64 {
-        self.0[self.0.len() - 1].programs
+        self.forks[self.forks.len() - 1].programs
     }
 
     pub fn program(&self, mut number: u64) -> Program {
-        let mut fork = &self.0[self.0.len() - 1];
+        let mut fork = &self.forks[self.forks.len() - 1];
         let mut tokens = std::iter::from_fn(|| {
             for &(token, next) in &fork.moves {
-                match number.checked_sub(self.0[next].programs) {
+                match number.checked_sub(self.forks[next].programs) {
                     Some(later) => number = later,
                     None => {
-                        fork = &self.0[next];
+                        fork = &self.forks[next];
                         return Some(token);
                     }
                 }
@@ -154,12 +184,14 @@ impl Control {
         let (mut statements, mut counters) = (vec![bind(X, read(0)), bind(Y, read(1))], Vec::new());
         block(&mut tokens, 0, &mut counters, &mut statements);
         let result = apply(Op::BitXor, read(X), apply(Op::WrappingMul, read(Y), number_of(7)));
-        let body = Expr { shape: result.shape, node: Node::Block(statements, Some(result.into())) };
+        let mut body =
+            Expr { shape: result.shape, node: Node::Block(statements, Some(result.into())) };
         let names = NAMES[..COUNTER]
             .iter()
             .copied()
             .chain(counters.iter().map(|depth| NAMES[COUNTER + depth]));
-        program(TYPE, &Vec::from_iter(names), INPUTS, body)
+        self.dialect.translate(&mut body);
+        program(self.dialect.ty, &Vec::from_iter(names), INPUTS, body)
     }
 }
 

@@ -8,7 +8,7 @@ mod control;
 
 use crate::lang::{Expr, Function, Local, LocalId, Node, Op, Program, Shape, Type};
 use chains::Chains;
-use control::Control;
+use control::{Control, Dialect};
 use strum::{Display, VariantArray};
 
 /// The chains of this size still have numbers that fit 64 bits.
@@ -53,12 +53,18 @@ impl Grammar {
                 (sizes.flat_map(family).collect(), words)
             }
             Self::Control => {
-                let family = |size| Family { size, members: Members::Control(Control::new(size)) };
+                let family = |size, dialect| Family {
+                    size,
+                    members: Members::Control(Control::new(size, dialect)),
+                };
                 // Two statements are enough for every kind of statement to appear.
-                let sample = family(2);
-                match (0..sample.count()).all(|place| is_spelled(&sample.program(place))) {
-                    true => (sizes.map(family).collect(), None),
-                    false => (Vec::new(), Some("the grammar control".to_owned())),
+                let spelled = |&dialect: &Dialect| {
+                    let sample = family(2, dialect);
+                    (0..sample.count()).all(|place| is_spelled(&sample.program(place)))
+                };
+                match Dialect::all().find(spelled) {
+                    Some(dialect) => (sizes.map(|size| family(size, dialect)).collect(), None),
+                    None => (Vec::new(), Some("the grammar control".to_owned())),
                 }
             }
         }
@@ -102,6 +108,18 @@ impl Family {
     }
 }
 
+/// What stands in for a wrapping method in a language that has only the operator.
+fn as_operator(op: Op) -> Op {
+    match op {
+        Op::WrappingAdd => Op::Add,
+        Op::WrappingMul => Op::Mul,
+        Op::WrappingNeg => Op::Neg,
+        Op::WrappingShl => Op::Shl,
+        Op::WrappingShr => Op::Shr,
+        _ => op,
+    }
+}
+
 /// A program whose locals all have one type. The first `params` are its inputs.
 fn program(ty: Type, names: &[&str], params: usize, body: Expr) -> Program {
     let shape = Shape::Scalar(ty);
@@ -139,6 +157,17 @@ mod tests {
         assert_eq!(total(Grammar::Chains, 3), 4 * (64 + 64 * 64 + 64 * 64 * 64));
         // Four assignments, two `if`s and three loops; then a pair of those, or one inside another.
         assert_eq!(total(Grammar::Control, 2), 9 + 9 * 9 + 2 * 9 + 3 * 11);
+    }
+
+    #[test]
+    fn a_language_with_one_type_and_no_methods_gets_both_grammars() {
+        let is_spelled = |program: &Program| {
+            let text = program.to_string();
+            program.result() == Type::I64 && !text.contains('.')
+        };
+        let count = |grammar: Grammar| grammar.families(1, &is_spelled).0[0].count();
+        // Neither `swap_bytes` and `leading_zeros`, nor `rotate_left` and `min`.
+        assert_eq!([Grammar::Chains, Grammar::Control].map(count), [2 + 10 * 5, 9]);
     }
 
     #[test]
