@@ -22,7 +22,7 @@ pub struct Minimized {
 
 /// What running one failing test alone leads to.
 enum Start<S> {
-    Shrinkable(Sighting<S>),
+    Shrinkable(Box<Sighting<S>>),
     /// It passes alone.
     InItsBatch,
     /// A sentence that says why not.
@@ -58,7 +58,7 @@ pub(super) fn run<L: Language>(
             result.failures.iter().filter_map(|it| Some((it, Symptom::of(it)?)))
         {
             match start(&lab, &as_given, set, test, failure, &symptom)? {
-                Start::Shrinkable(seen) => originals.push((test, seen)),
+                Start::Shrinkable(seen) => originals.push((test, *seen)),
                 Start::InItsBatch => {
                     findings.push(keep_batch(&lab, &as_given, set, test, failure, out)?)
                 }
@@ -123,7 +123,7 @@ fn start<L: Language>(
     let like = |seen: &&Sighting<_>| seen.symptom.kind == symptom.kind;
     let same = fresh.iter().find(|seen| seen.symptom == *symptom);
     if let Some(seen) = same.or_else(|| fresh.iter().find(like)) {
-        return Ok(Start::Shrinkable(seen.clone()));
+        return Ok(Start::Shrinkable(seen.clone().into()));
     }
     let own =
         Set { name: set.name.clone(), path: None, about: String::new(), tests: vec![test.clone()] };
