@@ -27,6 +27,8 @@ mod report_files;
 mod report_fixture;
 mod report_page;
 mod rustc;
+mod search;
+mod search_planted;
 mod selftest;
 mod sets;
 mod sets_files;
