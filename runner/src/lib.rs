@@ -39,4 +39,6 @@ pub mod search;
 
 pub mod selftest;
 
+pub mod qualify;
+
 pub mod cli;

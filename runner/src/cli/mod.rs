@@ -5,8 +5,6 @@ mod doctor;
 mod enumerate;
 mod eval;
 mod fuzz;
-#[path = "../qualify/mod.rs"]
-pub mod gate;
 mod init;
 mod list;
 mod matrix;

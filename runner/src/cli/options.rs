@@ -248,7 +248,7 @@ impl Output {
             if self.files.uses_stdout() { Ok(()) } else { terminal::print(verdict, verbosity) };
         self.files.write(verdict, extra).and(printed)?;
         if let Some(file) = &self.verdict {
-            crate::cli::gate::hand_over(verdict, file)?;
+            crate::qualify::hand_over(verdict, file)?;
         }
         Ok(verdict.status)
     }

@@ -1,10 +1,10 @@
 //! `runner qualify`, and the command with which it counts checks in a child.
 
 use super::options::{self, Judging, Limits, Output, Variants};
-use crate::cli::gate::{self as qualify, Allowance, Profile, Request, checks};
 use crate::matrix::Keep;
 use crate::model::{Error, Result, SkipReason, Status};
 use crate::process::Monitor;
+use crate::qualify::{self, Allowance, Profile, Request, checks};
 use crate::report::{Destinations, terminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
