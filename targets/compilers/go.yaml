@@ -1,7 +1,8 @@
 about: Go, through gc. It has no 128-bit integers
 version: go version
 source: main.go
-build: go build -trimpath -gcflags="-e $OPT" -o "$OUT" "$SOURCE"
+# Both the paths and the build ID would otherwise depend on the folder.
+build: go build -trimpath -ldflags=-buildid= -gcflags="-e $OPT" -o "$OUT" "$SOURCE"
 opt: {none: -N -l, speed: -m}
 env: {CGO_ENABLED: 0, GO111MODULE: "off"}
 order: unspecified
