@@ -141,10 +141,13 @@ impl<'a> Bench<'a> {
         trap.unwrap_or_else(|| Outcome::Compile(self.excerpt(end, message).into()))
     }
 
-    /// The start of a message, without the name of this folder, which changes from run to run.
+    /// The start of a message, without the names of temporary files, which change from run to run.
     pub fn excerpt(&self, end: End, message: &str) -> String {
         let lines: Vec<_> = message.trim().lines().take(MESSAGE_LINES).collect();
         let text = lines.join("\n").replace(&format!("{}/", self.folder().display()), "");
+        let scratch = regex::escape(&self.monitor.scratch().path().to_string_lossy());
+        let temporary = regex::Regex::new(&format!(r"{scratch}/[^\s:]*")).expect("it is escaped");
+        let text = temporary.replace_all(&text, "(a temporary file)").into_owned();
         match end {
             End::Exited(1..=128) if !text.is_empty() => text,
             _ => format!("the build ended with {end}\n{text}").trim_end().to_owned(),
