@@ -115,7 +115,14 @@ impl Reader<'_> {
         if part.is_empty() {
             return self.fail_in(at, part, format_args!("expected a value of type `{ty}`"));
         }
-        self.syntax((at, part.start), value(&at[part], ty, aliases), aliases)
+        if self.has_endless_constant {
+            return None;
+        }
+        let value = value(&at[part.clone()], ty, aliases);
+        self.has_endless_constant = value.as_ref().is_err_and(|errors| {
+            errors.iter().any(|error| error.message == fold::Limit::Steps.to_string())
+        });
+        self.syntax((at, part.start), value, aliases)
     }
 
     /// A value, `trap` or `trap(REASON)`.

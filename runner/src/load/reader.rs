@@ -17,11 +17,13 @@ pub(super) type Aliases = [(String, Type)];
 pub(super) struct Reader<'a> {
     pub source: &'a Source,
     pub diagnostics: Diagnostics,
+    /// A constant has run into the folder's limit on steps. That is slow, so no other is folded.
+    pub has_endless_constant: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a Source) -> Self {
-        Self { source, diagnostics: Diagnostics::default() }
+        Self { source, diagnostics: Diagnostics::default(), has_endless_constant: false }
     }
 
     pub fn fail<T>(&mut self, at: &Text, message: impl Display) -> Option<T> {

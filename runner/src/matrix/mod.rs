@@ -4,8 +4,6 @@
 //! dropped, so memory depends on `--jobs` and not on the size of the run.
 
 mod clif;
-mod clif_flags;
-mod clif_target;
 mod cranelift;
 mod expr;
 mod foreign;
@@ -16,7 +14,7 @@ mod settings;
 mod sweep;
 mod workers;
 
-pub use clif_flags::UnnamedTargets;
+pub use clif::UnnamedTargets;
 pub use foreign::{CheckCounts, count_checks};
 pub use keep::Keep;
 pub use recording::record_header;

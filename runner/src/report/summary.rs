@@ -150,7 +150,12 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
                 (0, _) => ", apart from differences within tolerance",
                 _ => ", apart from known differences and those within tolerance",
             };
-            ("PASS", format!("{what} on {}{but}", targets_with(|counts| counts.cases)))
+            // Only a `.clif` file can pass with no target, under `test interpret`.
+            let place = match targets_with(|counts| counts.cases) {
+                none if none.is_empty() => "in the interpreter alone".to_owned(),
+                targets => format!("on {targets}"),
+            };
+            ("PASS", format!("{what} {place}{but}"))
         }
         Status::Fail if failing > 0 => (
             "FAIL",

@@ -91,6 +91,8 @@ pub fn minimize(set: &Set, out: &Path, settings: &Settings, bounds: Bounds) -> R
         Some(Body::Clif(_)) => {
             super::minimize::run(&Clif::new(&settings.targets), set, out, settings, bounds)
         }
-        _ => Err(Error::new(format!("the set {} has no expression or function to shrink", set.name))),
+        _ => {
+            Err(Error::new(format!("the set {} has no expression or function to shrink", set.name)))
+        }
     }
 }

@@ -240,3 +240,15 @@ fn a_run_line_calls_the_function_above_it_and_a_wrong_name_is_noted() {
         .exits(0)
         .says("t.clif:14: the run line names another function");
 }
+
+#[test]
+fn a_line_for_a_triple_that_has_no_guest_is_left_out() {
+    let text = format!("{BOTH}target aarch64_be\ntarget i686\n{DIVIDE}; run: %div(7, 2) == 3\n");
+    matrix(&text, "--deny-skips").0.exits(0);
+}
+
+#[test]
+fn a_pass_that_only_the_interpreter_earned_says_so() {
+    let text = format!("test interpret\n{DIVIDE}; run: %div(7, 2) == 3\n");
+    matrix(&text, "").0.exits(0).says("results agree in the interpreter alone");
+}

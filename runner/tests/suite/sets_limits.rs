@@ -57,3 +57,12 @@ fn a_flood_of_mistakes_stops_at_one_hundred() {
     finished.exits(2).says("only the first 100");
     assert_eq!(finished.stderr.matches("set.yaml:").count(), 100);
 }
+
+#[test]
+fn the_first_operand_that_never_ends_is_the_last_to_be_folded() {
+    let cases = "  - '{ while true {} 1 }'\n".repeat(200);
+    let finished =
+        list_within_4_gib(&set_with(&format!("inputs: {{a: u8}}\nexpr: a\ncases:\n{cases}")));
+    finished.exits(2).says("does a loop never end?");
+    assert_eq!(finished.stderr.matches("set.yaml:").count(), 1);
+}

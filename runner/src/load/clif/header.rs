@@ -119,8 +119,9 @@ fn target(reader: &mut Reader, line: &str, settings: &[Flag]) -> Option<TargetLi
         Ok(triple) => triple,
         Err(cause) => return reader.fail_at(name, format_args!("`{name}` is no target: {cause}")),
     };
-    let (isa, features) = match (Isa::of(&triple), isa::lookup(triple)) {
-        (Some(isa), Ok(mut backend)) => {
+    // Cranelift panics when asked for the backend of some other triples, such as `aarch64_be`.
+    let (isa, features) = match Isa::of(&triple).map(|isa| (isa, isa::lookup(triple))) {
+        Some((isa, Ok(mut backend))) => {
             let features = flags(reader, words, &mut backend)?;
             // RISC-V refuses to go without a part of its base.
             if features.iter().any(|flag| flag.value != "true")

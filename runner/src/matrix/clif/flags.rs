@@ -1,8 +1,8 @@
 //! Which of a file's `target` lines a chosen target takes, and what each then compiles with.
 
-use super::{Run, cranelift_site};
 use crate::build::codegen::Codegen;
 use crate::load::clif::{Header, TargetLine};
+use crate::matrix::{Run, cranelift_site};
 use crate::model::{Flag, Opt, Result, Site, Skip, SkipReason, Variant};
 use crate::target::{Launcher, Machine, Target, built_in};
 use rustc_hash::FxHashMap;

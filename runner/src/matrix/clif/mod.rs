@@ -1,6 +1,11 @@
 //! A batch of `.clif` tests: run them on every target, ask the interpreter, and hand over the tables.
 
-use super::{Run, clif_flags, clif_target};
+mod flags;
+mod target;
+
+pub use flags::UnnamedTargets;
+
+use super::Run;
 use crate::build::clif::{Habits, Subject, interpret_among, verify};
 use crate::load::clif::{Case, Check, Clif, ClifTest, show_values};
 use crate::load::{Body, Set, Test};
@@ -21,9 +26,8 @@ pub(super) fn run(run: &Run, number: usize, tests: &[(usize, Clif)]) -> Result<(
             Clif::Idle(skip) => idle(run, *place, skip),
         }
     }
-    let by_target = run
-        .workers
-        .jobs(&run.targets(), |target| clif_target::run(run, number, target, &subjects))?;
+    let by_target =
+        run.workers.jobs(&run.targets(), |target| target::run(run, number, target, &subjects))?;
     let mut by_target: Vec<_> = by_target.into_iter().map(Vec::into_iter).collect();
     let columns = |_| by_target.iter_mut().filter_map(Iterator::next).flatten().collect();
     let columns: Vec<Vec<Column>> = subjects.iter().map(columns).collect();
@@ -67,7 +71,7 @@ fn lone_row(run: &Run, place: usize, text: &str, claim: Claim, columns: Vec<Colu
 
 fn idle(run: &Run, place: usize, skip: &Arc<Skip>) {
     let column = |target| Column {
-        variant: clif_flags::skipped(target, skip.clone()).variant,
+        variant: flags::skipped(target, skip.clone()).variant,
         cells: vec![Cell::Skipped(skip.clone())],
     };
     lone_row(

@@ -1,10 +1,10 @@
 //! Runs a batch of `.clif` tests on one target: an object for each set of flags, and a guest for
 //! each CPU model. A case that may write anywhere has a guest to itself.
 
-use super::Run;
-use super::clif_flags::Setups;
-use super::cranelift::execute;
+use super::flags::Setups;
 use crate::build::clif::{self, Recipe, Subject, Unit};
+use crate::matrix::Run;
+use crate::matrix::cranelift::execute;
 use crate::model::{Cell, Column, Result};
 use crate::target::{Launcher, Target};
 use rayon::prelude::*;
