@@ -41,3 +41,14 @@ jobs:
             target/sanitizer/qualify.json
             target/sanitizer/qualify/logs
             target/sanitizer/memcheck
+
+  slow:
+    strategy:
+      fail-fast: false
+      matrix:
+        check: [faults, soak, cross-host, package]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/${{ matrix.check }}

@@ -17,11 +17,14 @@ mod selftest;
 use crate::lang::STACK_BYTES;
 use crate::model::{Error, Result, Status};
 use crate::process;
+use crate::report::Destinations;
 use crate::target::CRANELIFT;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 /// Runs the same cases on several ISAs, and fails when they disagree with each other or with a
@@ -81,15 +84,14 @@ fn definition() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let started = Instant::now();
-    let arguments = Arguments::from_arg_matches(&definition().get_matches())
-        .unwrap_or_else(|error| error.exit());
-    let timings = arguments.timings;
-    // Deep expressions need more stack than the main thread has. A panic has printed its own message.
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
-    let joined =
-        thread.map_err(|cause| Error::io("start a thread", cause)).map(|thread| thread.join());
-    let result = joined.and_then(|joined| {
-        joined.unwrap_or_else(|_| Err(Error::new("the runner itself failed; please report this")))
+    let matches = definition().get_matches();
+    let Arguments { command, jobs, timings } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let thread = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
+    // A panic has printed its own message.
+    let result = thread.and_then(|thread| {
+        let panicked = |_| Err(Error::new("the runner itself failed; please report this"));
+        thread.join().unwrap_or_else(panicked)
     });
     let result = result.inspect_err(complain);
     if timings {
@@ -122,7 +124,7 @@ fn complain(error: &Error) {
     };
 }
 
-fn run(Arguments { command, jobs, .. }: Arguments) -> Result<Status> {
+fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<JoinHandle<Result<Status>>> {
     process::install_interrupt_handler()?;
     let jobs =
         jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -131,6 +133,22 @@ fn run(Arguments { command, jobs, .. }: Arguments) -> Result<Status> {
         .stack_size(STACK_BYTES)
         .build_global();
     pool.map_err(|cause| Error::new(format!("cannot start {jobs} threads: {cause}")))?;
+    // Deep expressions need more stack than the main thread has.
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
+    thread.map_err(|cause| Error::io("start a thread", cause))
+}
+
+/// Does for a command that could not start what each does first.
+fn remove_earlier_reports(matches: &ArgMatches) {
+    let Some((_, options)) = matches.subcommand() else { return };
+    let path = |name| options.try_get_one::<PathBuf>(name).ok().flatten().cloned();
+    let [junit, json, markdown, html] = ["junit", "json", "markdown", "html"].map(path);
+    // The two may be one file, which the command would have refused.
+    let record = path("record").filter(|_| path("baseline").is_none());
+    let _ = Destinations { junit, json, markdown, html }.prepare_with(record.as_deref());
+}
+
+fn run(command: Command) -> Result<Status> {
     match command {
         Command::Matrix(arguments) => matrix::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),

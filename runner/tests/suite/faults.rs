@@ -138,6 +138,11 @@ fn many_jobs_fit_few_descriptors_and_a_small_address_space() {
 }
 
 #[test]
+fn a_runner_with_no_room_for_its_threads_leaves_no_earlier_report() {
+    after(&folder(SET), "ulimit -v 131072", "").exits(2).says("cannot start");
+}
+
+#[test]
 fn signals_that_the_caller_ignores_change_nothing() {
     after(&folder(SET), "trap '' CHLD ALRM PIPE ILL FPE HUP", "").exits(0);
 }
