@@ -26,4 +26,5 @@ pub use monitor::{Bounds, Monitor};
 pub use permits::{Permit, Permits};
 pub use scratch::{Scratch, user_cache_folder};
 pub use sys::thread_time;
+pub use trouble::SHELL_OFFSET;
 pub use usage::Usage;

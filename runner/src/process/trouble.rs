@@ -14,7 +14,7 @@ use std::fmt::Display;
 const OUTSIDE: [i32; 6] = [SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGXCPU, SIGXFSZ];
 
 /// A shell exits with this plus the signal that ended its command.
-const SHELL_OFFSET: i32 = 128;
+pub const SHELL_OFFSET: i32 = 128;
 
 /// In lower case, the C library's words for a spent resource, which Go shares; then how gcc, its
 /// linker driver, clang, Cargo and Go report a child of theirs that was killed.

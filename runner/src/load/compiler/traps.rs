@@ -3,16 +3,13 @@
 use super::spelling::Reader;
 use super::{Construct, wire};
 use crate::model::{Outcome, TrapReason};
-use crate::process::{End, signal_name};
+use crate::process::{End, SHELL_OFFSET, signal_name};
 use crate::source::yaml::{self, Text};
 use regex::{Regex, RegexBuilder};
 
 /// The signals by which a program may stop itself. A memory fault or a kill is never a trap.
 const DELIBERATE: [i32; 6] =
     [libc::SIGILL, libc::SIGTRAP, libc::SIGABRT, libc::SIGFPE, libc::SIGUSR1, libc::SIGUSR2];
-
-/// A shell reports a child's death by a signal as this much more than the signal's number.
-const SHELL_OFFSET: i32 = 128;
 
 /// Every condition that is given has to hold.
 #[derive(Clone, Debug)]
