@@ -12,6 +12,12 @@ pub struct Workers {
     permits: Permits,
 }
 
+impl Default for Workers {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Workers {
     /// As many as rayon has threads, which `--jobs` sets.
     pub fn new() -> Self {
