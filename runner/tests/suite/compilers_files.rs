@@ -232,3 +232,14 @@ fn a_case_that_hangs_times_out_and_the_next_still_runs() {
     let (_scratch, run) = scripted(r#"echo start; [ "$1" = 1 ] || sleep 20; printf '1 -2\nend\n'"#);
     run.exits(1).says("timeout").says("1 failed");
 }
+
+#[test]
+fn a_harness_that_runs_on_the_host_never_passes_for_a_target() {
+    let matrix = "matrix set.yaml --targets s390x --arms runtime --compiler";
+    let (scratch, _) = scripted(r"printf 'start\n0 -1\n1 -2\nend\n'");
+    scratch.run(&format!("{matrix} scripted.yaml")).exits(2).says("host's results for s390x");
+    pebble(&[("pebble.yaml", "source:", "run: $RUN \"$OUT\"\nsource:")])
+        .run(&format!("{matrix} 'my language/pebble.yaml'"))
+        .exits(0)
+        .omits("has no $RUN");
+}

@@ -21,6 +21,7 @@ mod library;
 mod matrix;
 mod process;
 mod programs;
+mod programs_apart;
 mod programs_examples;
 mod qualify;
 mod records;

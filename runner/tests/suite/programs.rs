@@ -5,7 +5,7 @@ use crate::support::{Finished, Scratch};
 use serde_json::json;
 
 /// A set of one C program. `ARM` is 1 on aarch64 alone, and `keys` are more lines of its entry.
-fn program(main: &str, keys: &[&str]) -> Scratch {
+pub fn program(main: &str, keys: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     let head = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n\
         #ifdef __aarch64__\n#define ARM 1\n#else\n#define ARM 0\n#endif\n";
@@ -14,7 +14,7 @@ fn program(main: &str, keys: &[&str]) -> Scratch {
     scratch
 }
 
-fn entry(scratch: &Scratch, keys: &[&str]) {
+pub fn entry(scratch: &Scratch, keys: &[&str]) {
     scratch.write("set/s.yaml", format!("programs:\n  - name: p\n    {}\n", keys.join("\n    ")));
 }
 
@@ -24,12 +24,12 @@ fn shell(keys: &[&str]) -> Scratch {
     scratch
 }
 
-fn matrix(scratch: &Scratch, options: &str) -> Finished {
+pub fn matrix(scratch: &Scratch, options: &str) -> Finished {
     scratch.run(&format!("matrix set/s.yaml --json report.json {options}"))
 }
 
 /// The kind, the targets and the number of cases of each failure.
-fn failures(scratch: &Scratch) -> serde_json::Value {
+pub fn failures(scratch: &Scratch) -> serde_json::Value {
     let report = scratch.json("report.json");
     report["failures"]
         .as_array()
@@ -150,7 +150,7 @@ fn a_known_line_must_stay_as_it_is_listed() {
     };
     run("run: echo a=$ARCH").exits(0).says("It names itself.");
     run("run: echo a=$ARCH!").exits(1);
-    run("run: echo a=$GOOS").exits(1).says("stale-known");
+    run("run: echo a=${ARCH:+same}").exits(1).says("stale-known");
     let known = "known: [{targets: aarch64, got: exit 1, why: Not ported yet.}]";
     matrix(&shell(&["run: echo a=1; test $ARCH = x86_64", known]), "").exits(0);
 }
@@ -245,6 +245,13 @@ fn the_host_s_code_never_passes_for_a_target_s() {
     matrix(&scratch, "--targets x86_64,s390x").exits(1).says("no program for s390x");
     entry(&scratch, &["run: cc p.c -o p && ./p"]);
     matrix(&scratch, "--targets x86_64,s390x").exits(2).says("started nothing on");
+    for keys in [
+        &["build: cc p.c -o \"$OUT\"", "run: $OUT $ARCHIVE"][..],
+        &["run: echo a=0.$N", "for: {N: [1, 2]}", "tolerance: {absolute: 1}"],
+    ] {
+        entry(&scratch, keys);
+        matrix(&scratch, "--targets x86_64,s390x").exits(2).says("started nothing on");
+    }
 }
 
 #[test]
@@ -282,7 +289,7 @@ fn doctor_and_a_build_name_the_command_that_installs_a_cross_compiler() {
 
 #[test]
 fn a_pattern_that_matches_nothing_is_no_verdict() {
-    matrix(&shell(&["run: echo $GOOS", r"lines: '\w+=\d+'"]), "").exits(2).says("matches `lines`");
+    matrix(&shell(&["run: echo $ARCH", r"lines: '\w+=\d+'"]), "").exits(2).says("matches `lines`");
 }
 
 #[test]

@@ -6,21 +6,18 @@
 
 mod installed;
 mod missing;
+mod starter;
 mod variables;
 
 pub use installed::{Tool, tools};
 
 use crate::model::{Error, Host, Result};
-use crate::process::{
-    Command, End, Finished, Monitor, Patience, find_program, remove_emulator_cores,
-};
+use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
 use crate::target::{Isa, Launcher, Target, Unavailable};
 use object::elf;
-use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::Read;
 use std::ops::ControlFlow;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tempfile::{TempDir, TempPath};
@@ -37,12 +34,6 @@ const STDOUT_KEPT: usize = 4 << 20;
 
 /// The name of `$RUN` in the toolchain's folder.
 const STARTER: &str = "runner-start";
-
-/// The file in which `$RUN` notes the working folder of each binary that it starts.
-const STARTS: &str = "starts";
-
-/// The variable from which `$RUN` takes a limit on address space, in KiB.
-const MEMORY_VARIABLE: &str = "RUNNER_MEMORY_KIB";
 
 /// The offset of `e_machine` in an ELF header.
 const ELF_MACHINE: usize = 18;
@@ -87,7 +78,7 @@ impl Toolchain {
             );
         }
         let folder = monitor.scratch().folder("tools")?;
-        let script = starter(&prefix, &folder.path().join(STARTS));
+        let script = starter::script(&prefix, folder.path());
         let starter = monitor.scratch().write_executable(STARTER, &script)?;
         // Go looks on PATH for a program of the second name, to start a foreign test with.
         let go = target.toolchain.env.get("GOARCH").map(|arch| format!("go_linux_{arch}_exec"));
@@ -131,7 +122,7 @@ impl Toolchain {
 
     /// Limits the address space of each binary that a line starts through `$RUN`.
     pub fn limit_started(&mut self, bytes: u64) {
-        self.set(MEMORY_VARIABLE, (bytes >> 10).to_string());
+        self.set(starter::MEMORY, (bytes >> 10).to_string());
     }
 
     /// Runs `line` by `sh` in `dir`, with the target's variables and a build's bounds.
@@ -210,13 +201,18 @@ impl Toolchain {
 
     /// Whether `$RUN` has started anything since the last call. Clears up after what it started.
     pub fn take_starts(&self) -> bool {
-        let path = self.folder.path().join(STARTS);
-        let Ok(starts) = std::fs::read(&path) else { return false };
-        for folder in BTreeSet::from_iter(starts.split(|&byte| byte == b'\n')) {
-            remove_emulator_cores(Path::new(OsStr::from_bytes(folder)));
-        }
-        let _ = std::fs::remove_file(path);
-        true
+        starter::take_starts(self.folder.path())
+    }
+
+    /// Has `$RUN` note how each binary ends, where `command` starts it.
+    pub fn noting_statuses(mut command: Command) -> Command {
+        command.env.push((starter::WAITS.into(), "1".into()));
+        command
+    }
+
+    /// What was noted since the last call, as a shell gives it: 139 is SIGSEGV.
+    pub fn take_statuses(&self) -> Vec<i32> {
+        starter::take_statuses(self.folder.path())
     }
 }
 
@@ -225,18 +221,16 @@ pub fn build_timeout(monitor: &Monitor) -> Duration {
     monitor.timeout().saturating_mul(BUILD_TIMEOUTS)
 }
 
-/// The script behind `$RUN`. Cargo and Go split their runner at spaces, so it has to be one word.
-fn starter(prefix: &[OsString], starts: &Path) -> Vec<u8> {
-    let quote = |word: &OsStr| {
-        let pieces = Vec::from_iter(word.as_bytes().split(|&byte| byte == b'\''));
-        [&b" '"[..], &pieces.join(&br"'\''"[..]), b"'"].concat()
-    };
-    let limit = format!(
-        "\n[ -z \"${MEMORY_VARIABLE}\" ] || ulimit -v \"${MEMORY_VARIABLE}\" 2>/dev/null\nexec"
-    );
-    let mut script =
-        [&b"#!/bin/sh\npwd >>"[..], &quote(starts.as_os_str()), limit.as_bytes()].concat();
-    script.extend(prefix.iter().flat_map(|word| quote(word)));
-    script.extend(b" \"$@\"\n");
-    script
+/// Whether lines that started nothing through `$RUN` while they ran may have reached the target
+/// all the same: `run` tells targets apart by name, or the build ran the target's code.
+pub fn may_reach_target(build: &str, run: &str) -> bool {
+    reads(run, "TARGET") || reads(run, "ARCH") || reads(build, "RUN")
+}
+
+/// Whether a shell line has `$variable` or `${variable}`.
+pub fn reads(line: &str, variable: &str) -> bool {
+    line.split('$').skip(1).any(|rest| {
+        let after = rest.trim_start_matches('{').strip_prefix(variable);
+        after.is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+    })
 }

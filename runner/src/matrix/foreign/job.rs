@@ -5,9 +5,10 @@
 
 use super::{Harvest, Pairing, Run, left_unchecked, missing};
 use crate::build::foreign::{self, Attempt, Bench, Subject, Version, Writer};
+use crate::build::toolchain::{may_reach_target, reads};
 use crate::load::compiler::{self, Construct};
 use crate::model::{
-    Arm, Cell, Column, Error, Opt, Outcome, Proof, Result, Skip, SkipReason, Variant,
+    Arm, Cell, Column, Error, Host, Opt, Outcome, Proof, Result, Skip, SkipReason, Variant,
 };
 use crate::process::End;
 use crate::run::Harness;
@@ -95,6 +96,7 @@ impl Job<'_> {
             }
         }
         if let (Ok(launcher), false) = (launcher, all.is_empty()) {
+            self.rule_out_host()?;
             let bench =
                 Bench::new(compiler, &selected.target, launcher, self.opt, self.run.monitor)?;
             self.build(name, &bench, Vec::from_iter(&all), &mut results)?;
@@ -223,6 +225,26 @@ impl Job<'_> {
                 results.prove(first, bench.count(line)?.unwrap_or(0));
             }
         }
+        Ok(())
+    }
+
+    /// Refuses a `run` line that would give the host's results for another target's.
+    fn rule_out_host(&self) -> Result<()> {
+        let Pairing { compiler, site, .. } = self.pairing;
+        let (name, target) = (&compiler.name, &site.target);
+        let Some(line) = &compiler.run else { return Ok(()) };
+        if site.host == Host::Native || reads(line, "RUN") {
+            return Ok(());
+        }
+        if !may_reach_target(&compiler.build, line) {
+            return Err(Error::new(format!(
+                "the `run` line of {name} has no `$RUN`, so it would give the host's results for {target}. Start the target's code with `$RUN`, or leave {target} out of --targets"
+            )));
+        }
+        left_unchecked(
+            self.run,
+            format!("that {name} ran code of {target}: its `run` line has no $RUN"),
+        );
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! One program for one target and environment: its build, and each of its runs.
 
 use super::ending;
-use super::folder::{self, Turn};
+use super::folder::{self, Shared, Turn};
 use super::watch::{Watched, watch};
 use crate::build::toolchain::{Built, Toolchain, build_timeout};
 use crate::judge::lines::{Origin, Output, Side};
@@ -12,6 +12,7 @@ use crate::process::{Command, End, Patience};
 use crate::target::{Launcher, Selected, Unavailable};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// What all attempts at one program share.
 pub(super) struct Program<'a> {
@@ -58,6 +59,9 @@ pub(super) struct Attempt<'a> {
     home: PathBuf,
     /// A `run` line ended well without starting anything through `$RUN`.
     never_started: bool,
+    /// A run may reach into the set's own folder, as for a library that its build left there. It
+    /// then follows its build within one turn.
+    needs_folder: AtomicBool,
 }
 
 /// The value of a step that went well, or else what the variant has to show instead.
@@ -82,12 +86,12 @@ impl<'a> Attempt<'a> {
             program.run.monitor,
         )?;
         toolchain.set("TMPDIR", home.join("tmp"));
-        // `make` would take the last variant's files to be up to date, and its code for this one's.
+        // `make`, which a script may call, would take the last variant's files for this one's.
+        // Under Cargo it has a folder for each variant, and vendored code may not bear remaking.
         let lines = [&program.body.build, &program.body.run].into_iter().flatten();
-        if lines
-            .flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
-            .any(|word| matches!(word, "make" | "gmake"))
-        {
+        let words =
+            Vec::from_iter(lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric())));
+        if !words.contains(&"cargo") || words.contains(&"make") || words.contains(&"gmake") {
             toolchain.set("MAKEFLAGS", "B");
         }
         for (name, value) in program.body.env.iter().chain(environment) {
@@ -101,6 +105,7 @@ impl<'a> Attempt<'a> {
             toolchain,
             home,
             never_started: false,
+            needs_folder: AtomicBool::new(false),
         })
     }
 
@@ -142,32 +147,36 @@ impl<'a> Attempt<'a> {
         let Program { run, body, .. } = *self.program;
         let is_private = body.run.is_none() || !body.files.is_empty();
         let snapshot = self.home.join("snapshot");
-        let mut turn = None;
-        // A `run` line may use what the build left in the set's folder, which others have used since.
-        if earlier.is_none() || body.run.is_some() {
+        let (mut turn, mut shared) = (None, None);
+        // Others have used the set's folder since the first run.
+        if earlier.is_none() || self.needs_folder.load(Relaxed) {
             turn = Turn::take(&body.folder, run.monitor);
             if turn.is_none() {
                 return Ok(Err(Side::Absent(Cell::NotRun)));
             }
+            let before = body.run.is_none().then(|| folder::stamps(body, run.monitor)).flatten();
             if let Err(side) = self.build()? {
                 return Ok(Err(side));
             }
+            let is_untouched = before.is_some() && before == folder::stamps(body, run.monitor);
             if is_private {
-                folder::copy(body, &folder::root(body), &snapshot)?;
+                let copied = folder::copy(body, &folder::root(body), &snapshot)?;
+                shared = Shared::watch(run, body, copied.linked);
             }
+            self.needs_folder.store(!is_untouched || shared.is_some(), Relaxed);
         }
-        let _turn = turn.filter(|_| body.run.is_some());
+        let _turn = turn.filter(|_| self.needs_folder.load(Relaxed));
 
         let results = self.home.join(if earlier.is_none() { "first" } else { "again" });
         fs::create_dir(&results).map_err(folder::unwritable)?;
         let dir = if is_private {
-            folder::copy(body, &snapshot, &self.home.join("work"))?
+            folder::copy(body, &snapshot, &self.home.join("work"))?.dir
         } else {
             body.folder.clone()
         };
         let outputs = folder::Outputs::clear(body, &dir, is_private)?;
         let lines = results.join("stdout");
-        let watched = watch(
+        let mut watched = watch(
             &self.command(&dir),
             &lines,
             body.lines.as_ref(),
@@ -176,6 +185,11 @@ impl<'a> Attempt<'a> {
         )?;
         run.monitor.scratch().rule_out_full_disk(watched.finished.end)?;
         let files = outputs.take(&results)?;
+        if let Some(shared) = shared {
+            shared.check(format_args!("{} on {}", self.program.name, self.selected.target.name))?;
+        }
+        watched.finished.end =
+            ending::of_line(body, watched.finished.end, &self.toolchain.take_statuses());
         let started = self.toolchain.take_starts() || body.run.is_none();
         let target = &self.selected.target.name;
         let (ending, notes) = ending::judge(body, &watched, run.monitor);
@@ -200,7 +214,9 @@ impl<'a> Attempt<'a> {
     fn build(&self) -> Step<()> {
         let Program { run, body, .. } = *self.program;
         let Some(line) = &body.build else { return Ok(Ok(())) };
-        Ok(Err(match self.toolchain.build(line, &body.folder, run.monitor)? {
+        // As in a Makefile, the first of several lines to fail ends the build.
+        let line = if line.contains('\n') { format!("set -e; {line}") } else { line.clone() };
+        Ok(Err(match self.toolchain.build(&line, &body.folder, run.monitor)? {
             Built::Done(_) => match self.toolchain.unfit(&self.host) {
                 Some(why) if body.run.is_none() => self.unbuilt(&why),
                 _ => return Ok(Ok(())),
@@ -227,7 +243,10 @@ impl<'a> Attempt<'a> {
                 let places_them = body.args.is_empty()
                     || ["$@", "$*", "$1", "${1"].iter().any(|mark| line.contains(mark));
                 let line = if places_them { line.clone() } else { format!("{line} \"$@\"") };
-                let shell = self.toolchain.shell(&line, dir, run.monitor).args(["sh"]);
+                let mut shell = self.toolchain.shell(&line, dir, run.monitor).args(["sh"]);
+                if ending::hides_failures(&line) {
+                    shell = Toolchain::noting_statuses(shell);
+                }
                 Command {
                     memory: shell.memory.zip(body.memory).map(|(tools, own)| tools.max(own)),
                     ..shell

@@ -22,6 +22,30 @@ pub(super) fn expected(body: &ProgramTest) -> Outcome {
     Outcome::text(body.end.to_string().as_bytes())
 }
 
+/// Whether a `run` line would pass over a binary's failure, as a pipe or a list of commands does,
+/// and shows no sign of meaning to.
+pub(super) fn hides_failures(line: &str) -> bool {
+    let has = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
+    let tests = line.split([' ', '\t', '\n', ';']).any(|word| matches!(word, "if" | "!"));
+    has(&["|", ";", "\n", "$("]) && !tests && !has(&["$?", "$!", "||"])
+}
+
+/// The end of a line that ended with `own`, and whose binaries ended with `statuses`.
+pub(super) fn of_line(body: &ProgramTest, own: End, statuses: &[i32]) -> End {
+    // One that writes to `head` is stopped by SIGPIPE, which is no fault of its own.
+    let failures = statuses.iter().filter(|&&status| ![0, 128 + libc::SIGPIPE].contains(&status));
+    let ends = failures.map(|&status| match status - 128 {
+        signal @ 1..32 if body.end != End::Exited(status) => {
+            End::Signalled { signal, core_dumped: false }
+        }
+        _ => End::Exited(status),
+    });
+    match ends.min_by_key(|&end| end == body.end) {
+        Some(end) if matches!(own, End::Exited(_)) && (end != body.end || own.is_success()) => end,
+        _ => own,
+    }
+}
+
 pub(super) fn name(watched: &Watched) -> String {
     match watched.excess {
         Some(Excess::Output) => format!("over {OUTPUT_GIB} GiB of output"),

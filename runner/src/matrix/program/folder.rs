@@ -1,16 +1,20 @@
 //! Keeps targets from each other's files.
 //!
 //! Shell lines take turns in the set's folder. A built program works in a copy of that folder, in
-//! which whatever is large and was not listed is only a link: writing there is not kept apart.
+//! which whatever is large and was not listed is only a link. A run that writes through one of
+//! those is found out afterwards, unless the file is a tool's own and the set never names it.
 
+use super::stamps::Stamps;
 use crate::load::ProgramTest;
 use crate::matrix::keep::file_name;
+use crate::matrix::{Keep, Run};
 use crate::model::{Error, Result};
 use crate::process::Monitor;
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -57,18 +61,27 @@ impl Turn {
     }
 }
 
+/// Wherever a set may name a file for its program.
+fn texts(body: &ProgramTest) -> impl Iterator<Item = &String> {
+    let values = body.env.iter().chain(body.environments.iter().flatten()).map(|(_, value)| value);
+    body.args.iter().chain(&body.files).chain(&body.outputs).chain(&body.run).chain(values)
+}
+
 /// The folder to copy: the set's, or as far above it as the program's paths lead.
 pub(super) fn root(body: &ProgramTest) -> PathBuf {
-    let values = body.env.iter().chain(body.environments.iter().flatten()).map(|(_, value)| value);
-    let texts =
-        body.args.iter().chain(&body.files).chain(&body.outputs).chain(&body.run).chain(values);
-    let levels = texts.map(|text| text.matches("../").count()).max().unwrap_or(0);
+    let levels = texts(body).map(|text| text.matches("../").count()).max().unwrap_or(0);
     body.folder.ancestors().take(levels + 1).last().expect("a path is its own ancestor").to_owned()
 }
 
+pub(super) struct Copied {
+    /// The place of the set's folder in the copy.
+    pub dir: PathBuf,
+    /// The originals to which it only links.
+    pub linked: Vec<PathBuf>,
+}
+
 /// Makes `to` afresh from `from`, which is [`root`] or a copy of it, without the output files.
-/// Gives the place of the set's folder in it.
-pub(super) fn copy(body: &ProgramTest, from: &Path, to: &Path) -> Result<PathBuf> {
+pub(super) fn copy(body: &ProgramTest, from: &Path, to: &Path) -> Result<Copied> {
     let home = body.folder.strip_prefix(root(body)).expect("the root is above the folder");
     let from_root = |path: &String| {
         let mut whole = home.to_owned();
@@ -95,10 +108,10 @@ pub(super) fn copy(body: &ProgramTest, from: &Path, to: &Path) -> Result<PathBuf
     }
     let _ = fs::remove_dir_all(to);
     let plan = Plan { home, files, outputs };
-    plan.copy(from, to).map_err(|cause| {
+    let linked = plan.copy(from, to).map_err(|cause| {
         Error::io(format_args!("copy {} for a program to work in", body.folder.display()), cause)
     })?;
-    Ok(to.join(home))
+    Ok(Copied { dir: to.join(home), linked })
 }
 
 /// Paths from the root.
@@ -109,7 +122,8 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
+    fn copy(&self, from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut linked = Vec::new();
         let (mut entries_left, mut bytes_left) = (COPIED_ENTRIES, COPIED_BYTES);
         let mut folders = VecDeque::from([PathBuf::new()]);
         while let Some(folder) = folders.pop_front() {
@@ -146,6 +160,7 @@ impl Plan<'_> {
                 };
                 if !(kind.is_dir() || kind.is_file()) || !(is_needed || is_cheap()) {
                     symlink(&source, copy)?;
+                    linked.push(source);
                     continue;
                 }
                 if !is_needed {
@@ -159,13 +174,15 @@ impl Plan<'_> {
                         return Err(cause);
                     }
                     symlink(&source, copy)?;
+                    linked.push(source);
                 }
             }
         }
         self.outputs
             .iter()
             .filter_map(|output| output.parent())
-            .try_for_each(|folder| fs::create_dir_all(to.join(folder)))
+            .try_for_each(|folder| fs::create_dir_all(to.join(folder)))?;
+        Ok(linked)
     }
 }
 
@@ -174,9 +191,69 @@ fn is_foreign(folder: &Path, copy: &Path) -> bool {
     let is_hidden =
         folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     is_hidden
-        || folder.join("CACHEDIR.TAG").exists()
+        || belongs_to_tool(folder)
         || copy.starts_with(folder)
         || fs::read_dir(folder).is_err()
+}
+
+/// What the set's folder holds, if it is small enough to look through around each build.
+pub(super) fn stamps(body: &ProgramTest, monitor: &Monitor) -> Option<Stamps> {
+    let ignores =
+        |folder: &Path| folder.ends_with(".git") || monitor.scratch().path().starts_with(folder);
+    Stamps::of(std::slice::from_ref(&body.folder), COPIED_ENTRIES, ignores)
+}
+
+/// The originals that every target's copy links to, and that no run may change.
+pub(super) struct Shared {
+    roots: Vec<PathBuf>,
+    /// The runner's own folders.
+    ours: Vec<PathBuf>,
+    before: Stamps,
+}
+
+impl Shared {
+    /// `None` where there is nothing to watch. What others write to at any time is left out,
+    /// unless the set names it: tools' folders, and all of a home folder or of one like `/tmp`.
+    pub fn watch(run: &Run, body: &ProgramTest, mut linked: Vec<PathBuf>) -> Option<Self> {
+        let mut ours = vec![run.monitor.scratch().path().to_owned()];
+        if let Keep::Files(kept) = &run.settings.keep {
+            ours.extend(kept.canonicalize().or_else(|_| std::path::absolute(kept)));
+        }
+        let is_sticky = body.folder.metadata().is_ok_and(|kind| kind.mode() & libc::S_ISVTX != 0);
+        let is_crowded = is_sticky || std::env::home_dir().is_some_and(|home| home == body.folder);
+        let is_named = |path: &Path| {
+            let mut words =
+                texts(body).flat_map(|text| text.split(['/', ' ', '=', ':', '"', '\'']));
+            words.any(|word| path.file_name().is_some_and(|name| name == word))
+        };
+        linked.retain(|path| {
+            let is_in_set = path.starts_with(&body.folder) && !is_crowded && !belongs_to_tool(path);
+            (is_in_set || is_named(path)) && !ours.iter().any(|own| own.starts_with(path))
+        });
+        let before = Self::stamps(&linked, &ours);
+        (!linked.is_empty()).then_some(Self { roots: linked, ours, before })
+    }
+
+    fn stamps(roots: &[PathBuf], ours: &[PathBuf]) -> Stamps {
+        let ignores =
+            |folder: &Path| belongs_to_tool(folder) || ours.iter().any(|own| own == folder);
+        Stamps::of(roots, usize::MAX, ignores).expect("there is no limit")
+    }
+
+    /// `who` has just run.
+    pub fn check(&self, who: impl Display) -> Result<()> {
+        let after = Self::stamps(&self.roots, &self.ours);
+        self.before.changed(&after).map_or(Ok(()), |path| {
+            Err(Error::new(format!(
+                "{} changed while {who} ran, and the next run would see that. List it, or its folder, under `files`, so that each run has a copy",
+                path.display()
+            )))
+        })
+    }
+}
+
+fn belongs_to_tool(folder: &Path) -> bool {
+    folder.ends_with(".git") || folder.join("CACHEDIR.TAG").exists()
 }
 
 /// The places where one run writes its output files.

@@ -7,10 +7,12 @@
 mod attempt;
 mod ending;
 mod folder;
+mod stamps;
 mod watch;
 
 use super::keep::file_name;
 use super::{Run, cranelift_site};
+use crate::build::toolchain::may_reach_target;
 use crate::judge::TestId;
 use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
@@ -52,7 +54,7 @@ pub(super) fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     if !agree {
         run_again(run, &attempts, &mut sides)?;
     }
-    check_started(&program, test, &attempts, agree)?;
+    check_started(&program, test, &attempts, &sides, agree)?;
     for (attempt, (variant, _)) in attempts.iter().zip(&sides) {
         let Some(attempt) = attempt else { continue };
         let name =
@@ -95,8 +97,11 @@ fn first_run<'a>(
     Ok((attempt, (variant, side)))
 }
 
-fn all_agree(sides: &[(Variant, Side)], claim: Option<&Path>) -> Result<bool> {
-    let mut outputs = sides.iter().flat_map(|(_, side)| side.outputs());
+fn all_agree<'a>(
+    sides: impl IntoIterator<Item = &'a (Variant, Side)>,
+    claim: Option<&Path>,
+) -> Result<bool> {
+    let mut outputs = sides.into_iter().flat_map(|(_, side)| side.outputs());
     let Some(first) = outputs.next() else { return Ok(true) };
     let agrees = claim.map_or(Ok(true), |claim| first.prints(claim));
     outputs.try_fold(agrees?, |agree, output| Ok(agree && output.equals(first)?))
@@ -124,17 +129,24 @@ fn check_started(
     program: &Program,
     test: usize,
     attempts: &[Option<Attempt>],
+    sides: &[(Variant, Side)],
     agree: bool,
 ) -> Result<()> {
+    let Program { body, name, .. } = program;
     let mut idle =
         Vec::from_iter(attempts.iter().flatten().filter_map(Attempt::target_if_never_started));
     idle.dedup();
-    let (Some(line), false) = (&program.body.run, idle.is_empty()) else { return Ok(()) };
-    let (name, idle) = (&program.name, idle.join(", "));
-    // A line that reads a variable may reach its target by a way of its own.
-    if agree && !line.contains('$') {
+    let (Some(line), false) = (&body.run, idle.is_empty()) else { return Ok(()) };
+    let idle = idle.join(", ");
+    // Under a tolerance, the host can differ from itself or from the claim and still pass.
+    let mut could_pass = agree || body.tolerance.is_some();
+    for environment in 0..body.environments.len() {
+        let targets = sides.iter().skip(environment).step_by(body.environments.len());
+        could_pass = could_pass && (agree || all_agree(targets, None)?);
+    }
+    if could_pass && !may_reach_target(body.build.as_deref().unwrap_or_default(), line) {
         return Err(Error::new(format!(
-            "{name}: `run` started nothing on {idle}, so the host only agreed with itself. Start the program with `$RUN`, or give Cargo `--target $TRIPLE`"
+            "{name}: `run` started nothing on {idle}, so the host only agreed with itself. Start the program with `$RUN`, or give Cargo `--target $TRIPLE` and Go `-count=1`"
         )));
     }
     program.run.left_unchecked(
