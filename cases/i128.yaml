@@ -42,3 +42,8 @@ tests:
 
   # Long division has rare corrections, which only many operands reach.
   - {name: divide_many, for: {T: *wide}, inputs: {a: T, b: T}, expr: "if b == 0 { 0 } else { a / b ^ a % b }", random: 65537}
+
+  - name: saturating_mul_by_a_negated_zero
+    inputs: {a: i128}
+    expr: a.saturating_mul(0i128.wrapping_neg())
+    cases: ["0", "i128::MIN"]

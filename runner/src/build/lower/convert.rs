@@ -53,7 +53,7 @@ impl Lowering<'_> {
                 let zero = self.constant(from, 0);
                 let negative = self.builder.ins().fcmp(FloatCC::LessThan, value, zero);
                 let limits = [minimum(to), maximum(to)].map(|limit| self.constant(to, limit));
-                let limit = self.builder.ins().select(negative, limits[0], limits[1]);
+                let limit = self.choose(negative, limits[0], limits[1]);
                 let magnitude = self.extreme(Op::Min, Type::U128, magnitude, limit);
                 self.negate_if(negative, magnitude)
             }

@@ -30,16 +30,16 @@ impl Lowering<'_> {
             let sign = if op == Op::Mul { self.builder.ins().bxor(a, b) } else { a };
             let negative = self.is_negative(ty, sign);
             let (low, high) = (self.constant(ty, minimum(ty)), self.constant(ty, maximum(ty)));
-            self.builder.ins().select(negative, low, high)
+            self.choose(negative, low, high)
         } else {
             self.constant(ty, if op == Op::Sub { 0 } else { maximum(ty) })
         };
-        self.choose(ty, overflowed, limit, value)
+        self.choose(overflowed, limit, value)
     }
 
     /// A select that the optimiser cannot turn into a 128-bit min or max, which some backends lack.
-    fn choose(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Value {
-        if ty.bits() < 128 {
+    pub(super) fn choose(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        if self.builder.func.dfg.value_type(a).bits() < 128 {
             return self.builder.ins().select(condition, a, b);
         }
         let ((a_low, a_high), (b_low, b_high)) =
@@ -55,7 +55,7 @@ impl Lowering<'_> {
 
     pub(super) fn negate_if(&mut self, condition: Value, value: Value) -> Value {
         let negated = self.builder.ins().ineg(value);
-        self.builder.ins().select(condition, negated, value)
+        self.choose(condition, negated, value)
     }
 
     /// The absolute value, to be read as unsigned.
@@ -75,7 +75,7 @@ impl Lowering<'_> {
                 &[(a, ty), (b, ty)],
                 Type::Bool,
             );
-            return self.choose(ty, keeps_a, a, b);
+            return self.choose(keeps_a, a, b);
         }
         match (op, ty.is_signed()) {
             (Op::Min, true) => self.builder.ins().smin(a, b),
