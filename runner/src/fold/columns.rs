@@ -78,6 +78,10 @@ fn copy(to: &mut Lanes, from: &Lanes, rows: usize) {
     from.high[..rows.min(from.high.len())].clone_into(&mut to.high);
 }
 
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl",
+    "x86_64+avx2+fma"
+))]
 fn make_canonical<S: Scalar>(lanes: &mut Lanes) {
     for bits in &mut lanes.low {
         *bits = canonical(S::unpack((*bits).into())).pack() as u64;

@@ -24,10 +24,26 @@ impl Lanes {
         }
     }
 
+    /// Becomes the values that a field of a counter takes, at most 64 bits from `shift` up.
+    pub fn count(&mut self, counters: std::ops::Range<u64>, ty: crate::lang::Type, shift: u32) {
+        self.resize(ty, (counters.end - counters.start) as usize);
+        count(&mut self.low, counters.start, shift, ty.mask() as u64);
+    }
+
     /// Makes room for `rows` values of a type. What the rows hold is left open.
     pub fn resize(&mut self, ty: crate::lang::Type, rows: usize) {
         self.low.resize(rows, 0);
         self.high.resize(if ty.bits() > 64 { rows } else { 0 }, 0);
+    }
+}
+
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl",
+    "x86_64+avx2+fma"
+))]
+fn count(values: &mut [u64], first: u64, shift: u32, mask: u64) {
+    for (row, value) in values.iter_mut().enumerate() {
+        *value = (first + row as u64) >> shift & mask;
     }
 }
 
@@ -68,27 +84,63 @@ where
         out: &mut Lanes,
         traps: &mut [Option<TrapReason>],
     ) -> bool {
-        let rows = traps.len();
-        let (a, b, c) = (halves::<A>(a, rows), halves::<B>(b, rows), halves::<A>(c, rows));
-        out.resize(R::TYPE, rows);
-        let (low, high) = (&mut out.low[..rows], &mut out.high[..]);
-        let mut trapped = false;
-        for row in 0..rows {
-            let bits = match self.0(read(a, row), read(b, row), read(c, row)) {
-                Ok(value) => value.pack(),
-                Err(reason) => {
-                    traps[row] = traps[row].or(Some(reason));
-                    trapped = true;
-                    0
-                }
-            };
-            low[row] = bits as u64;
-            if const { R::TYPE.bits() > 64 } {
-                high[row] = (bits >> 64) as u64;
-            }
+        // Floats gain the most from wider vectors, and from instructions for rounding and fusing.
+        if const { A::TYPE.is_float() } {
+            each_row_widely(&self.0, [a, b, c], out, traps)
+        } else {
+            each_row(&self.0, [a, b, c], out, traps)
         }
-        trapped
     }
+}
+
+/// The same code for the best vectors that the processor has. IEEE 754 fixes every result.
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl",
+    "x86_64+avx2+fma"
+))]
+fn each_row_widely<F, A: Scalar, B: Scalar, R: Scalar>(
+    code: &F,
+    operands: [&Lanes; 3],
+    out: &mut Lanes,
+    traps: &mut [Option<TrapReason>],
+) -> bool
+where
+    F: Fn(A, B, A) -> Result<R, TrapReason>,
+{
+    each_row(code, operands, out, traps)
+}
+
+#[inline(always)]
+fn each_row<F, A: Scalar, B: Scalar, R: Scalar>(
+    code: &F,
+    operands: [&Lanes; 3],
+    out: &mut Lanes,
+    traps: &mut [Option<TrapReason>],
+) -> bool
+where
+    F: Fn(A, B, A) -> Result<R, TrapReason>,
+{
+    let [a, b, c] = operands;
+    let rows = traps.len();
+    let (a, b, c) = (halves::<A>(a, rows), halves::<B>(b, rows), halves::<A>(c, rows));
+    out.resize(R::TYPE, rows);
+    let (low, high) = (&mut out.low[..rows], &mut out.high[..]);
+    let mut trapped = false;
+    for row in 0..rows {
+        let bits = match code(read(a, row), read(b, row), read(c, row)) {
+            Ok(value) => value.pack(),
+            Err(reason) => {
+                traps[row] = traps[row].or(Some(reason));
+                trapped = true;
+                0
+            }
+        };
+        low[row] = bits as u64;
+        if const { R::TYPE.bits() > 64 } {
+            high[row] = (bits >> 64) as u64;
+        }
+    }
+    trapped
 }
 
 /// For a narrow type the low half stands in for the high one, which unpacking then drops.

@@ -3,7 +3,7 @@
 use super::expr::{self, Prepared};
 use super::{Run, cranelift};
 use crate::build::codegen::Object;
-use crate::build::expr::digest::Digest;
+use crate::build::expr::digest::{Digest, count_traps};
 use crate::build::expr::sweep::{self as code, Answer, BLOCK, Operands, Sweep};
 use crate::fold::{Folder, Lanes};
 use crate::load::Way;
@@ -131,16 +131,16 @@ pub(super) fn fold(run: &Run, stretch: &Stretch, table: &[u128]) -> Result<Vec<F
             }
             let rows = rows(stretch, block);
             for (place, lanes) in inputs.iter_mut().enumerate() {
-                lanes.low.clear();
-                lanes.high.clear();
                 if let Operands::Counted(first) = operands(stretch, table) {
-                    let (mask, shift) = (types[place].mask() as u64, fields[place].1);
-                    lanes.low.extend(
-                        (first + rows.start..first + rows.end)
-                            .map(|counter| counter >> shift & mask),
+                    lanes.count(
+                        first + rows.start..first + rows.end,
+                        types[place],
+                        fields[place].1,
                     );
                     continue;
                 }
+                lanes.low.clear();
+                lanes.high.clear();
                 let column = rows.clone().map(|row| table[row as usize * types.len() + place]);
                 lanes.low.extend(column.clone().map(|bits| bits as u64));
                 if types[place].bits() == 128 {
@@ -157,7 +157,7 @@ pub(super) fn fold(run: &Run, stretch: &Stretch, table: &[u128]) -> Result<Vec<F
             }
             Ok(Some(Folded {
                 digest: Digest::of(stretch.cases.start + rows.start, values, traps),
-                traps: traps.iter().flatten().count() as u64,
+                traps: count_traps(traps),
             }))
         },
     );

@@ -20,11 +20,41 @@ const LAST_SHIFT: u32 = 31;
 pub(super) const KEY_STEP: u64 = 0x9e37_79b9_7f4a_7c00;
 
 /// A bijection that maps only zero to zero.
+#[inline(always)]
 pub(super) fn mix(word: u64) -> u64 {
     let word = ROUNDS
         .iter()
         .fold(word, |word, &(shift, factor)| (word ^ word >> shift).wrapping_mul(factor));
     word ^ word >> LAST_SHIFT
+}
+
+#[inline(always)]
+fn term(case: u64, word: u64) -> u64 {
+    mix(word.wrapping_add(case.wrapping_mul(KEY_STEP)))
+}
+
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl",
+    "x86_64+avx2+fma"
+))]
+fn sum(first: u64, words: &[u64]) -> u64 {
+    let mut sum = 0u64;
+    for (row, &word) in words.iter().enumerate() {
+        sum = sum.wrapping_add(term(first + row as u64, word));
+    }
+    sum
+}
+
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl",
+    "x86_64+avx2+fma"
+))]
+pub fn count_traps(traps: &[Option<TrapReason>]) -> u64 {
+    let mut count = 0u32;
+    for trap in traps {
+        count += u32::from(trap.is_some());
+    }
+    count.into()
 }
 
 /// Emits `sum + mix(word + key)`.
@@ -51,21 +81,21 @@ pub struct Digest {
 impl Digest {
     /// Of the cases of a test from the one at `first` on.
     pub fn of(first: u64, values: &Lanes, traps: &[Option<TrapReason>]) -> Self {
-        let keys = || (first..).map(|row: u64| row.wrapping_mul(KEY_STEP));
-        let term = |word: u64, key: u64| mix(word.wrapping_add(key));
-        let sum = |words: &[u64]| {
-            let values = words.iter().zip(keys()).zip(traps).filter(|(_, trap)| trap.is_none());
-            values.fold(0, |sum: u64, ((&word, key), _)| sum.wrapping_add(term(word, key)))
-        };
-        let reasons = traps
-            .iter()
-            .zip(keys())
-            .filter_map(|(trap, key)| Some(term(status((*trap)?).into(), key)));
-        Self {
-            low: sum(&values.low),
-            high: sum(&values.high),
-            reasons: reasons.fold(0, u64::wrapping_add),
+        // Summing every row and then taking out those that trapped lets the sums use vectors.
+        let mut digest =
+            Self { low: sum(first, &values.low), high: sum(first, &values.high), reasons: 0 };
+        if count_traps(traps) == 0 {
+            return digest;
         }
+        for (row, reason) in
+            traps.iter().enumerate().filter_map(|(row, trap)| Some((row, (*trap)?)))
+        {
+            let term = |word: &u64| term(first + row as u64, *word);
+            digest.low = digest.low.wrapping_sub(term(&values.low[row]));
+            digest.high = digest.high.wrapping_sub(values.high.get(row).map_or(0, term));
+            digest.reasons = digest.reasons.wrapping_add(term(&status(reason).into()));
+        }
+        digest
     }
 
     /// From the first three words that a guest wrote.
