@@ -1,6 +1,6 @@
 //! Runs programs of one language through the pipeline, together or alone, and reads off failures.
 
-use super::symptom::missing_lowering;
+use super::symptom::{missing_lowering, panic_site};
 use super::{Language, Symptom};
 use crate::judge::{Demands, KnownPolicy};
 use crate::load::Set;
@@ -27,6 +27,13 @@ pub(super) struct Sighting<S> {
 pub(super) struct Cause {
     pub symptom: Symptom,
     pub signature: String,
+}
+
+impl Cause {
+    /// Whether `other` is this fault again, perhaps on only some of its targets.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.signature == other.signature && self.symptom.covers(&other.symptom)
+    }
 }
 
 pub(super) struct Lab<'a, L> {
@@ -89,9 +96,10 @@ impl<'a, L: Language> Lab<'a, L> {
     }
 
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
-        let named = missing_lowering(&seen.example).filter(|_| seen.symptom.kind == Kind::Compile);
+        let named = missing_lowering(&seen.example).or_else(|| panic_site(&seen.example));
+        let named = named.filter(|_| seen.symptom.kind == Kind::Compile);
         let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
-        Cause { symptom: seen.symptom.clone(), signature }
+        Cause { symptom: self.language.essence(&seen.symptom), signature }
     }
 
     pub fn processes(&self, target: &str) -> u64 {

@@ -37,6 +37,11 @@ pub trait Language: Sync {
     /// this leaves out can hide a new fault behind an old one.
     fn signature(&self, subject: &Self::Subject) -> String;
 
+    /// A symptom without what, in this language, says nothing of its cause.
+    fn essence(&self, symptom: &Symptom) -> Symptom {
+        symptom.clone()
+    }
+
     /// The text of a file that `runner matrix` loads as [`Self::set`] of these subjects. There is
     /// one, unless the failure needs its batch.
     fn file(&self, subjects: &[Self::Subject], writeup: &Writeup) -> String;

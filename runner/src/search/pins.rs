@@ -3,12 +3,13 @@
 //! A pin is shrunk as a finding would be, so it need not be written in its smallest form.
 
 use super::Language;
-use super::lab::{Cause, Lab};
+use super::lab::{Cause, Lab, Sighting, sightings};
 use super::shrink::{Aim, Shrinker};
 use crate::judge::KnownPolicy;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
-use crate::model::{Example, Result, TestInfo};
+use crate::model::{Example, Kind, Result, TestInfo};
+use crate::report::text::distinct;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -65,12 +66,37 @@ impl Pins {
             for seen in [trail.original(), trail.end()] {
                 pins.by_cause.entry(lab.cause(seen)).or_insert(owner);
             }
+            if trail.end().symptom.kind == Kind::Compile {
+                pins.add_each_isa(lab, trail.end(), owner)?;
+            }
         }
         Ok(pins)
     }
 
+    /// Each backend refuses a program in words of its own, and a program may be for only one.
+    fn add_each_isa<L: Language>(
+        &mut self,
+        lab: &Lab<L>,
+        seen: &Sighting<L::Subject>,
+        owner: usize,
+    ) -> Result<()> {
+        let failing =
+            lab.settings.targets.iter().filter(|it| seen.symptom.targets.contains(&it.target.name));
+        let isas = distinct(failing.map(|selected| selected.target.isa));
+        for isa in isas.iter().filter(|_| isas.len() > 1) {
+            let mut settings = lab.settings.clone();
+            settings.targets.retain(|selected| selected.target.isa == *isa);
+            let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
+            for own in sightings(&seen.subject, &verdict.tests[0]) {
+                self.by_cause.entry(lab.cause(&own)).or_insert(owner);
+            }
+        }
+        Ok(())
+    }
+
     /// The place in [`Self::all`] of the fault that a shrunk program matches.
     pub fn matching(&self, cause: &Cause) -> Option<usize> {
-        self.by_cause.get(cause).copied()
+        let covering = self.by_cause.iter().filter(|(pinned, _)| pinned.covers(cause));
+        covering.map(|(_, &place)| place).min()
     }
 }

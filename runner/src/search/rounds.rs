@@ -133,7 +133,8 @@ impl<L: Language> Driver<'_, L> {
     }
 
     fn found(&self, cause: &Cause) -> Option<(u64, usize)> {
-        self.found.read().unwrap_or_else(PoisonError::into_inner).get(cause).copied()
+        let found = self.found.read().unwrap_or_else(PoisonError::into_inner);
+        found.iter().filter(|(earlier, _)| earlier.covers(cause)).map(|(_, &by)| by).min()
     }
 
     /// Whether a program is a pinned fault, or a finding that is sure to be booked by `turn`.

@@ -47,7 +47,7 @@ pub(super) enum Aim {
     /// The smallest program with the same symptom.
     Symptom,
     /// Where that is a trap, a crash or a timeout, and a still smaller program gives a wrong value
-    /// on the same targets, that one is shrunk in its turn.
+    /// on the same targets, that one is shrunk in its turn. A step may also fail on more targets.
     Cause,
 }
 
@@ -207,7 +207,8 @@ impl<L: Language> Shrinker<'_, L> {
             if let Scrutiny::OneTarget(_) = scrutiny {
                 step.symptom.targets.clone_from(&wanted.targets);
             }
-            let same = step.symptom == wanted;
+            let [now, before] = [&step.symptom, &wanted].map(|it| self.lab.language.essence(it));
+            let same = step.symptom == wanted || self.aim == Aim::Cause && now.covers(&before);
             let deeper = self.aim == Aim::Cause
                 && walk.deeper.is_none()
                 && wanted.may_follow_from(&step.symptom);

@@ -92,6 +92,12 @@ impl Symptom {
         })
     }
 
+    /// Whether `other` is the same, on all or some of these targets.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        other.targets.iter().all(|target| self.targets.contains(target))
+            && *other == Self { targets: other.targets.clone(), ..self.clone() }
+    }
+
     /// Whether `other` may be the wrong value that led to this trap, crash or endless loop.
     pub(super) fn may_follow_from(&self, other: &Self) -> bool {
         matches!(self.kind, Kind::Trap | Kind::Crash | Kind::Timeout)
@@ -130,6 +136,14 @@ pub(super) fn missing_lowering(example: &Example) -> Option<String> {
     });
     let messages = distinct(messages).join(" | ");
     messages.contains("implemented in ISLE: inst = `").then_some(messages)
+}
+
+/// The line at which Cranelift panicked, which tells the cause better than any program does.
+pub(super) fn panic_site(example: &Example) -> Option<String> {
+    wrong(example).find_map(|observed| {
+        let Outcome::Compile(message) = &observed.outcome else { return None };
+        Some(message.split_once("Cranelift panicked at ")?.1.split_once(": ")?.0.to_owned())
+    })
 }
 
 fn gist(message: &str) -> String {

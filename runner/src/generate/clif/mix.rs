@@ -72,14 +72,24 @@ pub struct Mix {
     makers: Vec<Vec<Group>>,
 }
 
-/// How much attention a type gets: most code is scalar, and few backends have the short vectors.
-fn weight(ty: Type) -> u32 {
-    match ty {
-        I8 | I16 | I32 | I64 => 12,
-        I128 | F32 | F64 => 8,
-        _ if ty.is_vector() && ty.bits() == 128 => 4,
+/// How many mixes in a hundred may have the forms that are [`is_rare`].
+const RARE_SHARE: u32 = 5;
+
+/// What few front ends emit and no backend has in full. Left unchecked, it is most of what fails.
+fn is_rare(form: &Form) -> bool {
+    let is_rare = |ty: Type| matches!(ty, F16 | F128) || ty.is_vector() && ty.bits() < 128;
+    form.types().any(is_rare)
+        || (form.opcode, form.order) == (Opcode::Bitcast, Some(Endianness::Big))
+}
+
+/// One of some forms. Most code is scalar, so those on integers get more attention.
+fn draw(random: &mut ChaCha8Rng, forms: &[&'static Form]) -> Option<&'static Form> {
+    let weight = |ty: Type| match ty {
+        I8 | I16 | I32 | I64 => 3,
+        I128 | F32 | F64 => 2,
         _ => 1,
-    }
+    };
+    forms.choose_weighted(random, |form| form.types().map(weight).min().unwrap_or(1)).ok().copied()
 }
 
 fn grouped(forms: impl Iterator<Item = &'static Form>) -> Vec<Group> {
@@ -89,15 +99,13 @@ fn grouped(forms: impl Iterator<Item = &'static Form>) -> Vec<Group> {
 impl Mix {
     /// `None` if the draw was a form that no target lowers.
     pub fn new(random: &mut ChaCha8Rng, backends: &[Backend], opcode: Opcode) -> Option<Self> {
+        let has_rarities = percent(random, RARE_SHARE);
+        let is_open = |form: &Form| has_rarities || !is_rare(form);
         let focus = match CONSTRUCTS.iter().find(|(_, own)| *own == opcode) {
             Some(&(construct, _)) => Focus::Construct(construct, opcode),
             None => {
-                let forms = Vec::from_iter(FORMS.iter().filter(|form| form.opcode == opcode));
-                Focus::Form(
-                    forms
-                        .choose_weighted(random, |form| form.types().map(weight).min().unwrap_or(1))
-                        .ok()?,
-                )
+                let forms = FORMS.iter().filter(|form| form.opcode == opcode && is_open(form));
+                Focus::Form(draw(random, &Vec::from_iter(forms))?)
             }
         };
         let mut able = Vec::from_iter(backends.iter().filter(|backend| match focus {
@@ -109,7 +117,7 @@ impl Mix {
         if percent(random, 8) {
             able.retain(|backend| backend.target.isa == lone);
         }
-        let lowers = |form: &Form| able.iter().all(|backend| backend.lowers(form));
+        let lowers = |form: &Form| is_open(form) && able.iter().all(|backend| backend.lowers(form));
         let types = choose_types(random, focus, &lowers);
         let mut constructs = Vec::new();
         for (construct, share) in [
@@ -201,13 +209,12 @@ fn choose_types(
     };
     for _ in 0..draws {
         let joins = |form: &&Form| {
-            form.types().any(|ty| types.contains(&ty))
+            !is_rare(form)
+                && form.types().any(|ty| types.contains(&ty))
                 && form.types().any(|ty| ty != I8 && !types.contains(&ty))
         };
         let opcodes = grouped(FORMS.iter().filter(joins));
-        let form = opcodes.choose(random).and_then(|group| {
-            group.choose_weighted(random, |form| form.types().map(weight).min().unwrap_or(1)).ok()
-        });
+        let form = opcodes.choose(random).and_then(|group| draw(random, group));
         types.extend(form.filter(|form| lowers(form)).iter().flat_map(|form| form.types()));
     }
     // A vector is shifted by a scalar, and often made of one.

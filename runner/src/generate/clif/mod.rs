@@ -59,9 +59,14 @@ pub fn opcodes() -> Vec<Opcode> {
 }
 
 impl Generator {
-    /// With any `wanted` opcodes, every program has one of them.
-    pub fn new(targets: impl IntoIterator<Item = Arc<Target>>, wanted: &[String]) -> Result<Self> {
-        let backends = targets.into_iter().map(Backend::new).collect::<Result<Vec<_>>>()?;
+    pub fn new(targets: impl IntoIterator<Item = Arc<Target>>) -> Result<Self> {
+        let backends = targets.into_iter().map(Backend::new).collect::<Result<_>>()?;
+        Ok(Self { backends, foci: [&opcodes()[..], COMMON, COMMON, COMMON].concat() })
+    }
+
+    /// Puts one of these opcodes in every program, unless there is none.
+    pub fn focus_on(&mut self, wanted: &[String]) -> Result<()> {
+        let backends = &self.backends;
         let all = opcodes();
         let named = |name: &String| {
             let Some(opcode) = name.parse().ok().filter(|opcode| all.contains(opcode)) else {
@@ -81,11 +86,10 @@ impl Generator {
                 }
             }
         };
-        let foci = match wanted {
-            [] => [&all[..], COMMON, COMMON, COMMON].concat(),
-            _ => wanted.iter().map(named).collect::<Result<_>>()?,
-        };
-        Ok(Self { backends, foci })
+        if !wanted.is_empty() {
+            self.foci = wanted.iter().map(named).collect::<Result<_>>()?;
+        }
+        Ok(())
     }
 
     pub fn programs(&self, random: &mut ChaCha8Rng, count: usize) -> Vec<Program> {

@@ -7,8 +7,11 @@ use crate::target::Target;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{Function, InstBuilder};
-use std::sync::{Arc, OnceLock};
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+static LOADS: LazyLock<Vec<&Form>> =
+    LazyLock::new(|| FORMS.iter().filter(|form| form.opcode == Opcode::Load).collect());
 
 pub struct Backend {
     pub target: Arc<Target>,
@@ -23,8 +26,17 @@ impl Backend {
         Ok(Self { target, codegen, lowers: vec![OnceLock::new(); FORMS.len()] })
     }
 
-    /// Cranelift refuses some instructions with an error and some with a panic. Both are a no.
+    /// A backend may lower an instruction on a type that it cannot load, and so cannot be passed.
     pub fn lowers(&self, form: &Form) -> bool {
+        let is_loaded = |ty: Type| {
+            let mut loads = LOADS.iter().filter(|load| load.control == ty);
+            ty.is_int() || loads.any(|load| self.compiles(load))
+        };
+        self.compiles(form) && form.types().all(is_loaded)
+    }
+
+    /// Cranelift refuses some instructions with an error and some with a panic. Both are a no.
+    fn compiles(&self, form: &Form) -> bool {
         *self.lowers[form.place].get_or_init(|| {
             let mut function = Function::with_name_signature(
                 Default::default(),

@@ -11,7 +11,7 @@ use cranelift_codegen::ir::instructions::InstructionFormat;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     AbiParam, ArgumentExtension, Endianness, Function, Inst, InstBuilder, InstructionData,
-    MemFlagsData, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode, Value, ValueDef,
+    MemFlagsData, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value, ValueDef,
     ValueList,
 };
 use cranelift_codegen::isa::CallConv;
@@ -44,8 +44,10 @@ pub(super) enum Step {
     Remove(Place),
     Substitute(usize, Value, Value),
     Input(usize, Value),
-    /// The parameter at this place, an address in the edge page, becomes a stack slot.
-    OntoStack(usize),
+    /// A narrow result in the first function is cut from a parameter that has these upper bits.
+    Cut(Value, u64),
+    /// The parameters at these places, addresses in the edge page, become those of a stack slot.
+    OntoStack(Vec<usize>),
     EveryIsa,
     Unset(Vec<String>),
     PlainSignature(usize),
@@ -147,19 +149,15 @@ impl Edit<'_> {
                 substitute(&mut self.functions[function], old, new)
             }
             Step::Input(function, value) => self.input(function, value)?,
-            Step::OntoStack(place) => {
-                let body = &mut self.functions[0];
-                let old = body.dfg.block_params(body.layout.entry_block()?)[place];
-                let reach = EDGE_PAGE.end - self.arguments[place] as u64;
-                let size = reach.next_multiple_of(16);
-                let slot = body.create_sized_stack_slot(StackSlotData::new(
-                    StackSlotKind::ExplicitSlot,
-                    size as u32,
-                    4,
-                ));
-                let new = start_of(body)?.ins().stack_addr(I64, slot, (size - reach) as i32);
+            Step::Cut(old, upper) => {
+                let ty = self.functions[0].dfg.value_type(old);
+                let bits = self.trace.bits(0, old)? | u128::from(upper << ty.bits());
+                let (wide, body) = (self.parameter(I64, bits)?, &mut self.functions[0]);
+                let maker = body.dfg.value_def(old).inst()?;
+                let new = FuncCursor::new(body).at_inst(maker).ins().ireduce(ty, wide);
                 substitute(body, old, new);
             }
+            Step::OntoStack(ref places) => self.onto_stack(places)?,
             Step::EveryIsa => {
                 let header = Arc::make_mut(&mut self.header);
                 let lacking = self
@@ -216,6 +214,20 @@ impl Edit<'_> {
         Some(())
     }
 
+    fn onto_stack(&mut self, places: &[usize]) -> Option<()> {
+        let start = places.iter().map(|&place| self.arguments[place] as u64).min()? & !15;
+        let (body, size) = (&mut self.functions[0], (EDGE_PAGE.end - start) as u32);
+        let slot =
+            body.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 4));
+        for &place in places {
+            let old = body.dfg.block_params(body.layout.entry_block()?)[place];
+            let offset = self.arguments[place] as u64 - start;
+            let new = start_of(body)?.ins().stack_addr(I64, slot, offset as i32);
+            substitute(body, old, new);
+        }
+        Some(())
+    }
+
     fn constant(&mut self, function: usize, old: Value, bits: u128) -> Option<()> {
         let body = &mut self.functions[function];
         let ty = Some(body.dfg.value_type(old)).filter(|ty| (8..=128).contains(&ty.bits()))?;
@@ -238,15 +250,15 @@ impl Edit<'_> {
         if function > 0 {
             return self.constant(function, old, bits);
         }
-        let new = self.parameter(old, bits)?;
+        let new = self.parameter(self.functions[0].dfg.value_type(old), bits)?;
         substitute(&mut self.functions[0], old, new);
         Some(())
     }
 
-    /// A new parameter of the first function, with the type of `like`.
-    fn parameter(&mut self, like: Value, bits: u128) -> Option<Value> {
+    /// A new parameter of the first function.
+    fn parameter(&mut self, ty: Type, bits: u128) -> Option<Value> {
         let body = &mut self.functions[0];
-        let (entry, ty) = (body.layout.entry_block()?, body.dfg.value_type(like));
+        let entry = body.layout.entry_block()?;
         (8..=128).contains(&ty.bits()).then_some(())?;
         body.signature.params.push(AbiParam::new(ty));
         self.arguments.push(bits);
@@ -272,7 +284,10 @@ impl Edit<'_> {
         }));
         (self.functions, self.arguments) = (vec![body], Vec::new());
         for old in outer {
-            let new = self.parameter(old, self.trace.bits(function, old)?)?;
+            let new = self.parameter(
+                self.functions[0].dfg.value_type(old),
+                self.trace.bits(function, old)?,
+            )?;
             substitute(&mut self.functions[0], old, new);
         }
         Some(())
@@ -311,6 +326,7 @@ impl Edit<'_> {
         values.extend(
             instructions(body)
                 .take_while(|&earlier| earlier != instruction)
+                .filter(|&earlier| body.dfg.insts[earlier].opcode() == Opcode::StackAddr)
                 .flat_map(|earlier| body.dfg.inst_results(earlier)),
         );
         let is_base = |value: &Value| {
@@ -326,7 +342,7 @@ impl Edit<'_> {
             (None, Base::Slot(_, slot)) if body.sized_stack_slots.is_valid(slot) => {
                 FuncCursor::new(body).at_inst(instruction).ins().stack_addr(I64, slot, base as i32)
             }
-            (None, Base::Zero) if function == 0 => self.parameter(old, base as u128)?,
+            (None, Base::Zero) if function == 0 => self.parameter(I64, base as u128)?,
             _ => return None,
         };
         let dfg = &mut self.functions[function].dfg;

@@ -17,6 +17,7 @@ use strum::{IntoStaticStr, VariantArray};
 pub(super) const PLAIN_OPCODES: [Opcode; 20] = {
     use Opcode::*;
     [
+        Ireduce,
         Iadd,
         Fadd,
         Isub,
@@ -30,7 +31,6 @@ pub(super) const PLAIN_OPCODES: [Opcode; 20] = {
         Bnot,
         Fneg,
         Uextend,
-        Ireduce,
         Ceil,
         Select,
         Load,
@@ -38,6 +38,11 @@ pub(super) const PLAIN_OPCODES: [Opcode; 20] = {
         Trapnz,
         UaddOverflow,
     ]
+};
+
+const CONSTANTS: [Opcode; 6] = {
+    use Opcode::*;
+    [Iconst, F16const, F32const, F64const, F128const, Vconst]
 };
 
 /// The places of the parameters that hold an address in the guest's edge page.
@@ -160,6 +165,16 @@ fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
         .map(|&value| dfg.value_type(value))
 }
 
+fn kinds_of(ty: Type) -> impl Iterator<Item = Shape> {
+    let vector = if ty.bits() < 128 { Shape::ShortVector } else { Shape::Vector };
+    let all = [
+        (Shape::I128, ty == I128),
+        (Shape::Float, ty.lane_type().is_float()),
+        (vector, ty.is_vector()),
+    ];
+    all.into_iter().filter_map(|(kind, holds)| holds.then_some(kind))
+}
+
 fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
     let mut found = 0u32;
     let mut note = |shape: Shape, holds: bool| found |= u32::from(holds) << shape as u32;
@@ -177,24 +192,9 @@ fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
     for (function, instruction) in program.instructions() {
         let (dfg, data) = (&function.dfg, &function.dfg.insts[instruction]);
         let opcode = data.opcode();
-        note(
-            Shape::Constant,
-            matches!(
-                opcode,
-                Opcode::Iconst
-                    | Opcode::F16const
-                    | Opcode::F32const
-                    | Opcode::F64const
-                    | Opcode::F128const
-                    | Opcode::Vconst
-            ),
-        );
+        note(Shape::Constant, CONSTANTS.contains(&opcode));
         note(Shape::DirtyBits, opcode == Opcode::Ireduce);
-        for ty in types(function, instruction) {
-            note(Shape::I128, ty == I128);
-            note(Shape::Float, ty.lane_type().is_float());
-            note(if ty.bits() < 128 { Shape::ShortVector } else { Shape::Vector }, ty.is_vector());
-        }
+        types(function, instruction).flat_map(kinds_of).for_each(|kind| note(kind, true));
         if let Some(place) = address_operand(opcode) {
             let maker = dfg.value_def(dfg.inst_args(instruction)[place]).inst();
             note(Shape::Memory, true);
@@ -267,49 +267,36 @@ pub(super) fn cover(program: &Program, coverage: &mut Coverage) {
 /// 64 bits, conditions and constants are left out, since one rule mostly serves them all.
 pub(super) fn signature(program: &Program) -> String {
     use Opcode::*;
-    let opcodes = program
-        .instructions()
-        .map(|(function, instruction)| function.dfg.insts[instruction].opcode());
-    let is_work = |opcode: &Opcode| {
-        !matches!(
-            opcode,
-            Return
-                | Jump
-                | StackAddr
-                | Load
-                | Store
-                | Iconst
-                | F16const
-                | F32const
-                | F64const
-                | F128const
-                | Vconst
-        )
+    // Where a convention has outlasted shrinking, the rest is only what shows its fault.
+    let conventions = program.functions.iter().map(|function| function.signature.call_conv);
+    let unusual = conventions.filter(|&it| it != CallConv::SystemV && it != CallConv::Tail);
+    if let Some(convention) = unusual.map(|it| it.to_string()).min() {
+        return format!("call [{convention}]");
+    }
+    let opcode =
+        |&(function, instruction): &(&Function, Inst)| function.dfg.insts[instruction].opcode();
+    let is_work = |it: &(&Function, Inst)| {
+        !matches!(opcode(it), Return | Jump | StackAddr | Load | Store)
+            && !CONSTANTS.contains(&opcode(it))
     };
-    let mut words = Vec::from_iter(opcodes.filter(is_work).map(|opcode| opcode.to_string()));
+    let mut work = Vec::from_iter(program.instructions().filter(is_work));
+    let all = Vec::from_iter(shapes(program));
+    let typed = if work.is_empty() { Vec::from_iter(program.instructions()) } else { work.clone() };
+    let kinds = typed.into_iter().flat_map(|(function, instruction)| types(function, instruction));
+    let kinds = Vec::from_iter(kinds.flat_map(kinds_of));
+    // Of the kinds of value, and of the sources of operands, the rarest stands for the rest.
+    let first =
+        |ranked: &[Shape], found: &[Shape]| ranked.iter().copied().find(|it| found.contains(it));
+    let kind = first(&[Shape::ShortVector, Shape::Vector, Shape::I128, Shape::Float], &kinds);
+    let mut source = first(&[Shape::PageEdge, Shape::Memory, Shape::Constant], &all);
+    // Almost any instruction can leave something in the half of a register that is not in use.
+    if kind == Some(Shape::ShortVector) {
+        (work, source) = (Vec::from_iter(work.pop()), None);
+    }
+    let mut words = Vec::from_iter(work.iter().map(|it| opcode(it).to_string()));
     words.sort();
-    let tells = |shape: &Shape| {
-        use Shape::*;
-        matches!(
-            shape,
-            Constant
-                | I128
-                | Float
-                | Vector
-                | ShortVector
-                | Memory
-                | PageEdge
-                | BigEndian
-                | SinglePass
-        )
-    };
-    let conventions = program
-        .functions
-        .iter()
-        .map(|function| function.signature.call_conv)
-        .filter(|&it| it != CallConv::SystemV);
-    let notes = shapes(program).filter(tells).map(|shape| <&str>::from(shape).to_owned());
     let notes =
-        Vec::from_iter(notes.chain(BTreeSet::from_iter(conventions.map(|it| it.to_string()))));
+        [first(&[Shape::BigEndian], &all).or(kind), source, first(&[Shape::SinglePass], &all)];
+    let notes = Vec::from_iter(notes.into_iter().flatten().map(<&str>::from));
     format!("{} [{}]", words.join(" "), notes.join(" "))
 }

@@ -9,12 +9,12 @@ mod measure;
 mod steps;
 mod sweep;
 
-use super::{Coverage, Language, Size, Source, Writeup, random};
+use super::{Coverage, Language, Size, Source, Symptom, Writeup, random};
 use crate::build::codegen::catch;
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};
-use crate::model::{Example, Result};
+use crate::model::{Example, Kind, Result};
 use crate::target::Selected;
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Type;
@@ -23,7 +23,7 @@ use cranelift_codegen::verify_function;
 use edit::{Edit, Step};
 use std::mem::discriminant;
 use std::sync::Arc;
-use steps::Trace;
+use steps::{Trace, hides_an_address};
 
 /// Starting an emulator takes as long as compiling about a hundred programs.
 const ROUND_PROGRAMS: u64 = 1024;
@@ -42,10 +42,9 @@ pub struct Random {
 impl Random {
     /// With any `ops`, every program has one of those opcodes.
     pub fn new(targets: &[Selected], seed: u64, ops: &[String]) -> Result<Self> {
-        Ok(Self {
-            generator: Generator::new(targets.iter().map(|selected| selected.target.clone()), ops)?,
-            seed,
-        })
+        let mut generator = Generator::new(targets.iter().map(|selected| selected.target.clone()))?;
+        generator.focus_on(ops)?;
+        Ok(Self { generator, seed })
     }
 }
 
@@ -123,7 +122,8 @@ impl Clif {
             (meaning, _) => meaning.is_ok(),
         };
         candidate.cases = is_fair.then_some(case).into_iter().chain(others).collect();
-        (!candidate.cases.is_empty()).then_some(candidate)
+        let is_plain = || !hides_an_address(&candidate) || hides_an_address(program);
+        (!candidate.cases.is_empty() && is_plain()).then_some(candidate)
     }
 }
 
@@ -199,6 +199,12 @@ impl Language for Clif {
 
     fn signature(&self, program: &Program) -> String {
         measure::signature(program)
+    }
+
+    /// A wrong value may happen to be a NaN, and a NaN that is left open has no case.
+    fn essence(&self, symptom: &Symptom) -> Symptom {
+        let kind = if symptom.kind == Kind::NanBits { Kind::Value } else { symptom.kind };
+        Symptom { kind, ..symptom.clone() }
     }
 
     fn file(&self, programs: &[Program], writeup: &Writeup) -> String {

@@ -4,6 +4,7 @@ use super::edit::{Edit, Place, Step};
 use super::measure::{PLAIN_OPCODES, edge_parameters};
 use crate::generate::clif::evaluate::{Base, Held, address_operand, ones, trace};
 use crate::generate::clif::{Program, instructions};
+use cranelift_codegen::ir::types::{I8, I16, I32};
 use cranelift_codegen::ir::{Function, Inst, InstructionData, Value};
 
 /// Most faults lie within so many instructions of a wrong value. The last takes all it depends on.
@@ -26,6 +27,25 @@ impl Trace {
         let held = self.held(function, value).unwrap_or_default();
         (held.base == Base::Zero).then_some(held.bits)
     }
+}
+
+/// Whether the program reaches memory by a number, and no parameter shows that it does. The file
+/// of such a program would not be known for one that clif-util must not run.
+pub(super) fn hides_an_address(program: &Program) -> bool {
+    let trace = std::cell::LazyCell::new(|| Trace::of(program));
+    let is_absolute = |(function, body): (usize, &Function)| {
+        let mut addresses = instructions(body).filter_map(|instruction| {
+            Some(
+                body.dfg.inst_args(instruction)
+                    [address_operand(body.dfg.insts[instruction].opcode())?],
+            )
+        });
+        addresses.any(|address| {
+            trace.held(function, address).is_some_and(|held| held.base == Base::Zero)
+        })
+    };
+    edge_parameters(program).next().is_none()
+        && program.functions.iter().enumerate().any(is_absolute)
 }
 
 /// Simpler bit patterns of the same width.
@@ -57,6 +77,7 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
         slices.sort_by_key(|(slice, _)| slice.len());
         steps.extend(slices.into_iter().map(|(slice, function)| Step::Slice(function, slice)));
     }
+    steps.push(Step::OntoStack(edge_parameters(program).collect()));
     steps.extend((1..program.functions.len()).map(Step::Promote));
     let has_result = |body: &Function, instruction: Inst| body.dfg.has_results(instruction);
     steps.extend(
@@ -97,11 +118,16 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
             steps.extend(alike.map(|&operand| Step::Substitute(place.function, result, operand)));
         }
     }
+    for (place, body) in places.iter().filter(|(place, _)| place.function == 0) {
+        let is_narrow = |value: &&Value| matches!(body.dfg.value_type(**value), I8 | I16 | I32);
+        for &result in body.dfg.inst_results(place.instruction).iter().filter(is_narrow) {
+            steps.extend([u64::MAX, 1].map(|upper| Step::Cut(result, upper)));
+        }
+    }
     for (function, body) in functions() {
         let later = body.layout.blocks().skip(1).flat_map(|block| body.dfg.block_params(block));
         steps.extend(later.map(|&value| Step::Input(function, value)));
     }
-    steps.extend(edge_parameters(program).map(Step::OntoStack));
     steps.extend(polish(program, trace, &places));
     steps
 }

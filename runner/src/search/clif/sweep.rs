@@ -60,7 +60,10 @@ pub(super) fn sweep(functions: &mut Vec<Function>, arguments: &mut Vec<u128>, st
         functions.retain(|_| places.next().is_some_and(|place| reached.contains(&place)));
     }
     // A fault in passing arguments needs those that are not used, so only a bold step drops them.
-    if matches!(step, Step::ReturnAt(_) | Step::Remove(_) | Step::Direct(_) | Step::OntoStack(_)) {
+    if matches!(
+        step,
+        Step::ReturnAt(_) | Step::Cut(..) | Step::Remove(_) | Step::Direct(_) | Step::OntoStack(_)
+    ) {
         drop_unused_parameters(&mut functions[0], arguments);
     }
 }

@@ -1,0 +1,243 @@
+//! `fuzz --lang clif`, and `minimize` on `.clif` files.
+
+use crate::search_planted::{all, assert_replays, planted, search};
+use crate::support::{Scratch, project};
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, types};
+use cranelift_codegen::settings::{self, Flags};
+use runner::generate::clif::evaluate::{Doubt, evaluate};
+use runner::generate::clif::{Generator, Program, opcodes};
+use runner::load;
+use runner::matrix::Settings;
+use runner::model::{Kind, Outcome, TrapReason};
+use runner::process::Bounds;
+use runner::search::{self, Class, Finding, Fuzz, Lang};
+use runner::target;
+use std::env::consts::ARCH;
+
+/// What the function of this signature and body gives for 1, on targets of both byte orders.
+fn meaning(signature: &str, body: &str) -> Result<Outcome, Doubt> {
+    let body = body.replace("; ", "\n");
+    let text =
+        format!("function %f{signature} {{\nss0 = explicit_slot 16\nblock0(v0: i32):\n{body}\n}}");
+    let functions = cranelift_reader::parse_functions(&text).unwrap();
+    evaluate(&functions, &[1], &[Endianness::Little, Endianness::Big])
+}
+
+#[test]
+fn a_case_without_one_result_has_no_claim() {
+    let nan = "v1 = f32const 0.0; v2 = fdiv v1, v1";
+    let slot = "v1 = stack_addr.i64 ss0";
+    for (body, expected) in [
+        (format!("{nan}; v3 = bitcast.i32 v2; return v3"), Err(Doubt::Unspecified)),
+        (
+            format!("{nan}; v3 = fcopysign v1, v2; v4 = bitcast.i32 v3; return v4"),
+            Err(Doubt::Unspecified),
+        ),
+        (
+            format!("{nan}; v3 = fcmp ne v2, v2; v4 = uextend.i32 v3; return v4"),
+            Ok(Outcome::value(1)),
+        ),
+        (
+            format!("{nan}; v3 = fcvt_to_sint.i32 v2; return v3"),
+            Ok(Outcome::trap(TrapReason::Conversion)),
+        ),
+        (format!("{slot}; v2 = ireduce.i32 v1; return v2"), Err(Doubt::Unspecified)),
+        (format!("{slot}; v2 = load.i32 v1; return v2"), Err(Doubt::Unwritten)),
+        (format!("{slot}; store v0, v1+13; return v0"), Err(Doubt::Stray(13))),
+        (format!("{slot}; atomic_store v0, v1; return v0"), Err(Doubt::Misaligned)),
+        (format!("{slot}; store v0, v1; v2 = uload8.i32 v1; return v2"), Err(Doubt::ByteOrder)),
+        (format!("{slot}; store v0, v1; v2 = load.i32 v1; return v2"), Ok(Outcome::value(1))),
+        (
+            format!("{slot}; store big v0, v1; v2 = load.i32 little v1; return v2"),
+            Ok(Outcome::value(1 << 24)),
+        ),
+        ("v1 = get_frame_pointer.i64; return v0".to_owned(), Err(Doubt::Foreign)),
+        ("jump block1; block1:; jump block1".to_owned(), Err(Doubt::Endless)),
+    ] {
+        assert_eq!(meaning("(i32) -> i32", &body), expected, "{body}");
+    }
+}
+
+fn has(program: &Program, opcode: Opcode) -> bool {
+    program.functions.iter().any(|function| !all(function, opcode).is_empty())
+}
+
+#[test]
+fn every_opcode_can_be_asked_for_and_comes_in_a_valid_program() {
+    let names = ["x86_64", "aarch64", "s390x"].map(String::from);
+    let targets = Vec::from_iter(target::select(&names).unwrap().into_iter().map(|it| it.target));
+    let (flags, random) = (Flags::new(settings::builder()), &mut search::random(1, 0));
+    let mut generator = Generator::new(targets).unwrap();
+    for opcode in opcodes() {
+        generator.focus_on(&[opcode.to_string()]).unwrap();
+        for program in generator.programs(random, 2) {
+            assert!(has(&program, opcode), "no {opcode} in {:?}", program.functions);
+            assert!(program.cases.iter().all(|case| case.meaning.is_ok()));
+            for function in program.functions.iter() {
+                assert_eq!(
+                    cranelift_codegen::verify_function(function, &flags),
+                    Ok(()),
+                    "{function}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_opcode_that_is_not_generated_is_refused_with_a_guess() {
+    Scratch::new()
+        .run("fuzz --lang clif --ops popcount,iadd")
+        .exits(2)
+        .says("did you mean `popcnt`");
+}
+
+/// The count of the ones of a difference is that of its trailing zeros.
+fn differences_are_counted_wrongly(function: &mut Function) {
+    for inst in all(function, Opcode::Popcnt) {
+        let operand = function.dfg.inst_args(inst)[0];
+        let maker = function.dfg.value_def(operand).inst();
+        let is_narrow = function.dfg.value_type(operand).bits() <= 64
+            && function.dfg.value_type(operand).is_int();
+        if is_narrow && maker.is_some_and(|it| all(function, Opcode::Isub).contains(&it)) {
+            function.replace(inst).ctz(operand);
+        }
+    }
+}
+
+/// A byte is loaded as the low part of a word.
+fn bytes_are_loaded_as_words(function: &mut Function) {
+    for inst in all(function, Opcode::Sload8) {
+        let (data, address) = (function.dfg.insts[inst], function.dfg.inst_args(inst)[0]);
+        let (flags, offset) =
+            (data.memflags_data(&function.dfg).unwrap(), data.load_store_offset().unwrap());
+        let ty = function.dfg.ctrl_typevar(inst);
+        let mut at = FuncCursor::new(function).at_inst(inst);
+        let word = at.ins().load(types::I32, flags, address, offset);
+        let byte = at.ins().ireduce(types::I8, word);
+        function.replace(inst).sextend(ty, byte);
+    }
+}
+
+fn fuzz(scratch: &Scratch, op: &str, settings: &Settings) -> Vec<Finding> {
+    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec![op.to_owned()] };
+    let mut findings = search::fuzz(&fuzz, &search(scratch, Some(256)), settings).unwrap().findings;
+    findings.retain(|finding| finding.class() == Class::WrongCode);
+    findings
+}
+
+#[test]
+fn a_fault_of_two_instructions_is_found_once_and_shrunk_to_them() {
+    let (scratch, settings) = (Scratch::new(), planted(differences_are_counted_wrongly));
+    let [finding] = &fuzz(&scratch, "popcnt", &settings)[..] else { panic!("not one finding") };
+    assert_eq!((finding.signature.as_str(), finding.instructions[1]), ("isub popcnt []", 3));
+    assert!(finding.programs > 1 && finding.instructions[0] > 3, "{finding:?}");
+    assert_replays(&finding.file, &settings);
+}
+
+#[test]
+fn a_load_that_is_too_wide_meets_the_unmapped_page() {
+    let (scratch, settings) = (Scratch::new(), planted(bytes_are_loaded_as_words));
+    let findings = fuzz(&scratch, "sload8", &settings);
+    let finding = findings.iter().find(|it| it.signature == "sload8 [page-edge]").unwrap();
+    assert!(matches!(finding.symptom.kind, Kind::Trap | Kind::Crash));
+    let text = std::fs::read_to_string(&finding.file).unwrap();
+    assert!(text.contains("\n; guest run: ") && !text.contains("\n; run"), "{text}");
+    assert_replays(&finding.file, &settings);
+}
+
+/// A user's file, whose fault lies in a callee that a loop calls on what it keeps in memory.
+const LARGE: &str = "test run
+function %weigh(i32, i32, f64) -> i32 {
+block0(v0: i32, v1: i32, v2: f64):
+    v3 = fcvt_to_sint_sat.i32 v2
+    v4 = iadd v0, v3
+    v5 = isub v4, v1
+    v9 -> v5
+    v6 = popcnt v9
+    v7 = imul v6, v6
+    return v7
+}
+function %sum(i32) -> i32 {
+    ss0 = explicit_slot 4
+    fn0 = %weigh(i32, i32, f64) -> i32
+block0(v0: i32):
+    v1 = stack_addr.i64 ss0
+    v2 = iconst.i32 0
+    store v2, v1
+    jump block1(v0)
+block1(v3: i32):
+    v4 = f64const 0x1.0p3
+    v5 = call fn0(v3, v2, v4)
+    v6 = load.i32 v1
+    v7 = iadd v6, v5
+    store v7, v1
+    v8 = iconst.i32 1
+    v10 = isub v3, v8
+    brif v10, block1(v10), block2
+block2:
+    return v7
+}
+; run: %sum(3) == 17
+";
+
+fn minimize(scratch: &Scratch, text: &str, settings: &Settings) -> Vec<Finding> {
+    let sets = load::sets(&[scratch.write("given.clif", text).path("given.clif")]).unwrap();
+    search::minimize(&sets[0], &scratch.path("out"), settings, Bounds::default()).unwrap().findings
+}
+
+#[test]
+fn a_fault_in_a_users_large_file_is_shrunk_to_its_core() {
+    let (scratch, settings) = (Scratch::new(), planted(differences_are_counted_wrongly));
+    let [finding] = &minimize(&scratch, LARGE, &settings)[..] else { panic!("not one finding") };
+    assert_eq!((finding.signature.as_str(), finding.instructions), ("isub popcnt []", [19, 3]));
+    assert_replays(&finding.file, &settings);
+}
+
+#[test]
+fn a_written_result_does_not_carry_over_to_a_changed_function() {
+    let scratch = Scratch::new();
+    scratch.write("wrong.clif", LARGE.replace("== 17", "== 18"));
+    scratch
+        .run(&format!("minimize wrong.clif --targets {ARCH}"))
+        .exits(1)
+        .says("only its written result differs");
+    assert!(!scratch.path("findings").exists());
+}
+
+#[test]
+fn a_nan_that_differs_between_targets_is_shrunk_although_it_has_no_claim_of_ours() {
+    let scratch = Scratch::new();
+    let body =
+        "v1 = fmul v0, v0\nv2 = fsub v1, v1\nv3 = fdiv v2, v2\nv4 = bitcast.i32 v3\nreturn v4";
+    scratch.write(
+        "nan.clif",
+        format!("function %f(f32) -> i32 {{\nblock0(v0: f32):\n{body}\n}}\n; print: %f(0x1.0)\n"),
+    );
+    scratch.run("minimize nan.clif --json out.json").exits(1);
+    let finding = &scratch.json("out.json")["findings"][0];
+    assert_eq!(finding["original_instructions"], 5);
+    assert!(finding["instructions"].as_u64().unwrap() <= 3, "{finding}");
+    scratch.run(&format!("matrix {}", finding["file"])).exits(1);
+}
+
+#[test]
+fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
+    let (scratch, search) =
+        (Scratch::new(), "fuzz --lang clif --ops atomic_rmw --count 512 --opt none");
+    scratch.run(&format!("matrix {}", project("cases/faults").display())).exits(0);
+    scratch.run(&format!("{search} --json known.json")).exits(0);
+    assert_ne!(scratch.json("known.json")["known_faults"], serde_json::json!({}));
+    let found = |jobs: u32| {
+        scratch
+            .run(&format!("{search} --no-known --jobs {jobs} --out {jobs} --json new.json"))
+            .exits(1);
+        let file = scratch.json("new.json")["findings"][0]["file"].as_str().unwrap().to_owned();
+        scratch.run(&format!("matrix {file}")).exits(1);
+        scratch.read(&file)
+    };
+    let text = found(1);
+    assert!(text.contains("atomic_rmw") && !text.contains("known:"), "{text}");
+    assert_eq!(text, found(2));
+}
