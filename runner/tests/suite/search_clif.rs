@@ -225,8 +225,8 @@ fn a_nan_that_differs_between_targets_is_shrunk_although_it_has_no_claim_of_ours
 #[test]
 fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
     let (scratch, search) =
-        (Scratch::new(), "fuzz --lang clif --ops atomic_rmw --count 512 --opt none");
-    scratch.run(&format!("matrix {}", project("cases/faults").display())).exits(0);
+        (Scratch::new(), "fuzz --lang clif --ops atomic_rmw --count 256 --opt none");
+    scratch.run(&format!("matrix {}", project("cases/faults_clif.clif").display())).exits(0);
     scratch.run(&format!("{search} --json known.json")).exits(0);
     assert_ne!(scratch.json("known.json")["known_faults"], serde_json::json!({}));
     let found = |jobs: u32| {

@@ -32,7 +32,7 @@ impl Tamper for Planted {
     }
 }
 
-fn all(function: &Function, opcode: Opcode) -> Vec<Inst> {
+pub fn all(function: &Function, opcode: Opcode) -> Vec<Inst> {
     let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
     insts.filter(|&inst| function.dfg.insts[inst].opcode() == opcode).collect()
 }
@@ -98,13 +98,13 @@ fn division_spoils_later_rotations(function: &mut Function) {
     }
 }
 
-fn planted(fault: fn(&mut Function)) -> Settings {
+pub fn planted(fault: fn(&mut Function)) -> Settings {
     let mut settings = Settings::new(target::select(&[ARCH.to_owned()]).unwrap());
     settings.selection.arms = vec![Arm::Runtime];
     Settings { opts: vec![Opt::None], tamper: Arc::new(Planted(fault)), ..settings }
 }
 
-fn search(scratch: &Scratch, count: Option<u64>) -> Search {
+pub fn search(scratch: &Scratch, count: Option<u64>) -> Search {
     let (out, bounds) = (scratch.path("out"), Bounds::default());
     Search { count, time: None, out, pinned: Vec::new(), bounds, feedback: Feedback::Silent }
 }
@@ -115,7 +115,7 @@ fn replay(file: &Path, settings: &Settings) -> Verdict {
 }
 
 /// The finding fails with the fault, and passes without it.
-fn assert_replays(file: &Path, settings: &Settings) {
+pub fn assert_replays(file: &Path, settings: &Settings) {
     assert_eq!(replay(file, settings).status, Status::Fail);
     assert_eq!(replay(file, &planted(|_| {})).status, Status::Pass);
 }

@@ -12,7 +12,6 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     AbiParam, ArgumentExtension, Endianness, Function, Inst, InstBuilder, InstructionData,
     MemFlagsData, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value, ValueDef,
-    ValueList,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -40,6 +39,8 @@ pub(super) enum Step {
     Jump(Place, usize),
     /// An access without its address arithmetic.
     Direct(Place),
+    /// An atomic only loads, or only stores.
+    Unatomic(Place),
     /// What the instruction gave becomes an input.
     Remove(Place),
     Substitute(usize, Value, Value),
@@ -67,10 +68,6 @@ pub(super) struct Edit<'a> {
     pub trace: &'a Trace,
     /// A line for each ISA of the run, with no settings.
     pub every_isa: &'a [TargetLine],
-}
-
-fn only<T: Clone>(all: &[T], kept: &[usize]) -> Vec<T> {
-    kept.iter().map(|&place| all[place].clone()).collect()
 }
 
 impl Edit<'_> {
@@ -138,6 +135,7 @@ impl Edit<'_> {
                 body.dfg.insts[instruction] =
                     InstructionData::Jump { opcode: Opcode::Jump, destination };
             }
+            Step::Unatomic(place) => self.unatomic(place)?,
             Step::Direct(place) => self.direct(place)?,
             Step::Remove(Place { function, instruction }) => {
                 for result in self.functions[function].dfg.inst_results(instruction).to_vec() {
@@ -156,6 +154,9 @@ impl Edit<'_> {
                 let maker = body.dfg.value_def(old).inst()?;
                 let new = FuncCursor::new(body).at_inst(maker).ins().ireduce(ty, wide);
                 substitute(body, old, new);
+                if body.dfg.inst_results(maker) == [old] {
+                    body.layout.remove_inst(maker);
+                }
             }
             Step::OntoStack(ref places) => self.onto_stack(places)?,
             Step::EveryIsa => {
@@ -228,7 +229,7 @@ impl Edit<'_> {
         Some(())
     }
 
-    fn constant(&mut self, function: usize, old: Value, bits: u128) -> Option<()> {
+    pub fn constant(&mut self, function: usize, old: Value, bits: u128) -> Option<()> {
         let body = &mut self.functions[function];
         let ty = Some(body.dfg.value_type(old)).filter(|ty| (8..=128).contains(&ty.bits()))?;
         let mut at = match body.dfg.value_def(old) {
@@ -312,6 +313,28 @@ impl Edit<'_> {
         FuncCursor::new(body).after_inst(last).ins().return_(&results);
     }
 
+    fn unatomic(&mut self, Place { function, instruction }: Place) -> Option<()> {
+        let body = &mut self.functions[function];
+        let (data, operands) =
+            (body.dfg.insts[instruction], body.dfg.inst_args(instruction).to_vec());
+        let (flags, ty) = (data.memflags_data(&body.dfg)?, body.dfg.ctrl_typevar(instruction));
+        let is_read = |result: &Value| uses(body)[result.as_u32() as usize] > 0;
+        let (value, address) = match (data.opcode(), &operands[..]) {
+            (Opcode::AtomicStore, &[value, address]) => (value, address),
+            (Opcode::AtomicLoad | Opcode::AtomicRmw | Opcode::AtomicCas, &[address, ..])
+                if body.dfg.inst_results(instruction).iter().any(is_read) =>
+            {
+                body.replace(instruction).load(ty, flags, address, 0);
+                return Some(());
+            }
+            (Opcode::AtomicRmw | Opcode::AtomicCas, &[address, .., value]) => (value, address),
+            _ => return None,
+        };
+        FuncCursor::new(body).at_inst(instruction).ins().store(flags, value, address, 0);
+        body.layout.remove_inst(instruction);
+        Some(())
+    }
+
     fn direct(&mut self, Place { function, instruction }: Place) -> Option<()> {
         let body = &mut self.functions[function];
         let data = body.dfg.insts[instruction];
@@ -354,117 +377,11 @@ impl Edit<'_> {
         }
         Some(())
     }
-
-    fn change_signatures(
-        &mut self,
-        applies: &dyn Fn(&Signature) -> bool,
-        change: impl Fn(&mut Signature),
-    ) {
-        for body in &mut self.functions {
-            let stencil = &mut body.stencil;
-            let all = stencil.dfg.signatures.values_mut().chain([&mut stencil.signature]);
-            all.filter(|signature| applies(signature)).for_each(&change);
-        }
-    }
-
-    /// The calls through signatures for which `applies` holds.
-    fn calls(&self, applies: &dyn Fn(&Signature) -> bool) -> Vec<Place> {
-        let all = self.functions.iter().enumerate().flat_map(|(function, body)| {
-            instructions(body).map(move |instruction| Place { function, instruction })
-        });
-        all.filter(|place| {
-            let dfg = &self.functions[place.function].dfg;
-            dfg.call_signature(place.instruction)
-                .is_some_and(|signature| applies(&dfg.signatures[signature]))
-        })
-        .collect()
-    }
-
-    /// Changes all functions of one signature, since an indirect call could reach any of them.
-    fn parameters(&mut self, function: usize, kept: &[usize]) -> Option<()> {
-        let old = self.functions[function].signature.clone();
-        for Place { function, instruction } in self.calls(&|signature| *signature == old) {
-            keep_operands(&mut self.functions[function], instruction, kept)?;
-        }
-        for function in Vec::from_iter(
-            (0..self.functions.len()).filter(|&function| self.functions[function].signature == old),
-        ) {
-            let body = &self.functions[function];
-            let values = body.dfg.block_params(body.layout.entry_block()?).to_vec();
-            for (_, &value) in values.iter().enumerate().filter(|(place, _)| !kept.contains(place))
-            {
-                self.constant(function, value, self.trace.bits(function, value)?)?;
-                self.functions[function].dfg.remove_block_param(value);
-            }
-            if function == 0 {
-                self.arguments = only(&self.arguments, kept);
-            }
-        }
-        self.change_signatures(&|signature| *signature == old, |signature| {
-            signature.params = only(&signature.params, kept)
-        });
-        Some(())
-    }
-
-    /// Changes all functions that tail calls could chain to this one.
-    fn results(&mut self, function: usize, kept: &[usize]) -> Option<()> {
-        let old = self.functions[function].signature.clone();
-        let applies = |it: &Signature| {
-            *it == old
-                || (it.call_conv, old.call_conv, &it.returns)
-                    == (CallConv::Tail, CallConv::Tail, &old.returns)
-        };
-        for Place { function, instruction } in self.calls(&applies) {
-            let results = self.functions[function].dfg.inst_results(instruction).to_vec();
-            for (_, &value) in results.iter().enumerate().filter(|(place, _)| !kept.contains(place))
-            {
-                self.constant(function, value, self.trace.bits(function, value)?)?;
-            }
-        }
-        let calls = self.calls(&applies);
-        for body in self.functions.iter_mut().filter(|body| applies(&body.signature)) {
-            for exit in Vec::from_iter(
-                instructions(body)
-                    .filter(|&instruction| body.dfg.insts[instruction].opcode() == Opcode::Return),
-            ) {
-                keep_operands(body, exit, kept)?;
-            }
-        }
-        self.change_signatures(&applies, |signature| {
-            signature.returns = only(&signature.returns, kept)
-        });
-        for Place { function, instruction } in calls {
-            let dfg = &mut self.functions[function].dfg;
-            if dfg.has_results(instruction) {
-                let results = only(dfg.inst_results(instruction), kept);
-                dfg.clear_results(instruction);
-                dfg.make_inst_results_reusing(instruction, I64, results.into_iter().map(Some));
-            }
-        }
-        Some(())
-    }
 }
 
 fn start_of(function: &mut Function) -> Option<FuncCursor<'_>> {
     let entry = function.layout.entry_block()?;
     Some(FuncCursor::new(function).at_first_insertion_point(entry))
-}
-
-/// Keeps some of what a call or a return passes on.
-fn keep_operands(function: &mut Function, instruction: Inst, kept: &[usize]) -> Option<()> {
-    use InstructionData::{Call, CallIndirect, MultiAry};
-    let dfg = &mut function.dfg;
-    let values =
-        [dfg.inst_fixed_args(instruction), &only(dfg.inst_variable_args(instruction), kept)]
-            .concat();
-    let list = ValueList::from_slice(&values, &mut dfg.value_lists);
-    let (Call { args, .. } | CallIndirect { args, .. } | MultiAry { args, .. }) =
-        &mut dfg.insts[instruction]
-    else {
-        return None;
-    };
-    *args = list;
-    Some(())
 }
 
 fn plain_frame(function: &mut Function) {

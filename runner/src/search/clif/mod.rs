@@ -6,6 +6,7 @@
 mod edit;
 mod file;
 mod measure;
+mod signatures;
 mod steps;
 mod sweep;
 
@@ -112,7 +113,9 @@ impl Clif {
         let case = candidate.case(arguments);
         // Other operands may show the fault that these no longer do.
         let others = match step {
-            Step::Opcode(..) | Step::Substitute(..) | Step::Remove(_) if own.meaning.is_ok() => {
+            Step::Opcode(..) | Step::Substitute(..) | Step::Remove(_) | Step::Unatomic(_)
+                if own.meaning.is_ok() =>
+            {
                 varied(&candidate, &case)
             }
             _ => Vec::new(),

@@ -103,7 +103,7 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
     for &(place, body) in places.iter().rev() {
         let opcode = body.dfg.insts[place.instruction].opcode();
         if address_operand(opcode).is_some() {
-            steps.push(Step::Direct(place));
+            steps.extend([Step::Direct(place), Step::Unatomic(place)]);
         }
         if !opcode.is_terminator() {
             steps.push(Step::Remove(place));
