@@ -31,6 +31,7 @@ mod report_fixture;
 mod report_page;
 mod rustc;
 mod search;
+mod search_clif;
 mod search_planted;
 mod selftest;
 mod sets;
