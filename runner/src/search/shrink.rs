@@ -47,7 +47,7 @@ pub(super) enum Aim {
     /// The smallest program with the same symptom.
     Symptom,
     /// Where that is a trap, a crash or a timeout, and a still smaller program gives a wrong value
-    /// on the same targets, that one is shrunk in its turn. A step may also fail on more targets.
+    /// on the same targets, that one is shrunk in its turn. Wrong code may spread to more targets.
     Cause,
 }
 
@@ -208,7 +208,9 @@ impl<L: Language> Shrinker<'_, L> {
                 step.symptom.targets.clone_from(&wanted.targets);
             }
             let [now, before] = [&step.symptom, &wanted].map(|it| self.lab.language.essence(it));
-            let same = step.symptom == wanted || self.aim == Aim::Cause && now.covers(&before);
+            // Another backend may refuse a program for a reason of its own.
+            let may_spread = self.aim == Aim::Cause && wanted.kind != Kind::Compile;
+            let same = step.symptom == wanted || may_spread && now.covers(&before);
             let deeper = self.aim == Aim::Cause
                 && walk.deeper.is_none()
                 && wanted.may_follow_from(&step.symptom);
