@@ -131,7 +131,7 @@ pub(super) fn missing_lowering(example: &Example) -> Option<String> {
     static VALUES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\bv\d+|\s*;[^`]*").expect("the pattern is well formed"));
     let messages = wrong(example).filter_map(|observed| match &observed.outcome {
-        Outcome::Compile(message) => Some(VALUES.replace_all(message.lines().next()?, "")),
+        Outcome::Compile(message) => Some(VALUES.replace_all(complaint(message), "")),
         _ => None,
     });
     let messages = distinct(messages).join(" | ");
@@ -146,7 +146,15 @@ pub(super) fn panic_site(example: &Example) -> Option<String> {
     })
 }
 
-fn gist(message: &str) -> String {
+/// The first line of a compile failure, without the place and the name of a `.clif` function.
+fn complaint(message: &str) -> &str {
+    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(.+:\d+: )??(%\S+|u\d+:\d+): ").expect("the pattern is well formed")
+    });
     let first = message.lines().next().unwrap_or_default();
-    PARTICULARS.replace_all(first, "_").chars().take(MESSAGE_CHARS).collect()
+    FUNCTION.find(first).map_or(first, |found| &first[found.end()..])
+}
+
+fn gist(message: &str) -> String {
+    PARTICULARS.replace_all(complaint(message), "_").chars().take(MESSAGE_CHARS).collect()
 }

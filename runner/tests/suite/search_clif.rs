@@ -241,3 +241,18 @@ fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
     assert!(text.contains("atomic_rmw") && !text.contains("known:"), "{text}");
     assert_eq!(text, found(2));
 }
+
+#[test]
+fn a_compile_failure_has_one_cause_whatever_its_function_is_named() {
+    let scratch = Scratch::new();
+    let body = "block0(v0: f16):\nv1 = bxor v0, v0\nreturn v1";
+    let file =
+        |name| format!("function %{name}(f16) -> f16 {{\n{body}\n}}\n; print: %{name}(0.0)\n");
+    let settings = Settings::new(target::select(&[ARCH.to_owned()]).unwrap());
+    let [first, second] = ["one", "other"].map(|name| minimize(&scratch, &file(name), &settings));
+    assert_eq!(first[0].class(), Class::Panic);
+    assert_eq!(
+        (&first[0].symptom, &first[0].signature),
+        (&second[0].symptom, &second[0].signature)
+    );
+}
