@@ -248,18 +248,13 @@ fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
     })
 }
 
-/// A line for each ISA, with the features of the least of its targets.
+/// A line for each ISA, with the features that all its targets have. A level adds its own.
 pub fn target_lines(targets: &[&Target], settings: &[Flag]) -> Vec<TargetLine> {
     let line = |&isa: &Isa| {
-        let least = targets
-            .iter()
-            .filter(|target| target.isa == isa)
-            .min_by_key(|target| target.flags.len())?;
-        Some(TargetLine {
-            isa: Some(isa),
-            settings: settings.to_vec(),
-            features: least.flags.clone(),
-        })
+        let own = || targets.iter().filter(|target| target.isa == isa);
+        let mut features = own().next()?.flags.clone();
+        features.retain(|flag| own().all(|target| target.flags.contains(flag)));
+        Some(TargetLine { isa: Some(isa), settings: settings.to_vec(), features })
     };
     Isa::VARIANTS.iter().filter_map(line).collect()
 }
