@@ -6,6 +6,7 @@
 //! This is no sandbox. A descendant that leaves its process group is not followed, and a child has
 //! the user's files and network.
 
+mod aside;
 mod child;
 mod command;
 mod dumps;
@@ -18,6 +19,7 @@ mod sys;
 mod trouble;
 mod usage;
 
+pub use aside::SetAside;
 pub use command::{Command, End, Finished, Patience, Stdin, find_program, signal_name};
 pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
 pub use interrupt::{install_interrupt_handler, uninterrupted};

@@ -1,6 +1,7 @@
 //! Program sets whose shell lines would hide a failure, or hand one run the files of another.
 
 use crate::programs::{entry, failures, matrix, program};
+use crate::support::Scratch;
 use serde_json::json;
 use std::env::consts::ARCH;
 
@@ -63,4 +64,27 @@ fn writing_to_what_all_copies_share_is_no_verdict_until_it_is_listed() {
         run(&[&format!("files: [{listed}]")]).exits(0);
         run(&["args: [only-reads]"]).exits(0);
     }
+}
+
+#[test]
+fn an_interrupt_puts_back_the_file_that_had_an_output_s_name() {
+    let scratch = Scratch::new();
+    let run = "echo theirs > result; kill -INT $(cat pid); sleep 100";
+    scratch
+        .write("set/result", "mine")
+        .write("set/set.yaml", format!("programs: [{{name: p, run: '{run}', outputs: [result]}}]"));
+    scratch.script(
+        "start",
+        &format!(
+            "echo $$ > set/pid; exec '{}' matrix set --targets x86_64",
+            env!("CARGO_BIN_EXE_runner")
+        ),
+    );
+    let status = std::process::Command::new("sh")
+        .arg("start")
+        .current_dir(scratch.path("."))
+        .status()
+        .unwrap();
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&status), Some(libc::SIGINT));
+    assert_eq!(scratch.read("set/result"), "mine");
 }

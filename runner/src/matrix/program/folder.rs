@@ -9,7 +9,7 @@ use crate::load::ProgramTest;
 use crate::matrix::keep::file_name;
 use crate::matrix::{Keep, Run};
 use crate::model::{Error, Result};
-use crate::process::Monitor;
+use crate::process::{Monitor, SetAside};
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
@@ -260,8 +260,8 @@ fn belongs_to_tool(folder: &Path) -> bool {
 pub(super) struct Outputs<'a> {
     names: &'a [String],
     dir: &'a Path,
-    /// The user's files that stood there, each with the name that it has meanwhile.
-    set_aside: Vec<(PathBuf, PathBuf)>,
+    /// The user's files that stood there.
+    set_aside: Vec<SetAside>,
 }
 
 impl<'a> Outputs<'a> {
@@ -274,10 +274,8 @@ impl<'a> Outputs<'a> {
             .map(|name| dir.join(name))
             .filter(|path| !is_private && path.symlink_metadata().is_ok())
         {
-            let aside = path.with_added_extension(format!("before-runner-{}", std::process::id()));
-            fs::rename(&path, &aside)
-                .map_err(|cause| Error::io(format_args!("move {} aside", path.display()), cause))?;
-            outputs.set_aside.push((path, aside));
+            let failed = |cause| Error::io(format_args!("move {} aside", path.display()), cause);
+            outputs.set_aside.push(SetAside::new(&path).map_err(failed)?);
         }
         Ok(outputs)
     }
@@ -298,13 +296,5 @@ impl<'a> Outputs<'a> {
             Ok(Some(kept))
         };
         self.names.iter().enumerate().map(take).collect()
-    }
-}
-
-impl Drop for Outputs<'_> {
-    fn drop(&mut self) {
-        for (path, aside) in &self.set_aside {
-            let _ = fs::rename(aside, path);
-        }
     }
 }
