@@ -29,3 +29,7 @@ implies:
   has_zfh: [has_zfhmin]
   has_zvfh: [has_v, has_zfhmin]
   has_zvbb: [has_v]
+faults:
+  - what: QEMU aborts on a `vfcvt.rtz` that is the first float instruction of a translated block.
+    since: "7.2"
+    before: "8.0"

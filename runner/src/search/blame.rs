@@ -40,6 +40,10 @@ struct Witnesses {
 }
 
 pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> Result<Blame> {
+    if lab.is_emulators_abort(seen) {
+        let evidence = format!("the emulator, which aborts on {}", list(&seen.symptom.targets));
+        return Ok(Blame { suspect: Suspect::Emulator, evidence });
+    }
     let subject = [lab.language.focus(&seen.subject, &seen.example)];
     let mut wide = Settings { opts: Opt::VARIANTS.to_vec(), ..lab.settings.clone() };
     // Another compiler would take seconds for each target.

@@ -1,6 +1,6 @@
 //! Runs programs of one language through the pipeline, together or alone, and reads off failures.
 
-use super::symptom::{missing_lowering, panic_site};
+use super::symptom::{emulator_aborted, missing_lowering, panic_site};
 use super::{Language, Symptom};
 use crate::judge::{Demands, KnownPolicy};
 use crate::load::Set;
@@ -95,9 +95,18 @@ impl<'a, L: Language> Lab<'a, L> {
         Ok(self.alone(&seen.subject)?.into_iter().find(|again| again.symptom == seen.symptom))
     }
 
+    /// Such a crash can hang on where the code lies in its page, so its program tells little.
+    pub fn is_emulators_abort(&self, seen: &Sighting<L::Subject>) -> bool {
+        self.settings.compilers.files.is_empty()
+            && seen.symptom.kind == Kind::Crash
+            && emulator_aborted(&seen.example)
+    }
+
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
-        let named = missing_lowering(&seen.example).or_else(|| panic_site(&seen.example));
-        let named = named.filter(|_| seen.symptom.kind == Kind::Compile);
+        let named = match seen.symptom.kind {
+            Kind::Compile => missing_lowering(&seen.example).or_else(|| panic_site(&seen.example)),
+            _ => self.is_emulators_abort(seen).then(|| "the emulator aborts".to_owned()),
+        };
         let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
         Cause { symptom: self.language.essence(&seen.symptom), signature }
     }

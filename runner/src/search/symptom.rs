@@ -1,6 +1,6 @@
 //! The way in which a program fails, which shrinking has to keep.
 
-use crate::model::{Example, Failure, Kind, Observed, Outcome, Standing};
+use crate::model::{Example, Failure, Host, Kind, Observed, Outcome, Standing};
 use crate::report::text::distinct;
 use regex::Regex;
 use serde::Serialize;
@@ -144,6 +144,17 @@ pub(super) fn panic_site(example: &Example) -> Option<String> {
         let Outcome::Compile(message) = &observed.outcome else { return None };
         Some(message.split_once("Cranelift panicked at ")?.1.split_once(": ")?.0.to_owned())
     })
+}
+
+/// Whether each wrong outcome is an emulator's failed assertion. That holds for Cranelift's code,
+/// which has no way to raise SIGABRT, and not for another compiler's, which may call `abort`.
+pub(super) fn emulator_aborted(example: &Example) -> bool {
+    let aborted = |observed: &Observed| {
+        matches!(&observed.outcome, Outcome::Crash(how) if how.starts_with("SIGABRT"))
+            && observed.variants.iter().all(|it| matches!(it.site.host, Host::Emulated { .. }))
+    };
+    let mut ran = wrong(example).filter(|it| !matches!(it.outcome, Outcome::Compile(_))).peekable();
+    ran.peek().is_some() && ran.all(aborted)
 }
 
 /// The first line of a compile failure, without the place and the name of a `.clif` function.
