@@ -60,11 +60,12 @@ impl Arguments {
         }
         let variants = settings.rerun_options.clone();
         self.judging.apply(&mut settings)?;
-        let mut judging = settings.rerun_options[variants.len()..].to_vec();
+        let excuses = settings.rerun_options[variants.len()..].to_vec();
         let demands = &settings.demands;
-        judging.extend((!demands.denied_skips.is_empty()).then(|| "--deny-skips".to_owned()));
+        let deny = (!demands.denied_skips.is_empty()).then(|| "--deny-skips".to_owned());
         let allowed = SkipReason::VARIANTS.iter().filter(|it| demands.allowed_skips.contains(it));
-        judging.extend(allowed.map(|reason| format!("--allow-skip={reason}")));
+        let allow = allowed.map(|reason| format!("--allow-skip={reason}"));
+        let skips = Vec::from_iter(deny.into_iter().chain(allow));
 
         let own = [
             Some(format!("--profile={}", self.profile)),
@@ -74,7 +75,7 @@ impl Arguments {
         ];
         let paths: Vec<_> = self.paths.iter().map(|path| as_operand(path)).collect();
         let named = paths.iter().map(|path| path.display().to_string());
-        settings.rerun_options.extend(own.into_iter().flatten().chain(named));
+        settings.rerun_options.extend(own.into_iter().flatten().chain(skips.clone()).chain(named));
 
         let profile = self.profile.allowance();
         let memory = |size| Some(u64::from(size) << 20).filter(|&bytes| bytes > 0);
@@ -90,7 +91,8 @@ impl Arguments {
             folder: as_operand(&self.out).join("qualify"),
             settings,
             variants,
-            judging,
+            excuses,
+            skips,
         })
     }
 }

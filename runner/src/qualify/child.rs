@@ -104,7 +104,9 @@ impl Gate<'_> {
             End::TimedOut => {
                 self.timeouts.fetch_add(1, Ordering::Relaxed);
                 let time = humantime::format_duration(allowance.time);
-                findings.fail(Kind::Timeout, format!("its process was killed after {time}"));
+                let advice = "if it is only slow, give each process longer with --timeout";
+                findings
+                    .fail(Kind::Timeout, format!("its process was killed after {time}; {advice}"));
             }
             end => {
                 let limit = allowance.memory.map_or(String::new(), |bytes| {

@@ -2,7 +2,7 @@
 //!
 //! Most of them carry a *tally*: a `u64` whose upper half is a hash, for the judge to compare, and
 //! whose lower half goes up by one in each function, level or element. So what a target returns
-//! shows how much it really ran.
+//! shows how much it really ran. Every test has two inputs, so that each arm applies to it.
 
 use super::profile::Axis;
 use rand::{RngExt, SeedableRng};
@@ -16,11 +16,11 @@ pub const SEED: u64 = 1;
 pub const TINY: &str = "\
 tests:
   - name: tally
-    inputs: {a: u8}
+    inputs: {a: u8, b: u8}
     expr: |
       fn f0(x: u8) -> u8 { x ^ 5 }
-      f0(a)
-    cases: [1 => 4, 255 => 250]
+      f0(a | b)
+    cases: [\"1, 0 => 4\", \"15, 240 => 250\"]
 ";
 
 const INTEGERS: [&str; 10] = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "i128", "u128"];
@@ -75,8 +75,8 @@ fn family(size: u64) -> String {
         }
     }
     format!(
-        "  - name: casts\n    for: {{{}}}\n    inputs: {{a: i64}}\n    expr: (a{casts}) + 100\n    \
-         over: [-1, 77, i64::MAX]\n",
+        "  - name: casts\n    for: {{{}}}\n    inputs: {{a: i64, b: i64}}\n    \
+         expr: ((a ^ b){casts}) + 100\n    over: {{a: [-1, 77, i64::MAX], b: [0]}}\n",
         lists.join(", ")
     )
 }

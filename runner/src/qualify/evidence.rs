@@ -3,6 +3,7 @@
 use super::artifacts::Artifacts;
 use super::checks::Count;
 use super::profile::{Axis, Profile};
+use crate::report::text::count;
 use serde::Serialize;
 
 /// Rises when a field goes or changes its meaning, not when one is added.
@@ -70,11 +71,11 @@ impl Evidence {
         let memory = (self.process_memory_bytes)
             .map_or("no limit".to_owned(), |bytes| format!("{} MiB of address space", bytes >> 20));
         let mut sentences = vec![format!(
-            "profile {}, seed {}: {} processes, the slowest {slowest:.1} s of {} s, the largest \
+            "profile {}, seed {}: {}, the slowest {slowest:.1} s of {} s, the largest \
              {largest} MiB with {memory}",
             self.profile,
             self.seed,
-            runs().count(),
+            count(runs().count() as u64, "process"),
             self.process_seconds,
         )];
         let sizes = self.sizes.iter().filter_map(|it| Some(format!("{} {}", it.axis, it.reached?)));

@@ -35,23 +35,27 @@ impl Findings {
         self.objections.push(format!("{}: {why}", self.step.name));
     }
 
-    /// Takes over a child's tests.
+    /// Takes over a child's tests, and whatever left it without a verdict.
+    pub fn adopt(&mut self, mut verdict: Verdict) {
+        std::mem::take(&mut verdict.objections).iter().for_each(|why| self.object(why));
+        self.verdicts.push(verdict);
+    }
+
+    /// As [`Self::adopt`], for a `matrix`.
     ///
     /// A set may have nothing for some target, or be one that a compiler cannot take. Alone that
     /// leaves it without a verdict; here it is a counted skip among other sets.
-    pub fn adopt(&mut self, mut verdict: Verdict) {
+    pub fn adopt_set(&mut self, mut verdict: Verdict) {
         let is_idle = verdict.status == Status::NoVerdict
             && verdict.stops.is_empty()
             && verdict.totals.not_run == 0;
-        let objections = std::mem::take(&mut verdict.objections);
         if is_idle {
             verdict.status = Status::Pass;
             let name = &self.step.name;
-            self.not_checked.extend(objections.iter().map(|why| format!("{name}: {why}")));
-        } else {
-            objections.iter().for_each(|why| self.object(why));
+            self.not_checked
+                .extend(verdict.objections.drain(..).map(|why| format!("{name}: {why}")));
         }
-        self.verdicts.push(verdict);
+        self.adopt(verdict);
     }
 
     pub fn status(&self) -> Status {
@@ -71,4 +75,27 @@ pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Status {
         Status::Fail => 2,
     };
     statuses.into_iter().max_by_key(rank).unwrap_or(Status::Pass)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::Settings;
+
+    #[test]
+    fn only_a_set_is_excused_for_having_no_verdict() {
+        let open = Verdict {
+            status: Status::NoVerdict,
+            objections: vec!["why".to_owned()],
+            ..crate::qualify::merge::blank(&Settings::new(Vec::new()))
+        };
+        let (mut search, mut set) = (Findings::new("search"), Findings::new("set"));
+        search.adopt(open.clone());
+        set.adopt_set(open);
+        assert_eq!(
+            (search.status(), search.objections),
+            (Status::NoVerdict, vec!["search: why".to_owned()])
+        );
+        assert_eq!((set.status(), set.not_checked), (Status::Pass, vec!["set: why".to_owned()]));
+    }
 }

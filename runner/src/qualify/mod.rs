@@ -55,8 +55,10 @@ pub struct Request {
     pub settings: Settings,
     /// The options that tell a child of the targets, compilers, arms and levels.
     pub variants: Vec<String>,
-    /// Those that tell it what counts as a failure.
-    pub judging: Vec<String>,
+    /// Those that tell a `matrix` of known differences and baselines.
+    pub excuses: Vec<String>,
+    /// Those that tell a child which skips fail it.
+    pub skips: Vec<String>,
 }
 
 /// What the steps of one run share.

@@ -94,7 +94,7 @@ impl Gate<'_> {
             };
             if findings.verdicts.is_empty() || verdict.status == Status::Fail {
                 findings.verdicts.clear();
-                findings.adopt(verdict);
+                findings.adopt_set(verdict);
             }
             Ok((findings.status() == Status::Pass).then_some(artifacts))
         })

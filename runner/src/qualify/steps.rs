@@ -7,6 +7,7 @@ use super::invalid::{self, Sample};
 use super::profile::{Axis, Profile};
 use super::sanitizers::{self, Sanitizer};
 use super::{Gate, corpus, folder};
+use crate::judge::KnownPolicy;
 use crate::load;
 use crate::model::{Kind, Result, SkipReason, Status};
 use crate::search::Lang;
@@ -20,6 +21,10 @@ use strum::VariantArray;
 
 /// Another compiler takes about this many times as long as Cranelift for a generated program.
 const FOREIGN_COST: u64 = 20;
+
+/// The part of its time for which a search waits on one program, which leaves it time to report one
+/// that never ends. Under `fast` that is the default of `fuzz`.
+const SEARCH_PATIENCE: f64 = 0.25;
 
 pub enum Task {
     Selftest,
@@ -90,7 +95,8 @@ impl Gate<'_> {
 
     pub(super) fn matrix(&self, name: &str, jobs: usize) -> Call {
         let request = self.request;
-        self.bounded(name, "matrix", jobs).with(&request.variants).with(&request.judging)
+        let call = self.bounded(name, "matrix", jobs).with(&request.variants);
+        call.with(&request.excuses).with(&request.skips)
     }
 
     fn on<'a>(&self, call: Call, targets: impl Iterator<Item = &'a Target>) -> Call {
@@ -102,7 +108,7 @@ impl Gate<'_> {
     fn adopt(&self, call: Call, input: Input, findings: &mut Findings) -> Result<()> {
         self.verdict(call, input, findings)?
             .into_iter()
-            .for_each(|verdict| findings.adopt(verdict));
+            .for_each(|verdict| findings.adopt_set(verdict));
         Ok(())
     }
 
@@ -141,7 +147,14 @@ impl Gate<'_> {
         let (count, seed) = (request.profile.programs().div_ceil(cost), corpus::SEED);
         let words =
             [format!("--lang={language}"), format!("--seed={seed}"), format!("--count={count}")];
-        self.adopt(call.with(words), Input::Generated, findings)
+        let patience = request.allowance.time.as_secs_f64() * SEARCH_PATIENCE;
+        let no_known = (request.settings.known == KnownPolicy::Ignore).then_some("--no-known");
+        let call = call.with(words).with([format!("--timeout={patience}")]);
+        let call = call.with(&request.skips).with(no_known);
+        if let Some(verdict) = self.verdict(call, Input::Generated, findings)? {
+            findings.adopt(verdict);
+        }
+        Ok(())
     }
 
     fn checks(&self, findings: &mut Findings) -> Result<()> {

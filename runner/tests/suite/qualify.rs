@@ -173,6 +173,26 @@ fn the_report_has_the_search_and_the_faults_of_selftest() {
 }
 
 #[test]
+fn the_options_that_judge_reach_the_search() {
+    let scratch = Scratch::new();
+    let (_, report) = gate(&scratch, "--filter search/clif --deny-skips --no-known --timeout 4m");
+    let words = items(&report["qualify"]["steps"][0]["runs"][0]["command"]);
+    for word in ["--deny-skips", "--no-known", "--timeout=60"] {
+        assert!(words.contains(&word.into()), "{words:?}");
+    }
+    assert!(report["totals"]["cases"].as_u64() > Some(200), "the search took them");
+}
+
+#[test]
+fn the_corpus_runs_on_the_mixed_arm_alone() {
+    let host = std::env::consts::ARCH;
+    let steps = "--filter made-by-for --filter corpus/functions";
+    Scratch::new()
+        .run(&format!("qualify --targets {host} --arms mixed --opt none {steps}"))
+        .exits(0);
+}
+
+#[test]
 fn a_sanitizer_that_misses_its_planted_fault_is_not_counted() {
     let scratch = Scratch::new();
     let deaf = "toolchain: {cflags: '-Dmain=__attribute__((no_sanitize_address,no_sanitize_undefined))main'}";
