@@ -13,7 +13,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 2)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_SIZE)))]
     size: u8,
-    /// [default: both]
+    /// The kinds of program to list [default: both]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = item::<Grammar>())]
     grammar: Vec<Grammar>,
     #[command(flatten)]

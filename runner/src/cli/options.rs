@@ -111,7 +111,7 @@ fn repeat(settings: &mut Settings, option: &str, list: &[impl ToString]) {
 pub struct Variants {
     #[command(flatten)]
     targets: Targets,
-    /// cranelift, c, clang, rust, go, or a compiler file; repeat it to compare [default: cranelift]
+    /// cranelift, c, clang, c-sanitized, rust, go, or a compiler file; repeat it to compare [default: cranelift]
     #[arg(long = "compiler", alias = "compilers", value_name = "NAME|FILE", value_delimiter = ',')]
     compilers: Vec<String>,
     /// The ways in which operands reach the operator [default: all]
