@@ -14,8 +14,8 @@ mod tree;
 mod ty;
 mod walk;
 
-pub use op::{Domain, Op, Operand, Signature, Syntax, Yield};
-pub use parse::{MAX_ARRAY_LENGTH, MAX_NESTING, MAX_TEXT_BYTES, STACK_BYTES};
+pub use op::{Domain, Op, Operand, Syntax, Yield};
+pub use parse::{MAX_NESTING, STACK_BYTES};
 pub use parse::{Scope, SyntaxError, parse, plain_literal};
 pub use substitute::Use;
 pub use suggest::{did_you_mean, suggest};

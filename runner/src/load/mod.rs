@@ -17,7 +17,7 @@ mod reader;
 mod set;
 mod wire;
 
-pub use cases::{Cases, MAX_LISTED, MAX_SWEPT, Part, Way, Written};
+pub use cases::{Cases, Part, Way, Written};
 pub use eval::eval_test;
 pub use files::{files, library, pinned_faults, set_from_text, sets};
 pub use known::{Sort, add_known, add_known_to_recorded};

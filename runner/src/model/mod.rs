@@ -16,7 +16,7 @@ mod verdict;
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};
 pub use known::{CaseKey, Known, Pin};
-pub use map::{FailureMap, Tally};
+pub use map::FailureMap;
 pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
 pub use planted::{Planted, Stage};
 pub use table::{Agreed, Column, Label, Location, Panel, Proof, Rows, Table, TestInfo};

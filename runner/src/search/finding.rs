@@ -154,7 +154,6 @@ impl<L: Language> Scribe<'_, L> {
             symptom: &seen.symptom,
             example: &seen.example,
             place: *place,
-            targets: &lab.settings.targets,
         };
         let text = lab.language.file(subjects, &writeup);
         let file = write_new(self.out, &name, L::EXTENSION, text.as_bytes())?;

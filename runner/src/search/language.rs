@@ -3,7 +3,6 @@
 use super::{Coverage, Symptom};
 use crate::load::{Set, Test};
 use crate::model::{Example, Result};
-use crate::target::Selected;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -90,6 +89,4 @@ pub struct Writeup<'a> {
     pub example: &'a Example,
     /// The place of that case's subject among those of the file.
     pub place: usize,
-    /// Those of the run.
-    pub targets: &'a [Selected],
 }

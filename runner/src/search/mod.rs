@@ -22,8 +22,8 @@ mod summary;
 mod symptom;
 mod turns;
 
-pub use blame::{Blame, Suspect};
-pub use census::{Census, Lapses};
+pub use blame::Suspect;
+pub use census::Census;
 pub use commands::{Fuzz, Lang, enumerate, fuzz, minimize};
 pub use coverage::Coverage;
 pub use finding::Finding;

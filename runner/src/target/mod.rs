@@ -14,7 +14,7 @@ mod select;
 mod trap;
 
 pub use catch::catch;
-pub use cranelift::{CRANELIFT, Cranelift, Origin};
+pub use cranelift::CRANELIFT;
 pub use file::TargetFile;
 pub use flags::check_flag;
 pub use isa::Isa;

@@ -3,7 +3,7 @@
 use crate::clif::{BOTH, DIVIDE, cases_by_target, failures, matrix};
 use crate::support::{Scratch, project};
 use cranelift_codegen::data_value::DataValue;
-use runner::build::clif::interpret;
+use runner::build::clif::interpret_among;
 use runner::load::Body;
 use runner::load::clif::{Check, Clif, Generated, Header, TargetLine, generated_set};
 use runner::matrix::{self, Feedback, Settings};
@@ -184,10 +184,10 @@ fn shards_and_filters_take_whole_functions() {
 fn functions_in_memory_run_and_print_as_a_file_that_fails_alike() {
     let function = cranelift_reader::parse_functions(DIVIDE).unwrap().remove(0);
     let arguments = |a, b| vec![DataValue::I32(a), DataValue::I32(b)];
-    assert_eq!(interpret(&function, &arguments(-7, 2)), Some(Outcome::value(0xffff_fffd)));
+    assert_eq!(interpret_among([&function], &arguments(-7, 2)), Ok(Outcome::value(0xffff_fffd)));
     assert_eq!(
-        interpret(&function, &arguments(1, 0)),
-        Some(Outcome::trap(TrapReason::DivideByZero))
+        interpret_among([&function], &arguments(1, 0)),
+        Ok(Outcome::trap(TrapReason::DivideByZero))
     );
 
     let speed = vec![Flag { name: "opt_level".into(), value: "speed".into() }];
@@ -201,7 +201,7 @@ fn functions_in_memory_run_and_print_as_a_file_that_fails_alike() {
     let cases = vec![
         (arguments(7, 2), wrong),
         (arguments(1, 0), Check::Interpreted),
-        (arguments(9, 3), Check::Agreement),
+        (arguments(9, 3), Check::Interpreted),
     ];
     let sets = [generated_set(
         "made",

@@ -28,11 +28,6 @@ const MAX_FRAME_BYTES: u64 = 64 << 20;
 /// Why the interpreter cannot say what a case gives.
 pub type NoOpinion = Arc<str>;
 
-/// What a valid function that calls no other gives, if the interpreter can tell.
-pub fn interpret(function: &Function, arguments: &[DataValue]) -> Option<Outcome> {
-    interpret_among([function], arguments).ok()
-}
-
 /// Calls the first of `functions`, which are valid and have different names.
 pub fn interpret_among<'a>(
     functions: impl IntoIterator<Item = &'a Function>,

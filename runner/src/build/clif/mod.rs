@@ -8,5 +8,5 @@ mod interpret;
 mod unit;
 
 pub use habits::Habits;
-pub use interpret::{NoOpinion, interpret, interpret_among, verify};
-pub use unit::{Callable, Recipe, Subject, Unit, compile};
+pub use interpret::{interpret_among, verify};
+pub use unit::{Recipe, Subject, Unit, compile};

@@ -11,6 +11,6 @@ mod source;
 mod speller;
 
 pub use bench::{Attempt, Bench};
-pub use lanes::{Lane, lanes, spells};
+pub use lanes::{lanes, spells};
 pub use source::{Source, Subject, Version, Writer, input};
 pub use speller::{Spelled, Unspelled};

@@ -14,7 +14,7 @@ mod limits;
 mod literals;
 mod operators;
 
-pub use limits::{MAX_ARRAY_LENGTH, MAX_NESTING, MAX_TEXT_BYTES, STACK_BYTES};
+pub use limits::{MAX_ARRAY_LENGTH, MAX_NESTING, STACK_BYTES};
 pub use literals::plain_literal;
 
 use super::{Program, Type};

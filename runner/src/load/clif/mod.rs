@@ -16,7 +16,7 @@ pub(super) use file::read;
 pub use generated::{Generated, generated_set};
 pub use header::{Header, TargetLine};
 pub(super) use known::from_file as known_from_file;
-pub use module::{Callee, Module, Place};
+pub use module::{Module, Place};
 pub use value::{bits_of, format_of, show_values};
 
 use crate::model::{Expected, Label, Outcome, Skip};
@@ -56,8 +56,6 @@ pub enum Check {
     Computed(Outcome),
     /// From the interpreter where it can, as for `; print:`.
     Interpreted,
-    /// There is none: the targets only have to agree.
-    Agreement,
 }
 
 impl Clif {

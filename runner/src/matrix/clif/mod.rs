@@ -137,7 +137,6 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
                 return Claim { computed: Some(outcome.clone()), ..Claim::default() };
             }
             Check::Interpreted => (None, true),
-            Check::Agreement => (None, false),
         };
         let computed = match wanted.then(|| &*valid) {
             None => None,
