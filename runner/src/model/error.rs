@@ -12,8 +12,6 @@ pub enum Error {
     /// Mistakes in input files, each rendered with its place and the line's text.
     #[error("{0}")]
     Diagnostics(String),
-    #[error("interrupted")]
-    Interrupted,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -5,7 +5,7 @@
 use super::lab::{Lab, Sighting};
 use super::{Language, Symptom};
 use crate::matrix::Settings;
-use crate::model::{Arm, Error, Example, Host, Kind, Opt, Outcome, Result, Standing, Variant};
+use crate::model::{Arm, Example, Host, Kind, Opt, Outcome, Result, Standing, Variant};
 use crate::report::text::{distinct, list};
 use crate::target::{self, Emulate, Need, Selected};
 use serde::Serialize;
@@ -60,11 +60,9 @@ pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> R
     let mut examples = vec![seen.example.clone()];
     for emulate in [Emulate::WhenNeeded, Emulate::Always] {
         wide.emulate = emulate;
-        match lab.run(&subject, &wide, &lab.hasty) {
-            Ok(mut verdict) => examples.append(&mut verdict.tests[0].outcomes),
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            // A broken emulator for a target that nobody asked for only leaves less evidence.
-            Err(_) => {}
+        // A broken emulator for a target that nobody asked for only leaves less evidence.
+        if let Ok(mut verdict) = lab.run(&subject, &wide, &lab.hasty) {
+            examples.append(&mut verdict.tests[0].outcomes);
         }
         wide.targets.retain(|it| it.target.isa.to_string() == std::env::consts::ARCH);
         wide.targets.iter_mut().for_each(|selected| selected.need = Need::IfAvailable);
