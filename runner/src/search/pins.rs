@@ -22,6 +22,8 @@ pub(super) struct Pin {
 pub(super) struct Pins {
     pub all: Vec<Pin>,
     by_cause: FxHashMap<Cause, usize>,
+    /// For each of `all`, the instructions in its smallest shrunk form.
+    sizes: FxHashMap<usize, u64>,
 }
 
 impl Pins {
@@ -66,6 +68,8 @@ impl Pins {
             for seen in [trail.original(), trail.end()] {
                 pins.by_cause.entry(lab.cause(seen)).or_insert(owner);
             }
+            let size = lab.language.size(&trail.end().subject).instructions;
+            pins.sizes.entry(owner).and_modify(|least| *least = size.min(*least)).or_insert(size);
             if trail.end().symptom.kind == Kind::Compile {
                 pins.add_each_isa(lab, trail.end(), owner)?;
             }
@@ -92,6 +96,15 @@ impl Pins {
             }
         }
         Ok(())
+    }
+
+    /// Whether a program of this size needs no more shrinking to count as a pinned fault. A larger
+    /// one may share a pin's signature, and yet fail for a reason that only shrinking brings out.
+    /// A compiler's own message names its cause at any size.
+    pub fn settles(&self, cause: &Cause, instructions: u64) -> bool {
+        self.matching(cause).is_some_and(|pin| {
+            cause.symptom.kind == Kind::Compile || instructions <= self.sizes[&pin]
+        })
     }
 
     /// The place in [`Self::all`] of the fault that a shrunk program matches.

@@ -140,7 +140,9 @@ impl<L: Language> Driver<'_, L> {
     /// Whether a program is a pinned fault, or a finding that is sure to be booked by `turn`.
     fn familiar(&self, seen: &Sighting<L::Subject>, turn: u64) -> bool {
         let cause = self.lab.cause(seen);
-        self.pinned(&cause).is_some() || self.found(&cause).is_some_and(|(by, _)| by + LAG <= turn)
+        let size = self.lab.language.size(&seen.subject).instructions;
+        let settled = matches!(self.pins.get(), Some(Ok(pins)) if pins.settles(&cause, size));
+        settled || self.found(&cause).is_some_and(|(by, _)| by + LAG <= turn)
     }
 
     fn round(&self, turn: u64, number: u64, programs: u64) -> Result<Round<L::Subject>> {
