@@ -57,16 +57,25 @@ pub fn count_traps(traps: &[Option<TrapReason>]) -> u64 {
     count.into()
 }
 
+/// The multipliers of [`absorb`]. A guest is handed them as input, because as constants Cranelift
+/// would build them anew in every round of the loop.
+pub(super) const FACTORS: [u64; 2] = [ROUNDS[0].1, ROUNDS[1].1];
+
 /// Emits `sum + mix(word + key)`.
-pub(super) fn absorb(lowering: &mut Lowering, sum: Value, word: Value, key: Value) -> Value {
+pub(super) fn absorb(
+    lowering: &mut Lowering,
+    sum: Value,
+    word: Value,
+    key: Value,
+    factors: [Value; 2],
+) -> Value {
     let builder = &mut lowering.builder;
     let mut word = builder.ins().iadd(word, key);
-    for (shift, factor) in
-        ROUNDS.map(|(shift, factor)| (shift, Some(factor))).into_iter().chain([(LAST_SHIFT, None)])
-    {
+    let rounds = ROUNDS.iter().zip(factors).map(|(&(shift, _), factor)| (shift, Some(factor)));
+    for (shift, factor) in rounds.chain([(LAST_SHIFT, None)]) {
         let shifted = builder.ins().ushr_imm_u(word, i64::from(shift));
         word = builder.ins().bxor(word, shifted);
-        word = factor.map_or(word, |factor| builder.ins().imul_imm_u(word, factor as i64));
+        word = factor.map_or(word, |factor| builder.ins().imul(word, factor));
     }
     builder.ins().iadd(sum, word)
 }

@@ -3,7 +3,7 @@
 //! One call runs one block and gives its [`Digest`]. The very same code lists a block's outcomes:
 //! it always writes each outcome at a cursor, and only a listing moves that cursor.
 
-use super::digest::{Digest, KEY_STEP, absorb};
+use super::digest::{Digest, FACTORS, KEY_STEP, absorb};
 use super::layout::{Layout, Width, store_result};
 use super::unit::{Recipe, Unit};
 use crate::build::codegen::Object;
@@ -21,9 +21,10 @@ use std::sync::Arc;
 /// folder's columns for them stay in the processor's cache.
 pub const BLOCK: u64 = 2048;
 
-/// A call's input starts with its first counter, its last plus one, the cursor's step and its first
-/// key. Its output starts with the digest, padded to keep what follows aligned.
-const HEADER: usize = 32;
+/// A call's input starts with its first counter, its last plus one, the cursor's step, its first
+/// key, the key's step and the digest's factors. Its output starts with the digest. Both are padded
+/// to keep what follows aligned.
+const HEADER: usize = 64;
 
 /// An outcome in a listing: a status, a low word and a high word.
 const RECORD: usize = 24;
@@ -109,6 +110,10 @@ impl Sweep {
                     counters[1],
                     step as u64,
                     (first_case + rows.start).wrapping_mul(KEY_STEP),
+                    KEY_STEP,
+                    FACTORS[0],
+                    FACTORS[1],
+                    0,
                 ]
                 .into_iter()
                 .flat_map(|word| self.layout.word(word)),
@@ -160,9 +165,10 @@ fn emit(
     input: Value,
     output: Value,
 ) {
-    let [first, end, step, first_key] = [0, 8, 16, 24].map(|offset| {
-        lowering.builder.ins().load(types::I64, MemFlagsData::trusted(), input, offset)
-    });
+    let [first, end, step, first_key, key_step, factors @ ..] =
+        [0, 8, 16, 24, 32, 40, 48].map(|offset| {
+            lowering.builder.ins().load(types::I64, MemFlagsData::trusted(), input, offset)
+        });
     let zero = lowering.constant(Type::U64, 0);
     let records = lowering.builder.ins().iadd_imm_u(output, HEADER as i64);
     let [counter, cursor, key, low, high, reasons] = [first, records, first_key, zero, zero, zero]
@@ -177,7 +183,7 @@ fn emit(
         let [before, key, cursor] =
             [sum, key, cursor].map(|variable| lowering.builder.use_var(variable));
         store_result(lowering, word, cursor, offset);
-        let after = absorb(lowering, before, word, key);
+        let after = absorb(lowering, before, word, key, factors);
         lowering.builder.def_var(sum, after);
     };
     lowering.builder.ins().jump(round, &[]);
@@ -219,8 +225,7 @@ fn emit(
     lowering.builder.ins().jump(next, &[]);
 
     lowering.enter(next);
-    let [advance, key_step] =
-        [advance as u64, KEY_STEP].map(|amount| lowering.constant(Type::U64, amount.into()));
+    let advance = lowering.constant(Type::U64, advance as u128);
     let [count, ..] =
         [(counter, advance), (cursor, step), (key, key_step)].map(|(variable, amount)| {
             let before = lowering.builder.use_var(variable);
