@@ -72,10 +72,10 @@ fn commands(bench: &Bench) {
     plain("selftest");
     plain("completions bash");
     row(bench, "`init`", bench.once("init fresh"));
-    for language in ["expr", "clif"] {
+    for (language, count) in [("expr", 2000), ("clif", 20000)] {
         time(
-            &format!("`fuzz --lang {language} --opt speed --count 20000`"),
-            &format!("fuzz --lang {language} --opt speed --count 20000 --seed {}", bench.seed),
+            &format!("`fuzz --lang {language} --opt speed --count {count}`"),
+            &format!("fuzz --lang {language} --opt speed --count {count} --seed {}", bench.seed),
         );
     }
     plain("minimize wrong.yaml");
@@ -103,7 +103,7 @@ fn long(bench: &Bench) {
     heading("command");
     for arguments in [
         "matrix --targets all",
-        "enumerate --size 3 --count 1000000 --arms runtime --opt speed",
+        "enumerate --size 3 --arms runtime --opt speed",
         "qualify --profile campaign",
     ] {
         row(bench, &format!("`{arguments}`"), bench.once(arguments));

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Instant, SystemTime};
 
 /// A command is repeated until its runs have taken this many seconds, or there are `MOST_RUNS`.
-const ENOUGH: f64 = 4.0;
+const ENOUGH: f64 = 2.0;
 const MOST_RUNS: usize = 21;
 
 pub struct Bench {
@@ -28,6 +28,11 @@ impl Timing {
     pub fn cpu(self) -> f64 {
         self.cranelift + self.children + self.own
     }
+}
+
+/// `RUNNER` names another binary to time than this build's.
+fn binary() -> String {
+    std::env::var("RUNNER").unwrap_or_else(|_| env!("CARGO_BIN_EXE_runner").to_owned())
 }
 
 pub fn seconds(time: f64) -> String {
@@ -62,10 +67,7 @@ impl Bench {
     }
 
     pub fn about(&self) -> String {
-        let versions = format!(
-            "{} --version; qemu-aarch64 --version | head -n 1",
-            env!("CARGO_BIN_EXE_runner")
-        );
+        let versions = format!("{} --version; qemu-aarch64 --version | head -n 1", binary());
         let versions = Command::new("sh").args(["-c", &versions]).output().unwrap().stdout;
         format!(
             "{} cores, {}",
@@ -130,7 +132,7 @@ impl Bench {
     }
 
     fn with_environment(&self, arguments: &str, name: &str, value: &std::ffi::OsStr) -> Timing {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_runner"));
+        let mut command = Command::new(binary());
         let (wall, stderr) = self.time(
             command
                 .arg("--timings")

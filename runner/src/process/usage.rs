@@ -19,7 +19,13 @@ impl Usage {
         Self {
             own: time(own.ru_utime) + time(own.ru_stime),
             children: time(children.ru_utime) + time(children.ru_stime),
-            peak_memory: own.ru_maxrss as u64 * 1024,
+            peak_memory: peak_kibibytes().unwrap_or(own.ru_maxrss as u64) * 1024,
         }
     }
+}
+
+/// `getrusage` would count the peak of whatever started us, if that was higher.
+fn peak_kibibytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }

@@ -271,3 +271,11 @@ fn assigning_a_large_array_many_times_does_not_overflow_the_stack() {
     let keys = format!("inputs: {{a: u64}}\nexpr: '{expr}'\ncases: ['1 => 1']");
     one_test(&keys, "--targets x86_64 --arms runtime --opt none").0.exits(0);
 }
+
+#[test]
+fn timings_count_cranelift_the_children_and_the_runner() {
+    let finished = Scratch::new().run("matrix nan --timings");
+    let line = finished.exits(0).stderr.lines().last().unwrap();
+    let numbers: Vec<f64> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
+    assert!(numbers.len() == 5 && numbers.iter().all(|&number| number > 0.0), "{line}");
+}

@@ -11,7 +11,7 @@ mod writer;
 
 pub use self::object::{Listing, Object, TrapSite};
 pub use crate::target::{catch, trap_code, trap_reason};
-pub use clock::time_spent;
+pub use clock::{start_clock, time_spent};
 pub use cranelift_module::FuncId;
 pub use inline::inline;
 pub use writer::{ObjectWriter, libcall_symbol};
