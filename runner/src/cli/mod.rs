@@ -87,6 +87,9 @@ pub fn main() -> ExitCode {
     let matches = definition().get_matches();
     let Arguments { command, jobs, timings } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if timings {
+        crate::build::codegen::start_clock();
+    }
     let thread = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
     // A panic has printed its own message.
     let result = thread.and_then(|thread| {
