@@ -95,15 +95,9 @@ fn counts_with(counts: Counts, skipped_words: &str) -> String {
 }
 
 pub fn counts_of<'a>(parts: impl IntoIterator<Item = &'a Totals>) -> Counts {
-    parts.into_iter().fold(Counts::default(), |sum, part| Counts {
-        cases: sum.cases + part.cases,
-        traps: sum.traps + part.traps,
-        failed: sum.failed + part.failed,
-        known: sum.known + part.known,
-        skipped: sum.skipped + part.skipped,
-        partly_skipped: sum.partly_skipped + part.partly_skipped,
-        not_run: sum.not_run + part.not_run,
-    })
+    let sum = parts.into_iter().fold(Totals::default(), |sum, &part| sum + part);
+    let Totals { cases, traps, failed, known, skipped, partly_skipped, not_run, .. } = sum;
+    Counts { cases, traps, failed, known, skipped, partly_skipped, not_run }
 }
 
 /// Equal text is not equal bits, so a program's pass claims no more than this.
