@@ -4,7 +4,7 @@
 use super::expr::{Claims, Harvest, Prepared};
 use super::sweep::{self, Swept};
 use super::{Run, cranelift_site};
-use crate::build::codegen::{Codegen, FuncId, Object};
+use crate::build::codegen::{Codegen, FuncId, Listings, Object};
 use crate::build::expr::sweep::{Answer, Sweep};
 use crate::build::expr::{self, Lane, Piece, Recipe};
 use crate::build::guest::{self, Entry};
@@ -182,7 +182,7 @@ impl Order<'_> {
             isa: target.isa,
             codegen: &self.toolchain.codegen,
             tamper: &*run.settings.tamper,
-            listings: run.settings.keep.wants_listings(),
+            listings: run.settings.keep.listings(),
         };
         match claims {
             Claims::Listed(_) => {
@@ -197,7 +197,7 @@ impl Order<'_> {
                     self.rows(),
                 );
                 let Piece { object, lanes } = match &run.settings.cache {
-                    Some(cache) if !recipe.listings => cache.get_or(&key, compile),
+                    Some(cache) if recipe.listings == Listings::Omit => cache.get_or(&key, compile),
                     _ => compile(),
                 };
                 (object, Built::Listed(lanes))

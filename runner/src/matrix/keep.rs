@@ -1,6 +1,6 @@
 //! What becomes of the IR, objects and binaries that a run builds.
 
-use crate::build::codegen::{Listing, Object};
+use crate::build::codegen::{Listing, Listings, Object};
 use crate::build::guest::Image;
 use crate::model::{Error, Result};
 use crate::target::Target;
@@ -27,8 +27,8 @@ pub(super) fn file_name(name: &str) -> String {
 }
 
 impl Keep {
-    pub(super) fn wants_listings(&self) -> bool {
-        !matches!(self, Self::Nothing)
+    pub(super) fn listings(&self) -> Listings {
+        if let Self::Nothing = self { Listings::Omit } else { Listings::Keep }
     }
 
     /// Copies what a user's program was and left.

@@ -185,7 +185,7 @@ fn words<const N: usize>(bytes: &[u8]) -> Option<[u64; N]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::build::codegen::{Codegen, ObjectWriter};
+    use crate::build::codegen::{Codegen, Listings, ObjectWriter};
     use crate::build::guest::{Entry, link};
     use crate::model::Opt;
     use rand::{RngExt, SeedableRng};
@@ -197,7 +197,7 @@ mod tests {
     fn image() -> Image {
         let target = crate::target::built_in_named("aarch64").unwrap();
         let codegen = Codegen::new(target, Opt::None, &[]).unwrap();
-        let mut writer = ObjectWriter::new(&codegen, "test");
+        let mut writer = ObjectWriter::new(&codegen, "test", Listings::Omit);
         let function = writer.declare("case", &codegen.case_signature());
         let entry = |cases| Entry {
             object: 0,

@@ -1,7 +1,7 @@
 //! Builds guests from CLIF text and runs them, for the tests of the guest.
 
 use cranelift_codegen::ir::{ExternalName, Function, UserExternalName};
-use runner::build::codegen::{Codegen, FuncId, Object, ObjectWriter};
+use runner::build::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
 use runner::build::guest::{Entry, Image, link};
 use runner::model::{Cell, Flag, Opt, Outcome};
 use runner::process::{Bounds, Monitor};
@@ -35,7 +35,7 @@ impl Bench {
         let flag = |&(name, value): &(&str, &str)| Flag { name: name.into(), value: value.into() };
         let codegen = Codegen::new(target, Opt::Speed, &Vec::from_iter(flags.iter().map(flag)));
         let codegen = codegen.unwrap();
-        let writer = ObjectWriter::new(&codegen, "test");
+        let writer = ObjectWriter::new(&codegen, "test", Listings::Omit);
         Self { target: target.clone(), codegen, writer, entries: Vec::new() }
     }
 

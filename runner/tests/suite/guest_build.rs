@@ -4,7 +4,7 @@ use crate::guest_bench::{Bench, Built, counted, crash, targets};
 use crate::support::{Finished, Scratch, project};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _, ObjectSection, ObjectSegment};
-use runner::build::codegen::{self, Object};
+use runner::build::codegen::{self, Listings, Object, ObjectWriter};
 use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, link};
 use runner::model::Outcome;
 use runner::target::Target;
@@ -76,8 +76,7 @@ fn listings_show_a_function_before_and_after_optimisation() {
     let sum = "v3 = iconst.i64 20\nv4 = iconst.i64 22\nv5 = iadd v3, v4\nstore v5, v1";
     for (level, folds) in [("speed", true), ("none", false)] {
         let mut bench = Bench::with_flags(targets().next().unwrap(), &[("opt_level", level)]);
-        bench.define(sum);
-        bench.writer.keep_listings();
+        bench.writer = ObjectWriter::new(&bench.codegen, "listed", Listings::Keep);
         bench.define(sum);
         let object = bench.writer.finish();
         let [listing] = &object.listings[..] else { panic!("{:?}", object.listings) };
@@ -85,7 +84,7 @@ fn listings_show_a_function_before_and_after_optimisation() {
         assert_eq!(listing.optimised.contains("iconst.i64 42"), folds);
         let stored = postcard::to_stdvec(&object).unwrap();
         assert_eq!(postcard::from_bytes::<Object>(&stored).unwrap(), object);
-        assert_eq!(object.functions().count(), 2);
+        assert_eq!(object.functions().count(), 1);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The function that a guest calls for a case: it loads the arguments, calls the test's function
-//! and stores the results. One serves every function of a signature in its object.
+//! and stores the results. One serves every function of a signature under one set of flags, and is
+//! copied into each object that needs it.
 //!
 //! ```text
 //! input  = callee's distance from the caller, bytes of stack to clear, a slot for each argument
@@ -8,8 +9,8 @@
 //!
 //! Scalars lie in the target's byte order and vectors little-endian, as in clif-util.
 
-use super::Habits;
-use crate::build::codegen::{Codegen, FuncId, ObjectWriter};
+use super::{Habits, Recipe};
+use crate::build::codegen::{Compiled, FuncId, ObjectWriter, catch, compile};
 use crate::load::clif::Case;
 use crate::model::Bits;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -18,14 +19,51 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     Endianness, Function, InstBuilder, MemFlagsData, Signature, Type, Value,
 };
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The widest value of a run line.
 const SLOT: usize = 16;
 const WORD: usize = 8;
 
-/// All that a caller's code depends on.
+/// The callers that have been compiled under one set of flags.
+#[derive(Default)]
+pub struct Callers<'a>(Mutex<FxHashMap<Shape<'a>, Room>>);
+
+/// Whoever needs a caller first compiles it, while others that need the same one wait.
+type Room = Arc<OnceLock<Result<Compiled, Arc<str>>>>;
+
+impl<'a> Callers<'a> {
+    /// Adds a caller to an object.
+    pub(super) fn place(
+        &self,
+        shape: Shape<'a>,
+        recipe: &Recipe,
+        writer: &mut ObjectWriter,
+    ) -> Result<FuncId, Arc<str>> {
+        let own = recipe.codegen.signature(&[I64; 4], &[]);
+        let id = writer.declare("caller", &own);
+        let room = self.all().entry(shape).or_default().clone();
+        let compiled = room.get_or_init(|| {
+            let mut function = catch(|| Ok(shape.function(own)))?;
+            Ok(compile(recipe.codegen.isa(), &mut function, recipe.listings))
+        });
+        writer.place(id, compiled.as_ref().map_err(Arc::clone)?).map(|()| id)
+    }
+
+    /// How many passed the verifier and the register allocation checker.
+    pub fn checked(&self) -> u64 {
+        let passed = |room: &&Room| matches!(room.get(), Some(Ok(caller)) if caller.is_checked());
+        self.all().values().filter(passed).count() as u64
+    }
+
+    fn all(&self) -> MutexGuard<'_, FxHashMap<Shape<'a>, Room>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// All that a caller's code depends on, besides the flags.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Shape<'a> {
     signature: &'a Signature,
@@ -42,14 +80,12 @@ impl<'a> Shape<'a> {
         }
     }
 
-    pub fn define(self, codegen: &Codegen, writer: &mut ObjectWriter) -> Result<FuncId, Arc<str>> {
-        let own = codegen.case_signature();
-        let id = writer.declare("caller", &own);
+    fn function(self, own: Signature) -> Function {
         let mut function = Function::with_name_signature(Default::default(), own);
-        let itself = writer.func_ref(id, &mut function);
         let called = function.import_signature(self.signature.clone());
         let block = function.dfg.make_block();
-        let [input, output, _] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
+        let [input, output, _, itself] =
+            [(); 4].map(|()| function.dfg.append_block_param(block, I64));
         let mut at = FuncCursor::new(&mut function);
         at.insert_block(block);
 
@@ -60,9 +96,8 @@ impl<'a> Shape<'a> {
             let zero = at.ins().iconst(I64, 0);
             at.ins().set_pinned_reg(zero);
         }
-        let base = at.ins().func_addr(I64, itself);
         let distance = at.ins().load(I64, flags(I64), input, 0);
-        let callee = at.ins().iadd(base, distance);
+        let callee = at.ins().iadd(itself, distance);
         let load = |(slot, ty): (usize, Type)| {
             at.ins().load(ty, flags(ty), input, ((slot + 1) * SLOT) as i32)
         };
@@ -74,7 +109,7 @@ impl<'a> Shape<'a> {
             at.ins().store(flags(result.value_type), value, output, (slot * SLOT) as i32);
         }
         at.ins().return_(&[]);
-        writer.define(id, function).map(|_| id)
+        function
     }
 }
 

@@ -7,6 +7,7 @@ mod habits;
 mod interpret;
 mod unit;
 
+pub use caller::Callers;
 pub use habits::Habits;
 pub use interpret::{interpret_among, verify};
-pub use unit::{Recipe, Subject, Unit, compile};
+pub use unit::{Callable, Recipe, Subject, Unit, compile};

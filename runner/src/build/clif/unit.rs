@@ -1,9 +1,9 @@
 //! One object with the functions of many tests, from any number of files, under one set of flags.
 
 use super::Habits;
-use super::caller::{self, Shape};
+use super::caller::{self, Callers, Shape};
 use crate::build::Tamper;
-use crate::build::codegen::{Codegen, FuncId, Object, ObjectWriter, catch};
+use crate::build::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter, catch};
 use crate::build::guest::Entry;
 use crate::load::clif::{ClifTest, Module};
 use crate::model::{Cell, Location, Outcome, Skip, SkipReason};
@@ -25,7 +25,7 @@ pub struct Recipe<'a> {
     pub isa: Isa,
     pub codegen: &'a Codegen,
     pub tamper: &'a dyn Tamper,
-    pub listings: bool,
+    pub listings: Listings,
 }
 
 #[derive(Clone, Copy)]
@@ -84,13 +84,11 @@ impl Callable {
     }
 }
 
-/// Subjects of one module share its functions if they stand next to each other.
-pub fn compile(recipe: &Recipe, subjects: &[Subject]) -> Unit {
-    let mut writer = ObjectWriter::new(recipe.codegen, recipe.name);
-    if recipe.listings {
-        writer.keep_listings();
-    }
-    let mut callers = FxHashMap::default();
+/// Subjects of one module share its functions if they stand next to each other. `callers` are
+/// those of the recipe's flags.
+pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'a>]) -> Unit {
+    let mut writer = ObjectWriter::new(recipe.codegen, recipe.name, recipe.listings);
+    let mut placed = FxHashMap::default();
     let mut calls = Vec::with_capacity(subjects.len());
     for subjects in subjects.chunk_by(|a, b| Arc::ptr_eq(&a.test.module, &b.test.module)) {
         let module = &*subjects[0].test.module;
@@ -118,10 +116,7 @@ pub fn compile(recipe: &Recipe, subjects: &[Subject]) -> Unit {
                 return Ok(None);
             }
             let shape = Shape::new(&test.function().signature, habits);
-            let define = || {
-                catch(|| shape.define(recipe.codegen, &mut writer).map_err(|why| why.to_string()))
-            };
-            match callers.entry(shape).or_insert_with(define) {
+            match placed.entry(shape).or_insert_with(|| callers.place(shape, recipe, &mut writer)) {
                 Ok(caller) => Ok(Some(Callable {
                     isa: recipe.isa,
                     caller: *caller,

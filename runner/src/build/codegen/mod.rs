@@ -4,6 +4,7 @@
 //! knows what the functions compute.
 
 mod clock;
+mod compile;
 mod inline;
 mod object;
 mod trap;
@@ -12,6 +13,7 @@ mod writer;
 pub use self::object::{Listing, Object, TrapSite};
 pub use crate::target::{catch, trap_code, trap_reason};
 pub use clock::{start_clock, time_spent};
+pub use compile::{Compiled, Listings, compile};
 pub use cranelift_module::FuncId;
 pub use inline::inline;
 pub use writer::{ObjectWriter, libcall_symbol};
@@ -87,6 +89,7 @@ impl Codegen {
     }
 
     /// `fn(input: *const u8, output: *mut u8, index: i64)`, which the guest calls for each case.
+    /// A function may take its own address as a fourth parameter.
     pub fn case_signature(&self) -> Signature {
         self.signature(&[types::I64; 3], &[])
     }

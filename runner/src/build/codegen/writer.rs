@@ -1,41 +1,15 @@
-//! Compiles functions into one object. A function that fails spoils no other.
+//! Gathers functions into one object. A function that fails spoils no other.
 
-use super::clock::timed;
-use super::trap::{is_explicit, trap_instruction};
-use super::{Codegen, Listing, Object, TrapSite, catch, trap_reason};
-use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, FuncRef, Function, LibCall, Signature};
-use cranelift_codegen::{CodegenError, Context, FinalizedMachReloc, FinalizedRelocTarget};
-use cranelift_module::{FuncId, Linkage, Module, ModuleReloc};
+use super::trap::trap_instruction;
+use super::{Codegen, Compiled, Listing, Listings, Object, TrapSite, compile};
+use cranelift_codegen::ir::{FuncRef, Function, LibCall, Signature};
+use cranelift_module::{FuncId, Linkage, Module, ModuleRelocTarget};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use object::{Object as _, ObjectSection};
-use std::cell::Cell;
 use std::sync::Arc;
-
-/// The relocations of static code, which are those that the guest's linker applies.
-const RELOCATIONS: [Reloc; 12] = [
-    Reloc::Abs8,
-    Reloc::X86PCRel4,
-    Reloc::X86CallPCRel4,
-    Reloc::X86CallPLTRel4,
-    Reloc::Arm64Call,
-    Reloc::Aarch64AdrPrelPgHi21,
-    Reloc::Aarch64AddAbsLo12Nc,
-    Reloc::RiscvCallPlt,
-    Reloc::RiscvPCRelHi20,
-    Reloc::RiscvPCRelLo12I,
-    Reloc::S390xPCRel32Dbl,
-    Reloc::S390xPLTRel32Dbl,
-];
 
 /// Starts the names of the guest's own symbols, and of no function that an object declares.
 const GUEST_PREFIX: &str = "guest_";
-
-thread_local! {
-    /// Kept between functions for its allocations.
-    static CONTEXT: Cell<Option<Box<Context>>> = const { Cell::new(None) };
-}
 
 /// The symbol by which an object refers to a library call.
 pub fn libcall_symbol(call: LibCall) -> String {
@@ -47,12 +21,14 @@ pub struct ObjectWriter {
     module: ObjectModule,
     /// By `FuncId`: the trap sites of each function that compiled, counted from its own start.
     traps: Vec<Option<Vec<TrapSite>>>,
-    listings: Option<Vec<Listing>>,
+    functions_checked: u64,
+    wanted: Listings,
+    listings: Vec<Listing>,
     optimised: Option<Function>,
 }
 
 impl ObjectWriter {
-    pub fn new(codegen: &Codegen, name: &str) -> Self {
+    pub fn new(codegen: &Codegen, name: &str, listings: Listings) -> Self {
         let builder =
             ObjectBuilder::new(codegen.isa.clone(), symbol_name(name), Box::new(libcall_symbol))
                 .expect("every target is an ELF target");
@@ -60,14 +36,11 @@ impl ObjectWriter {
             name: name.into(),
             module: ObjectModule::new(builder),
             traps: Vec::new(),
-            listings: None,
+            functions_checked: 0,
+            wanted: listings,
+            listings: Vec::new(),
             optimised: None,
         }
-    }
-
-    /// Keeps the text of the functions that are defined from now on.
-    pub fn keep_listings(&mut self) {
-        self.listings.get_or_insert_default();
     }
 
     /// A new function, local to this object. A name that is taken gets a suffix.
@@ -102,78 +75,36 @@ impl ObjectWriter {
     }
 
     /// Compiles a function, and gives it back as the optimiser left it, or Cranelift's complaint.
-    pub fn define(&mut self, id: FuncId, function: Function) -> Result<&Function, Arc<str>> {
-        if let Some(listings) = &mut self.listings {
+    pub fn define(&mut self, id: FuncId, mut function: Function) -> Result<&Function, Arc<str>> {
+        self.place(id, &compile(self.module.isa(), &mut function, self.wanted))?;
+        self.functions_checked += 1;
+        Ok(self.optimised.insert(function))
+    }
+
+    /// Defines a function with code that was compiled, and counted, elsewhere.
+    pub fn place(&mut self, id: FuncId, compiled: &Compiled) -> Result<(), Arc<str>> {
+        if let Some(listing) = &compiled.listing {
             let name = self.module.declarations().get_function_decl(id).linkage_name(id).into();
-            // A function that the verifier would refuse may be too broken to print.
-            let clif = catch(|| Ok(function.to_string())).unwrap_or_default();
-            listings.push(Listing { name, clif, ..Listing::default() });
+            self.listings.push(Listing { name, ..listing.clone() });
         }
-        let mut context = CONTEXT.take().unwrap_or_else(|| Box::new(Context::new()));
-        context.func = function;
-        context.set_disasm(self.listings.is_some());
-        catch(|| self.compile(id, &mut context))?;
-        let optimised = std::mem::replace(&mut context.func, Function::new());
-        context.clear();
-        CONTEXT.set(Some(context));
-        Ok(self.optimised.insert(optimised))
-    }
-
-    fn compile(&mut self, id: FuncId, context: &mut Context) -> Result<(), String> {
-        let isa = self.module.isa();
-        let compile = || {
-            context
-                .compile(isa, &mut ControlPlane::default())
-                .map(drop)
-                .map_err(|error| error.inner)
-        };
-        timed(compile).map_err(|error| match error {
-            CodegenError::Verifier(errors) => format!("the verifier refuses it:\n{errors}"),
-            other => other.to_string(),
-        })?;
-        let compiled = context.compiled_code().expect("it has just compiled");
-        let (buffer, code) = (&compiled.buffer, compiled.buffer.data());
-        let relocations = buffer.relocs().iter().map(|reloc| {
-            self.check_linkable(reloc, &context.func)?;
-            Ok(ModuleReloc::from_mach_reloc(reloc, &context.func, id))
-        });
-        let relocations = relocations.collect::<Result<Vec<_>, String>>()?;
-        let traps = buffer.traps().iter().map(|trap| TrapSite {
-            offset: trap.offset,
-            reason: trap_reason(trap.code),
-            explicit: is_explicit(isa, code, trap.offset as usize),
-        });
-        let traps = traps.collect();
-        self.module
-            .define_function_bytes(id, buffer.alignment.into(), code, &relocations)
-            .map_err(|error| error.to_string())?;
-        self.traps[id.as_u32() as usize] = Some(traps);
-        if let Some(listing) = self.listings.as_mut().and_then(|listings| listings.last_mut()) {
-            listing.optimised = context.func.to_string();
-            listing.asm = compiled.vcode.clone().unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    /// Refuses here, for one function, what would otherwise fail the link of all.
-    fn check_linkable(&self, reloc: &FinalizedMachReloc, of: &Function) -> Result<(), String> {
-        if !RELOCATIONS.contains(&reloc.kind) {
-            return Err(format!("a static guest has no relocation {:?}", reloc.kind));
-        }
-        let FinalizedRelocTarget::ExternalName(name) = &reloc.target else { return Ok(()) };
-        let linkable = match name {
-            ExternalName::User(name) => {
-                let name = &of.params.user_named_funcs()[*name];
-                name.namespace == 0 && (name.index as usize) < self.traps.len()
+        let code = compiled.code.as_ref().map_err(Arc::clone)?;
+        let mut relocations = code.relocations.clone();
+        for relocation in &mut relocations {
+            match &mut relocation.name {
+                ModuleRelocTarget::FunctionOffset(itself, _) => *itself = id,
+                &mut ModuleRelocTarget::User { namespace, index }
+                    if namespace != 0 || index as usize >= self.traps.len() =>
+                {
+                    return Err(format!("the guest has no u{namespace}:{index}").into());
+                }
+                _ => {}
             }
-            ExternalName::LibCall(LibCall::ElfTlsGetAddr | LibCall::ElfTlsGetOffset) => false,
-            ExternalName::LibCall(_) => true,
-            ExternalName::TestCase(_) | ExternalName::KnownSymbol(_) => false,
-        };
-        match linkable {
-            true => Ok(()),
-            false => Err(format!("the guest has no {}", name.display(Some(&of.params)))),
         }
+        self.module
+            .define_function_bytes(id, code.alignment, &code.bytes, &relocations)
+            .map_err(|error| error.to_string())?;
+        self.traps[id.as_u32() as usize] = Some(code.traps.clone());
+        Ok(())
     }
 
     /// A function that failed, or was never defined, becomes an illegal instruction that is in no
@@ -210,8 +141,8 @@ impl ObjectWriter {
             bytes,
             traps,
             functions,
-            functions_checked: self.traps.iter().flatten().count() as u64,
-            listings: self.listings.unwrap_or_default(),
+            functions_checked: self.functions_checked,
+            listings: self.listings,
         }
     }
 }

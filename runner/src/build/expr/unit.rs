@@ -1,7 +1,7 @@
 //! One object in the making: a program's case functions, and all that they call.
 
 use crate::build::Tamper;
-use crate::build::codegen::{self, Codegen, Object, ObjectWriter};
+use crate::build::codegen::{self, Codegen, Listings, Object, ObjectWriter};
 use crate::build::lower::{self, Functions, Lowering, Overflow};
 use crate::lang::Program;
 use crate::target::Isa;
@@ -17,8 +17,7 @@ pub struct Recipe<'a> {
     pub isa: Isa,
     pub codegen: &'a Codegen,
     pub tamper: &'a dyn Tamper,
-    /// Whether to keep the text of the IR and of the machine code.
-    pub listings: bool,
+    pub listings: Listings,
 }
 
 pub(super) struct Unit<'a> {
@@ -31,13 +30,9 @@ pub(super) struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn new(recipe: &'a Recipe<'a>) -> Self {
-        let mut writer = ObjectWriter::new(recipe.codegen, recipe.name);
-        if recipe.listings {
-            writer.keep_listings();
-        }
         Self {
             recipe,
-            writer,
+            writer: ObjectWriter::new(recipe.codegen, recipe.name, recipe.listings),
             functions: Functions::new(recipe.codegen, recipe.program.clone()),
             callees: BTreeMap::new(),
         }

@@ -9,7 +9,7 @@ use super::emit::{Emit, define};
 use super::layout::{CALL_WORDS, Column, FRAME, OUTPUT, STATE, Slot};
 use super::stubs::{self, Machine};
 use super::wire::{self, HEADER_BYTES, WORD};
-use crate::build::codegen::{Codegen, FuncId, Object, ObjectWriter};
+use crate::build::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
 use crate::target::Isa;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
@@ -54,7 +54,7 @@ impl Driver {
 
     fn compile(isa: Isa) -> Self {
         let codegen = Codegen::base(isa);
-        let mut writer = ObjectWriter::new(&codegen, "driver");
+        let mut writer = ObjectWriter::new(&codegen, "driver", Listings::Omit);
         let taking = |words: usize| codegen.signature(&vec![I64; words], &[]);
         let functions = Functions {
             boot: writer.declare("boot", &taking(0)),

@@ -5,7 +5,7 @@
 
 use super::emit::{Emit, define};
 use super::fma::fma;
-use crate::build::codegen::{Codegen, Object, ObjectWriter, libcall_symbol};
+use crate::build::codegen::{Codegen, Listings, Object, ObjectWriter, libcall_symbol};
 use crate::target::Isa;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I8, I8X16, I32, I64};
@@ -49,7 +49,7 @@ pub fn object(isa: Isa, symbol: &str) -> Option<&'static Object> {
     Some(OBJECTS[isa as usize][place].get_or_init(|| {
         let codegen = Codegen::base(isa);
         let signature = call.signature(codegen.isa().default_call_conv(), I64);
-        let mut writer = ObjectWriter::new(&codegen, symbol);
+        let mut writer = ObjectWriter::new(&codegen, symbol, Listings::Omit);
         let id = writer.declare(symbol, &signature);
         define(&codegen, &mut writer, id, &signature, |e, params| Some(body(e, params)));
         writer.finish()

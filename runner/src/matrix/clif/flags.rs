@@ -1,5 +1,6 @@
 //! Which of a file's `target` lines a chosen target takes, and what each then compiles with.
 
+use crate::build::clif::Callers;
 use crate::build::codegen::Codegen;
 use crate::load::clif::{Header, TargetLine};
 use crate::matrix::{Run, cranelift_site};
@@ -16,8 +17,9 @@ pub enum UnnamedTargets {
 }
 
 /// A compiler's settings, and a CPU that can run what it emits.
-pub(super) struct Setup {
+pub(super) struct Setup<'batch> {
     pub codegen: Codegen,
+    pub callers: Callers<'batch>,
     pub launcher: Result<Arc<Launcher>, Arc<Skip>>,
     /// Its level and features, for the names of kept files.
     pub name: String,
@@ -32,13 +34,13 @@ pub(super) struct Way {
 }
 
 /// The setups of one target. Flags that are spelt differently and mean the same share one.
-pub(super) struct Setups<'a> {
+pub(super) struct Setups<'a, 'batch> {
     run: &'a Run<'a>,
     /// For a bare ISA, the target without flags of its own.
     target: Target,
     /// The features of a level or of a user's file, which no line may go beyond.
     ceiling: Option<Vec<&'static str>>,
-    pub all: Vec<Setup>,
+    pub all: Vec<Setup<'batch>>,
     by_flags: FxHashMap<(Vec<Flag>, Opt, bool), usize>,
     by_effect: FxHashMap<String, usize>,
 }
@@ -48,7 +50,7 @@ fn features(codegen: &Codegen) -> Vec<&'static str> {
     on.map(|flag| flag.name).filter(|name| name.starts_with("has_")).collect()
 }
 
-impl<'a> Setups<'a> {
+impl<'a> Setups<'a, '_> {
     pub fn new(run: &'a Run<'a>, target: &Target) -> Result<Self> {
         let is_base = |base: &Target| base.level == target.level && base.flags == target.flags;
         let bare = target.level == target.isa.to_string()
@@ -165,7 +167,7 @@ impl<'a> Setups<'a> {
                 .features
                 .iter()
                 .fold(opt.to_string(), |name, flag| format!("{name} {}", flag.name));
-            self.all.push(Setup { codegen, launcher, name, site });
+            self.all.push(Setup { codegen, callers: Callers::default(), launcher, name, site });
         }
         self.by_flags.insert(key, place);
         Ok(place)

@@ -1,7 +1,8 @@
 //! A batch of `.clif` tests: run them on every target, ask the interpreter, and hand over the tables.
 
 mod flags;
-mod target;
+mod guest;
+mod orders;
 
 pub use flags::UnnamedTargets;
 
@@ -12,7 +13,10 @@ use crate::load::{Body, Set, Test};
 use crate::model::{
     Cell, Claim, Column, Expected, Label, Outcome, Panel, Result, Rows, Skip, SkipReason, Table,
 };
+use guest::Guest;
+use orders::Orders;
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub(super) fn run(run: &Run, number: usize, tests: &[(usize, Clif)]) -> Result<()> {
@@ -26,20 +30,40 @@ pub(super) fn run(run: &Run, number: usize, tests: &[(usize, Clif)]) -> Result<(
             Clif::Idle(skip) => idle(run, *place, skip),
         }
     }
-    let by_target =
-        run.workers.jobs(&run.targets(), |target| target::run(run, number, target, &subjects))?;
-    let mut by_target: Vec<_> = by_target.into_iter().map(Vec::into_iter).collect();
-    let columns = |_| by_target.iter_mut().filter_map(Iterator::next).flatten().collect();
-    let columns: Vec<Vec<Column>> = subjects.iter().map(columns).collect();
-    (places, subjects, columns).into_par_iter().for_each(|(place, subject, columns)| match subject
-        .test
-        .cases
-        .is_empty()
-    {
-        true => judge_compilation(run, place, subject.test, columns),
-        false => judge_cases(run, place, subject.test, columns),
+    let columns = columns(run, number, &subjects)?;
+    (places, subjects, columns).into_par_iter().for_each(|(place, subject, columns)| {
+        let judge = if subject.test.cases.is_empty() { judge_compilation } else { judge_cases };
+        judge(run, place, subject.test, columns);
     });
     Ok(())
+}
+
+/// Builds and runs the guests of all targets, and gives the columns of each subject.
+fn columns(run: &Run, batch: usize, subjects: &[Subject]) -> Result<Vec<Vec<Column>>> {
+    let planned = run.workers.jobs(&run.targets(), |&target| Orders::new(run, target, subjects))?;
+    let (targets, mut by_target): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
+    let mut guests = Vec::new();
+    for (target, of) in targets.iter().enumerate() {
+        guests.extend(of.guests.iter().enumerate().map(|(number, orders)| {
+            (target, Guest { run, subjects, of, orders, name: format!("{batch}.{number}") })
+        }));
+    }
+    // The last to start should be quick, since the other cores have nothing to do beside it.
+    guests.sort_by_cached_key(|(_, guest)| Reverse(guest.tests()));
+    let filled = run.workers.jobs(&guests, |(_, guest)| guest.fill())?;
+    for (&(target, _), filled) in guests.iter().zip(filled) {
+        for (slot, cells) in filled {
+            by_target[target][slot.subject][slot.column].cells = cells;
+        }
+    }
+    run.checked(
+        targets.iter().flat_map(|of| &of.setups).map(|setup| setup.callers.checked()).sum(),
+    );
+    let join = |mut all: Vec<Vec<Column>>, more: Vec<Vec<Column>>| {
+        all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+        all
+    };
+    Ok(by_target.into_iter().reduce(join).expect("a run has a target"))
 }
 
 /// One note about all the run lines that name another function than the one they call.

@@ -1,0 +1,100 @@
+//! What a batch of `.clif` tests needs on one target: an object for each set of flags, and guests
+//! for each CPU model. A test that may write anywhere has a guest to itself.
+
+use super::flags::{Setup, Setups};
+use crate::build::clif::Subject;
+use crate::matrix::Run;
+use crate::model::{Cell, Column, Host, Result};
+use crate::target::{Launcher, Target};
+use std::sync::Arc;
+
+/// The tests in one object: few enough to keep every core busy.
+const UNIT_TESTS: usize = 256;
+
+/// A native guest starts in a twentieth of the time that so many tests take to compile, so it runs
+/// while the next is compiled. An emulator is too slow to start for that.
+const NATIVE_GUEST_TESTS: usize = 768;
+
+/// A test by its place in the batch, and one of its columns.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub subject: usize,
+    pub column: usize,
+}
+
+/// Some tests, to be compiled into one object.
+pub(super) struct Order {
+    /// A place in [`Orders::setups`].
+    pub setup: usize,
+    pub slots: Vec<Slot>,
+}
+
+pub(super) struct Orders<'a> {
+    pub target: &'a Target,
+    pub setups: Vec<Setup<'a>>,
+    /// The objects of each guest.
+    pub guests: Vec<Vec<Order>>,
+}
+
+impl<'a> Orders<'a> {
+    /// Also gives the columns of each subject. Those that are ordered have no cells yet.
+    pub fn new(
+        run: &Run,
+        target: &'a Target,
+        subjects: &[Subject<'a>],
+    ) -> Result<(Self, Vec<Vec<Column>>)> {
+        let mut setups = Setups::new(run, target)?;
+        let mut columns = Vec::with_capacity(subjects.len());
+        let (mut shared, mut alone): (Vec<Vec<Slot>>, _) = (Vec::new(), Vec::new());
+        let same_file =
+            |a: &Subject, b: &Subject| Arc::ptr_eq(&a.test.module.header, &b.test.module.header);
+        for file in subjects.chunk_by(same_file) {
+            let ways = setups.ways(&file[0].test.module.header)?;
+            shared.resize(setups.all.len(), Vec::new());
+            for subject in file {
+                let mut own = Vec::with_capacity(ways.len());
+                for way in &ways {
+                    let slot = Slot { subject: columns.len(), column: own.len() };
+                    let mut cells = Vec::new();
+                    match &way.setup {
+                        &Ok(setup) if subject.habits.wild => {
+                            alone.push(vec![Order { setup, slots: vec![slot] }])
+                        }
+                        &Ok(setup) => shared[setup].push(slot),
+                        Err(skip) => {
+                            cells.resize(subject.test.cases.len(), Cell::Skipped(skip.clone()))
+                        }
+                    }
+                    own.push(Column { variant: way.variant.clone(), cells });
+                }
+                columns.push(own);
+            }
+        }
+
+        let mut orders = Self { target, setups: setups.all, guests: Vec::new() };
+        for (setup, slots) in shared.iter().enumerate() {
+            for slots in slots.chunks(UNIT_TESTS) {
+                orders.add(Order { setup, slots: slots.to_vec() });
+            }
+        }
+        orders.guests.extend(alone);
+        Ok((orders, columns))
+    }
+
+    pub fn launcher(&self, order: &Order) -> &Arc<Launcher> {
+        self.setups[order.setup].launcher.as_ref().expect("only setups that can run are ordered")
+    }
+
+    fn add(&mut self, order: Order) {
+        let launcher = self.launcher(&order);
+        let has_room = |guest: &Vec<Order>| {
+            let tests: usize = guest.iter().chain([&order]).map(|order| order.slots.len()).sum();
+            self.launcher(&guest[0]) == launcher
+                && (launcher.host != Host::Native || tests <= NATIVE_GUEST_TESTS)
+        };
+        match self.guests.iter().position(has_room) {
+            Some(guest) => self.guests[guest].push(order),
+            None => self.guests.push(vec![order]),
+        }
+    }
+}
