@@ -6,5 +6,11 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    runner::cli::main()
+    let status = runner::cli::main();
+    if cfg!(not(feature = "system-allocator")) {
+        // All output has been flushed, and mimalloc's exit handler would only spend a millisecond
+        // on handing pages back. A memory checker needs its own handler to run.
+        signal_hook::low_level::exit(status.into());
+    }
+    status.into()
 }

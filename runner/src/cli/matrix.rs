@@ -74,9 +74,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let monitor =
         Monitor::new(arguments.limits.bounds(default_budget(&sets, &settings.selection)?))?;
     let verdict = matrix::run(&sets, &settings, &monitor, Feedback::Progress)?;
-    // The process is about to end, and freeing thousands of functions takes milliseconds.
-    std::mem::forget(sets);
-    arguments.output.deliver(&verdict, Default::default())
+    let status = arguments.output.deliver(&verdict, Default::default());
+    // The process is about to end, and freeing thousands of tests takes milliseconds.
+    std::mem::forget((sets, verdict));
+    status
 }
 
 fn default_budget(sets: &[Set], selection: &Selection) -> Result<Option<Duration>> {

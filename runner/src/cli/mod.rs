@@ -23,7 +23,6 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -82,7 +81,8 @@ fn definition() -> clap::Command {
     Arguments::command().version(&*version.leak())
 }
 
-pub fn main() -> ExitCode {
+/// Gives the exit status.
+pub fn main() -> u8 {
     let started = Instant::now();
     let matches = definition().get_matches();
     let Arguments { command, jobs, timings } =
@@ -100,11 +100,11 @@ pub fn main() -> ExitCode {
     if timings {
         print_timings(started);
     }
-    ExitCode::from(match result {
+    match result {
         Ok(Status::Pass) => 0,
         Ok(Status::Fail) => 1,
         Ok(Status::NoVerdict) | Err(_) => 2,
-    })
+    }
 }
 
 fn print_timings(started: Instant) {

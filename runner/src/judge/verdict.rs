@@ -9,11 +9,15 @@ use crate::model::{
     SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
     Verdict,
 };
+use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 use std::sync::PoisonError;
 use std::time::Duration;
 use strum::VariantArray;
+
+/// The fewest tests whose results are worth handing to another core.
+const TESTS_PER_TASK: usize = 256;
 
 /// What the user asks of a run, beyond that its cases agree.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +36,7 @@ pub struct Context<'a> {
     pub tools: Vec<Tool>,
     pub processes: &'a dyn Fn(&str) -> u64,
     pub stops: Vec<Stop>,
-    pub rerun: &'a dyn Fn(&TestInfo) -> String,
+    pub rerun: &'a (dyn Fn(&TestInfo) -> String + Sync),
     pub not_checked: Vec<String>,
     pub notes: Vec<String>,
     pub functions_checked: u64,
@@ -91,7 +95,8 @@ impl Judge {
             ),
             tools,
             tests: tallies
-                .into_iter()
+                .into_par_iter()
+                .with_min_len(TESTS_PER_TASK)
                 .map(|tally| test_result(tally, scope, context.rerun))
                 .collect(),
             stops: context.stops,

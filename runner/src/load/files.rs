@@ -47,7 +47,7 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn find_all(paths: &[PathBuf]) -> Result<Vec<Found>> {
-    let mut found = match paths {
+    let found = match paths {
         [] if Path::new(DEFAULT_FOLDER).is_dir() => walk(Path::new(DEFAULT_FOLDER))?,
         [] => built_in(&LIBRARY),
         _ => {
@@ -55,12 +55,17 @@ fn find_all(paths: &[PathBuf]) -> Result<Vec<Found>> {
             each.into_iter().flatten().collect()
         }
     };
-    let mut seen = FxHashSet::default();
-    found.retain(|file| {
+    let real = |file: &Found| {
         let real = file.built_in.is_none().then(|| file.path.canonicalize().ok()).flatten();
-        seen.insert(real.unwrap_or_else(|| file.path.clone()))
-    });
-    Ok(found)
+        real.unwrap_or_else(|| file.path.clone()).into_os_string()
+    };
+    let (reals, mut seen): (Vec<_>, _) =
+        (found.par_iter().map(real).collect(), FxHashSet::default());
+    Ok(found
+        .into_iter()
+        .zip(reals)
+        .filter_map(|(file, real)| seen.insert(real).then_some(file))
+        .collect())
 }
 
 /// Sets of the library by name, whatever files the working folder has.

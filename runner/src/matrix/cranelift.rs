@@ -3,6 +3,7 @@
 
 use super::expr::{Claims, Harvest, Prepared};
 use super::sweep::{self, Swept};
+use super::workers::in_turn;
 use super::{Run, cranelift_site};
 use crate::build::codegen::{Codegen, FuncId, Listings, Object};
 use crate::build::expr::sweep::{Answer, Sweep};
@@ -11,7 +12,6 @@ use crate::build::guest::{self, Entry};
 use crate::lang::{Type, Value};
 use crate::model::{Arm, Cell, Column, Flag, Opt, Outcome, Proof, Result, Site, Skip, Variant};
 use crate::target::{Launcher, Target};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map;
 use std::sync::Arc;
@@ -62,7 +62,7 @@ pub(super) fn run(
     }
     for (number, (launcher, orders)) in guests.iter().enumerate() {
         let (objects, built): (Vec<_>, Vec<_>) =
-            orders.par_iter().with_max_len(1).map(|order| order.build(run, target)).unzip();
+            in_turn(orders, |order| order.build(run, target)).into_iter().unzip();
         run.checked(objects.iter().map(|object| object.functions_checked).sum());
         let entries: Vec<_> = (0..orders.len())
             .flat_map(|object| orders[object].entries(object, &built[object]))
@@ -231,6 +231,7 @@ impl Order<'_> {
                     Some(Entry {
                         object,
                         function,
+                        callee: None,
                         cases,
                         input: part.input.clone(),
                         stride: part.stride,

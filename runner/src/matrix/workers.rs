@@ -7,6 +7,21 @@ use crate::model::Result;
 use crate::process::{Permits, spare_thread};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+/// Maps `items` on rayon's pool, behind all that other threads have asked for.
+///
+/// With a parallel iterator, a thread of the pool that waits for half of one guest takes up the
+/// next guest meanwhile. The first then ends no sooner than the second, and both link at once.
+pub(super) fn in_turn<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let mut results = Vec::from_iter(items.iter().map(|_| None));
+    rayon::in_place_scope(|scope| {
+        for (item, result) in items.iter().zip(&mut results) {
+            let work = &work;
+            scope.spawn(move |_| *result = Some(work(item)));
+        }
+    });
+    results.into_iter().map(|result| result.expect("the scope waits for all")).collect()
+}
+
 pub struct Workers {
     jobs: usize,
     permits: Permits,

@@ -202,6 +202,7 @@ mod tests {
         let entry = |cases| Entry {
             object: 0,
             function,
+            callee: None,
             cases,
             input: [].into(),
             stride: 0,

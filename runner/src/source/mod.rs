@@ -7,5 +7,5 @@ mod outline;
 mod text;
 pub mod yaml;
 
-pub use diagnostics::Diagnostics;
+pub use diagnostics::{Diagnostics, MAX_DIAGNOSTICS};
 pub use text::{MAX_FILE_BYTES, Source};

@@ -21,7 +21,10 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|file| {
+                bytes.reserve(MAX_FILE_BYTES.min(file.metadata()?.len() as usize) + 1);
+                file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)
+            })
             .map_err(|cause| Error::io(format_args!("read {}", path.display()), cause))?;
         if bytes.len() > MAX_FILE_BYTES {
             let (path, limit) = (path.display(), MAX_FILE_BYTES >> 20);
@@ -29,7 +32,8 @@ impl Source {
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(path, text);
-        match source.text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER) {
+        let garbled = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten();
+        match source.text.find('\0').into_iter().chain(garbled).min() {
             Some(at) => Err(source.error(at..at, "this is not UTF-8 text: save the file as UTF-8")),
             None => Ok(source),
         }
@@ -52,6 +56,16 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Counts the one after the last line end, even if it is empty.
+    pub fn line_count(&self) -> u32 {
+        self.line_starts.len() as u32
+    }
+
+    /// Each line, without its end.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        (1..=self.line_count()).map(|line| &self.text[self.line_span(line)])
     }
 
     /// The line that holds a byte, counted from 1.

@@ -77,7 +77,15 @@ impl Bench {
         let function = self.define(text);
         let (cases, stride, input) =
             (rows.len() as u32, rows[0].len() as u32, rows.concat().into());
-        self.entries.push(Entry { object: 0, function, cases, input, stride, output_bytes });
+        self.entries.push(Entry {
+            object: 0,
+            function,
+            callee: None,
+            cases,
+            input,
+            stride,
+            output_bytes,
+        });
         self
     }
 

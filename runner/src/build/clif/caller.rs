@@ -3,7 +3,7 @@
 //! copied into each object that needs it.
 //!
 //! ```text
-//! input  = callee's distance from the caller, bytes of stack to clear, a slot for each argument
+//! input  = a slot with the bytes of stack to clear, a slot for each argument
 //! output = a slot for each result
 //! ```
 //!
@@ -42,7 +42,7 @@ impl<'a> Callers<'a> {
         recipe: &Recipe,
         writer: &mut ObjectWriter,
     ) -> Result<FuncId, Arc<str>> {
-        let own = recipe.codegen.signature(&[I64; 4], &[]);
+        let own = recipe.codegen.case_signature();
         let id = writer.declare("caller", &own);
         let room = self.all().entry(shape).or_default().clone();
         let compiled = room.get_or_init(|| {
@@ -84,8 +84,7 @@ impl<'a> Shape<'a> {
         let mut function = Function::with_name_signature(Default::default(), own);
         let called = function.import_signature(self.signature.clone());
         let block = function.dfg.make_block();
-        let [input, output, _, itself] =
-            [(); 4].map(|()| function.dfg.append_block_param(block, I64));
+        let [input, output, callee] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
         let mut at = FuncCursor::new(&mut function);
         at.insert_block(block);
 
@@ -96,8 +95,6 @@ impl<'a> Shape<'a> {
             let zero = at.ins().iconst(I64, 0);
             at.ins().set_pinned_reg(zero);
         }
-        let distance = at.ins().load(I64, flags(I64), input, 0);
-        let callee = at.ins().iadd(itself, distance);
         let load = |(slot, ty): (usize, Type)| {
             at.ins().load(ty, flags(ty), input, ((slot + 1) * SLOT) as i32)
         };
@@ -124,7 +121,7 @@ fn flags(ty: Type) -> MemFlagsData {
 /// Zeroes the words below the stack pointer. Signals are handled on another stack.
 fn clear_stack(at: &mut FuncCursor, input: Value) {
     let top = at.ins().get_stack_pointer(I64);
-    let bytes = at.ins().load(I64, flags(I64), input, WORD as i32);
+    let bytes = at.ins().load(I64, flags(I64), input, 0);
     let bottom = at.ins().isub(top, bytes);
     let [body, after] = [(); 2].map(|()| at.func.dfg.make_block());
     let address = at.func.dfg.append_block_param(body, I64);
@@ -149,22 +146,18 @@ pub(super) fn output_bytes(signature: &Signature) -> usize {
 pub(super) fn input(
     cases: &[Case],
     signature: &Signature,
-    distance: i64,
     habits: Habits,
     order: Endianness,
 ) -> Arc<[u8]> {
-    let mut bytes = vec![0; cases.len() * stride(signature)];
-    for (case, record) in cases.iter().zip(bytes.chunks_exact_mut(stride(signature))) {
+    let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, cases.len() * stride(signature)).collect();
+    let records = Arc::make_mut(&mut bytes).chunks_exact_mut(stride(signature));
+    let cleared = match order {
+        Endianness::Big => habits.cleared_bytes.to_be_bytes(),
+        Endianness::Little => habits.cleared_bytes.to_le_bytes(),
+    };
+    for (case, record) in cases.iter().zip(records) {
         let (head, slots) = record.split_at_mut(SLOT);
-        for (word, room) in
-            [distance as u64, habits.cleared_bytes].into_iter().zip(head.chunks_exact_mut(WORD))
-        {
-            room.copy_from_slice(&if order == Endianness::Big {
-                word.to_be_bytes()
-            } else {
-                word.to_le_bytes()
-            });
-        }
+        head[..WORD].copy_from_slice(&cleared);
         for (value, slot) in case.arguments.iter().zip(slots.chunks_exact_mut(SLOT)) {
             match order {
                 _ if value.is_vector() => value.write_to_slice_ne(slot),
@@ -173,7 +166,7 @@ pub(super) fn input(
             }
         }
     }
-    bytes.into()
+    bytes
 }
 
 /// The results in an output, as the judge compares them.

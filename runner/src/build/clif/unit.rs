@@ -50,21 +50,14 @@ pub struct Callable {
 
 impl Callable {
     /// Runs some of a subject's cases. `place` is that of the unit's object in the guest.
-    pub fn entry(
-        self,
-        place: usize,
-        object: &Object,
-        subject: Subject,
-        cases: Range<usize>,
-    ) -> Entry {
-        let offset = |id| i64::from(object.offset(id).expect("it compiled"));
+    pub fn entry(self, place: usize, subject: Subject, cases: Range<usize>) -> Entry {
         let (signature, cases) = (&subject.test.function().signature, &subject.test.cases[cases]);
-        let distance = offset(self.function) - offset(self.caller);
         Entry {
             object: place,
             function: self.caller,
+            callee: Some(self.function),
             cases: cases.len() as u32,
-            input: caller::input(cases, signature, distance, subject.habits, self.isa.endianness()),
+            input: caller::input(cases, signature, subject.habits, self.isa.endianness()),
             stride: caller::stride(signature) as u32,
             output_bytes: caller::output_bytes(signature) as u32,
         }

@@ -89,7 +89,6 @@ impl Codegen {
     }
 
     /// `fn(input: *const u8, output: *mut u8, index: i64)`, which the guest calls for each case.
-    /// A function may take its own address as a fourth parameter.
     pub fn case_signature(&self) -> Signature {
         self.signature(&[types::I64; 3], &[])
     }

@@ -130,6 +130,7 @@ impl Sweep {
         Some(Entry {
             object,
             function,
+            callee: None,
             cases: stretches.len() as u32,
             input: input.into(),
             stride: stride as u32,

@@ -138,8 +138,8 @@ impl Source {
         set(e, Slot::Entry, entry);
         set(e, Slot::Index, index);
 
-        let [function, input, stride, output] =
-            [Column::Function, Column::Input, Column::Stride, Column::Output]
+        let [function, callee, input, stride, output] =
+            [Column::Function, Column::Callee, Column::Input, Column::Stride, Column::Output]
                 .map(|column| load(e, entry, column as usize));
         let end = e.word(OUTPUT.end);
         e.each((output, end), 2 * WORD, |e, at| {
@@ -149,8 +149,9 @@ impl Source {
         });
         let offset = e.ins().imul(index, stride);
         let input = e.ins().iadd(input, offset);
+        let argument = e.ins().select(callee, callee, index);
         set_constant(e, Slot::InCase, 1);
-        e.call(self.functions.enter, &[input, output, index, function]);
+        e.call(self.functions.enter, &[input, output, argument, function]);
     }
 
     fn returned(&self, e: &mut Emit, _: &[Value]) {

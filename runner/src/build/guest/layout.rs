@@ -82,6 +82,8 @@ pub const CALL_WORDS: usize = 5;
 #[derive(Clone, Copy, strum::EnumCount)]
 pub enum Column {
     Function,
+    /// 0 for none.
+    Callee,
     Cases,
     Input,
     Stride,

@@ -33,7 +33,7 @@ pub fn link(target: &Target, objects: &[Object], entries: &[Entry]) -> Result<Im
 
 fn link_for(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, String> {
     let driver = Driver::of(isa);
-    let mut linker = Linker::new(isa, objects);
+    let mut linker = Linker::new(isa, likely_size(objects, entries));
     let driver_start = linker.add(&driver.object)?;
     let starts = objects.iter().map(|object| linker.add(object)).collect::<Result<Vec<_>, _>>()?;
     let code = 0..linker.bytes.len();
@@ -50,9 +50,13 @@ fn link_for(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, St
 
     let address = |position: usize| base + position as u64;
     for (entry, input) in entries.iter().zip(inputs) {
-        let offset = objects.get(entry.object).and_then(|object| object.offset(entry.function));
-        let offset = offset.ok_or("an entry names a function that no object has")?;
-        let row = row(entry, address(starts[entry.object] + offset as usize), address(input))?;
+        let start_of = |function| {
+            let offset = objects.get(entry.object).and_then(|object| object.offset(function));
+            let offset = offset.ok_or("an entry names a function that no object has")?;
+            Ok::<_, String>(address(starts[entry.object] + offset as usize))
+        };
+        let callee = entry.callee.map_or(Ok(0), start_of)?;
+        let row = row(entry, start_of(entry.function)?, callee, address(input))?;
         linker.machine.append_words(&mut linker.bytes, &row);
     }
     linker.bytes.resize(data.end, 0);
@@ -74,7 +78,21 @@ fn link_for(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, St
     Ok(linker.finish(base, code, data, &state, shapes.collect()))
 }
 
-fn row(entry: &Entry, function: u64, input: u64) -> Result<[u64; Column::COUNT], String> {
+/// Room enough for most guests, so that a large one is not copied as it grows.
+fn likely_size(objects: &[Object], entries: &[Entry]) -> usize {
+    let code: usize = objects.iter().map(|object| object.bytes.len()).sum();
+    let each = |entry: &Entry| {
+        entry.input.len().min(PAGE as usize) + DATA_ALIGNMENT + Column::COUNT * WORD
+    };
+    code + entries.iter().map(each).sum::<usize>() + 3 * PAGE as usize
+}
+
+fn row(
+    entry: &Entry,
+    function: u64,
+    callee: u64,
+    input: u64,
+) -> Result<[u64; Column::COUNT], String> {
     if entry.output_bytes > MAX_OUTPUT_BYTES {
         return Err(format!("a case's result passes the limit of {} MiB", MAX_OUTPUT_BYTES >> 20));
     }
@@ -85,6 +103,7 @@ fn row(entry: &Entry, function: u64, input: u64) -> Result<[u64; Column::COUNT],
     let output = OUTPUT.end - rounded(DATA_ALIGNMENT);
     let mut row = [0; Column::COUNT];
     row[Column::Function as usize] = function;
+    row[Column::Callee as usize] = callee;
     row[Column::Cases as usize] = entry.cases.into();
     row[Column::Input as usize] = input;
     row[Column::Stride as usize] = entry.stride.into();
@@ -113,9 +132,9 @@ struct Linker {
 }
 
 impl Linker {
-    fn new(isa: Isa, objects: &[Object]) -> Self {
+    fn new(isa: Isa, capacity: usize) -> Self {
         let machine = Machine::of(isa);
-        let mut bytes = Vec::with_capacity(objects.iter().map(|object| object.bytes.len()).sum());
+        let mut bytes = Vec::with_capacity(capacity);
         bytes.resize(HEADER_BYTES, 0);
         let labels = machine.append_stubs(&mut bytes);
         let symbols = labels.into_iter().map(|(name, at)| (name.into(), at)).collect();

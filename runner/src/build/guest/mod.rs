@@ -30,6 +30,8 @@ pub struct Entry {
     /// The place of the function's object among those linked.
     pub object: usize,
     pub function: FuncId,
+    /// Another function of that object, whose address takes the place of `i`.
+    pub callee: Option<FuncId>,
     pub cases: u32,
     /// Read-only and aligned to 16 bytes in the guest. Entries that share an `Arc` share a copy.
     pub input: Arc<[u8]>,

@@ -8,7 +8,7 @@
 //! | --- | --- |
 //! | `guest_start` | moves to the driver's stack, and calls `Slot::Boot` |
 //! | `guest_syscall(number, a, b, c, d)` | a system call |
-//! | `guest_enter(input, output, index, function)` | calls `function` with the same four, on the case's own stack, then calls `Slot::Returned` on the driver's, trusting no register |
+//! | `guest_enter(input, output, index, function)` | runs a case on its own stack, then calls `Slot::Returned` on the driver's, trusting no register |
 //! | `guest_recover` | a signal handler: resets the floating-point unit, and calls `Slot::Faulted` |
 //! | `guest_Probestack` | where Cranelift has outline probes, whose convention CLIF cannot say |
 

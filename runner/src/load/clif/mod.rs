@@ -3,6 +3,7 @@
 //! A function is a test and each of its run lines a case. Whether a function is valid is not
 //! checked here: the verifier's complaint is an outcome.
 
+mod comments;
 mod directive;
 mod file;
 mod generated;
@@ -10,6 +11,7 @@ mod header;
 mod known;
 mod limits;
 mod module;
+mod parse;
 mod value;
 
 pub(super) use file::read;

@@ -6,8 +6,8 @@ use crate::build::codegen::Object;
 use crate::build::guest::Entry;
 use crate::matrix::Run;
 use crate::matrix::cranelift::execute;
+use crate::matrix::workers::in_turn;
 use crate::model::{Cell, Result};
-use rayon::prelude::*;
 
 pub(super) struct Guest<'a, 'batch> {
     pub run: &'a Run<'a>,
@@ -44,8 +44,7 @@ impl Guest<'_, '_> {
         if self.run.monitor.stopped(&self.of.target.name) {
             return Ok(self.slots().map(|at| (at, vec![Cell::NotRun; self.cases(at)])).collect());
         }
-        let units: Vec<Unit> =
-            self.orders.par_iter().with_max_len(1).map(|order| self.compile(order)).collect();
+        let units = in_turn(self.orders, |order| self.compile(order));
         let (mut objects, mut calls, mut filled) = (Vec::new(), Vec::new(), Vec::new());
         for (order, unit) in self.orders.iter().zip(units) {
             self.run.checked(unit.object.functions_checked);
@@ -85,7 +84,7 @@ impl Guest<'_, '_> {
     fn execute(&self, objects: &[Object], calls: &[Call]) -> Result<Vec<Vec<Cell>>> {
         let entry = |call: &Call, cases| {
             let subject = self.subjects[call.slot.subject];
-            call.callable.entry(call.object, &objects[call.object], subject, cases)
+            call.callable.entry(call.object, subject, cases)
         };
         let execute = |name: Option<&str>, entries: &[Entry]| {
             let launcher = self.of.launcher(&self.orders[0]);

@@ -1,0 +1,83 @@
+//! From the text below a file's header to its functions. A long file is parsed on every core.
+
+use super::file::{code_of, line};
+use super::limits::check_numbers;
+use super::{Header, Module, Place};
+use crate::load::reader::Reader;
+use crate::model::Location;
+use crate::source::Source;
+use crate::target::catch;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::CallConv;
+use cranelift_reader::{ParseOptions, parse_test};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// About half a millisecond of parsing.
+const PIECE_BYTES: usize = 16 << 10;
+
+/// Whole functions. Lines that are all comment are empty, since the parser is slow to pass over them.
+struct Piece {
+    text: String,
+    /// The file's lines before it.
+    skipped: u32,
+}
+
+/// Parses the functions, which follow the `skipped` lines of the header.
+pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Option<Module> {
+    let source = reader.source;
+    check_numbers(reader, source.lines().skip(skipped as usize))?;
+    let parsed: Vec<_> = pieces(source, skipped).par_iter().map(|it| it.parse(source)).collect();
+    let count = parsed.iter().flatten().map(Vec::len).sum();
+    let mut all = (Vec::with_capacity(count), Vec::with_capacity(count));
+    for piece in parsed {
+        match piece {
+            Ok(functions) => all.extend(functions),
+            Err((number, why)) => return reader.fail_at(line(source, number), why),
+        }
+    }
+    let (functions, places) = all;
+    Some(Module { places, ..Module::new(Arc::new(header), functions) })
+}
+
+/// Cuts only between a closing brace and a `function`, so that a mistake reads the same wherever
+/// the cuts fall, and no stray line passes for a piece's header.
+fn pieces(source: &Source, skipped: u32) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let (mut open, mut previous) = (Piece { text: String::new(), skipped }, "");
+    for (line, skipped) in source.lines().zip(0..).skip(skipped as usize) {
+        let code = line.trim_ascii_start();
+        if !code.is_empty() && !code.starts_with(';') {
+            if open.text.len() >= PIECE_BYTES
+                && code.starts_with("function ")
+                && code_of(previous) == "}"
+            {
+                pieces.push(std::mem::replace(&mut open, Piece { text: String::new(), skipped }));
+            }
+            open.text += code;
+            previous = code;
+        }
+        open.text.push('\n');
+    }
+    pieces.push(open);
+    pieces
+}
+
+impl Piece {
+    /// A mistake comes with the number of its line.
+    fn parse(&self, source: &Source) -> Result<Vec<(Function, Place)>, (u32, String)> {
+        let skipped = self.skipped;
+        // The C convention of every target, which is what clif-util gives a `test run` on Linux.
+        let options =
+            ParseOptions { default_calling_convention: CallConv::SystemV, ..Default::default() };
+        let file = catch(|| Ok(parse_test(&self.text, options)))
+            .map_err(|panic| (skipped + 1, format!("in this function or a later one, {panic}")))?
+            .map_err(|error| (error.location.line_number.max(1) as u32 + skipped, error.message))?;
+        let place = |details: cranelift_reader::Details| {
+            let line = details.location.line_number as u32 + skipped;
+            let start = Location { path: source.path().to_owned(), line };
+            Place { start, map: details.map, skipped }
+        };
+        Ok(file.functions.into_iter().map(|(f, details)| (f, place(details))).collect())
+    }
+}
