@@ -2,6 +2,9 @@
 //! and stores the results. One serves every function of a signature under one set of flags, and is
 //! copied into each object that needs it.
 //!
+//! It keeps `output` in a callee-saved register, so a function that spoils that register fails.
+//! Which register it is must not depend on other tests, so no two signatures share a caller.
+//!
 //! ```text
 //! input  = a slot with the bytes of stack to clear, a slot for each argument
 //! output = a slot for each result

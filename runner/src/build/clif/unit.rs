@@ -91,8 +91,7 @@ pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'
             ids.entry(place).or_insert_with(|| {
                 places.push(place);
                 let function = &module.functions[place];
-                writer
-                    .declare(function.name.to_string().trim_start_matches('%'), &function.signature)
+                writer.declare(&function.name, &function.signature)
             });
         }
         let failures: FxHashMap<usize, Cell> = (places.into_iter())

@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{FuncRef, Function, LibCall, Signature};
 use cranelift_module::{FuncId, Linkage, Module, ModuleRelocTarget};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use object::{Object as _, ObjectSection};
+use std::fmt::Display;
 use std::sync::Arc;
 
 /// Starts the names of the guest's own symbols, and of no function that an object declares.
@@ -43,9 +44,14 @@ impl ObjectWriter {
         }
     }
 
-    /// A new function, local to this object. A name that is taken gets a suffix.
-    pub fn declare(&mut self, name: &str, signature: &Signature) -> FuncId {
-        let mut name = symbol_name(name);
+    /// A new function, local to this object. It has its name only where someone will read it, beside
+    /// the listings. A name that is taken gets a suffix.
+    pub fn declare(&mut self, name: impl Display, signature: &Signature) -> FuncId {
+        if self.wanted == Listings::Omit {
+            self.traps.push(None);
+            return self.module.declare_anonymous_function(signature).expect("it has no rival");
+        }
+        let mut name = symbol_name(name.to_string().trim_start_matches('%'));
         if name.starts_with(GUEST_PREFIX) {
             name.insert(0, '_');
         }
