@@ -111,42 +111,55 @@ fn reruns(bench: &Bench, what: &str, set: &str) {
 }
 
 fn clif(bench: &Bench, clif_util: &str) {
-    bench.write("generated/random.clif", inputs::clif_functions(bench.seed, 5000));
-    let theirs = bench.peer(&format!("'{clif_util}' test generated"));
-    row(
-        "5,000 random `.clif` functions, x86_64",
-        bench.runner("matrix generated --targets x86_64").wall,
-        "`clif-util test`",
-        theirs,
-    );
+    let on_x86_64 = |what: &str, path: &str, peer: &str| {
+        let (theirs, [ours]) = bench.race(
+            &format!("'{clif_util}' test {path}"),
+            [&format!("matrix {path} --targets x86_64")],
+        );
+        row(&format!("{what}, x86_64"), ours, peer, theirs);
+    };
+    for (count, what) in [(5, "5"), (5000, "5,000")] {
+        bench.write("random.clif", inputs::clif_functions(bench.seed, count));
+        on_x86_64(
+            &format!("{what} random `.clif` functions in one file"),
+            "random.clif",
+            "`clif-util test`",
+        );
+    }
 
     let Ok(tests) = std::env::var("CLIF_TESTS") else { return };
     for entry in std::fs::read_dir(tests).unwrap().map(Result::unwrap) {
         let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
-        for (folder, isas) in
-            [("host", &["x86_64"][..]), ("suite", &["x86_64", "aarch64", "riscv64", "s390x"])]
-        {
-            if let Some(text) = trimmed(&text, isas) {
+        for (folder, isas, settings) in [
+            ("host", &["x86_64"][..], "opt_level=none"),
+            ("checked", &["x86_64"], "opt_level=none regalloc_checker=true"),
+            ("suite", &["x86_64", "aarch64", "riscv64", "s390x"], "opt_level=none"),
+        ] {
+            if let Some(text) = trimmed(&text, isas, settings) {
                 bench.write(&format!("{folder}/{}", entry.file_name().display()), text);
             }
         }
     }
-    let theirs = bench.peer(&format!("'{clif_util}' test host"));
-    row(
-        "Cranelift's run tests, x86_64",
-        bench.runner("matrix host --targets x86_64").wall,
-        "`clif-util test`",
-        theirs,
+    let four = format!("matrix suite {}", crate::FOUR);
+    let (theirs, [host, all]) =
+        bench.race(&format!("'{clif_util}' test host"), ["matrix host --targets x86_64", &four]);
+    row("Cranelift's run tests, x86_64", host, "`clif-util test`", theirs);
+    let clocked = bench.runner("matrix host --targets x86_64");
+    row("the same", host, "its floor", (clocked.cranelift + clocked.children) / bench.cores);
+    on_x86_64(
+        "Cranelift's run tests",
+        "checked",
+        "`clif-util test` with the register allocation checker",
     );
-    let four = bench.runner(&format!("matrix suite {}", crate::FOUR));
-    row("Cranelift's run tests, four ISAs", four.wall, "`clif-util test`, x86_64 alone", theirs);
-    row("the same", four.wall, "its floor", (four.cranelift + four.children) / bench.cores);
+    row("Cranelift's run tests, four ISAs", all, "`clif-util test`, x86_64 alone", theirs);
+    let clocked = bench.runner(&four);
+    row("the same", all, "its floor", (clocked.cranelift + clocked.children) / bench.cores);
 }
 
 /// A run test from which both tools make the same compilations: it names only `isas`, has no
-/// interpreter, and sets the one level that clif-util takes by default.
-fn trimmed(text: &str, isas: &[&str]) -> Option<String> {
-    let (mut kept, mut settings) = (String::new(), "set opt_level=none\n".to_owned());
+/// interpreter, and starts from these settings.
+fn trimmed(text: &str, isas: &[&str], settings: &str) -> Option<String> {
+    let (mut kept, mut settings) = (String::new(), format!("set {settings}\n"));
     for line in text.split_inclusive('\n') {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["test", "interpret", ..] => {}

@@ -105,6 +105,26 @@ impl Bench {
         median(|| self.time(Command::new(&words[0]).args(&words[1..])).0, |&wall| wall)
     }
 
+    /// The median wall times of a peer and of some of the runner's commands. They take turns, since
+    /// the machine's speed drifts, and the runner keeps no clock of its own.
+    pub fn race<const N: usize>(&self, peer: &str, ours: [&str; N]) -> (f64, [f64; N]) {
+        let once = |line: &str| {
+            let words = shlex::split(line).unwrap();
+            self.time(Command::new(&words[0]).args(&words[1..]).env("RUNNER_CACHE", "off")).0
+        };
+        let ours = ours.map(|arguments| format!("'{}' {arguments}", binary()));
+        let round = |_| (once(peer), ours.each_ref().map(|line| once(line)));
+        let rounds = Vec::from_iter((0..MOST_RUNS).map(round));
+        let middle = |mut times: Vec<f64>| {
+            times.sort_by(f64::total_cmp);
+            times[MOST_RUNS / 2]
+        };
+        (
+            middle(rounds.iter().map(|round| round.0).collect()),
+            std::array::from_fn(|at| middle(rounds.iter().map(|round| round.1[at]).collect())),
+        )
+    }
+
     /// Runs a shell line that prepares something.
     pub fn prepare(&self, line: &str) {
         assert!(

@@ -3,7 +3,7 @@
 use super::options::{Judging, Limits, Output, Variants};
 use crate::build::Cache;
 use crate::load::{self, Set};
-use crate::matrix::{self, Feedback, UnnamedTargets};
+use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
 use crate::model::{Error, Result, Status};
 use crate::plan::{Selection, Shard};
 use crate::process::Monitor;
@@ -56,18 +56,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         ));
     }
     arguments.output.files.prepare_with(record)?;
-    let mut settings = arguments.variants.settings()?;
-    settings.selection.filters = arguments.sets.filters.clone();
-    settings.selection.shard = arguments.shard;
-    if arguments.try_unnamed {
-        settings.unnamed_targets = UnnamedTargets::Try;
-        settings.rerun_options.push("--try-unnamed".to_owned());
-    }
-    arguments.judging.apply(&mut settings)?;
-    settings.cache = Cache::of_user().map(Into::into);
-    settings.record = arguments.record.clone();
-
-    let mut sets = load::sets(&arguments.sets.paths)?;
+    let (settings, sets) =
+        rayon::join(|| settings(arguments), || load::sets(&arguments.sets.paths));
+    let (settings, mut sets) = (settings?, sets?);
     for file in &arguments.judging.known {
         load::add_known(&mut sets, file)?;
     }
@@ -78,6 +69,21 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     // The process is about to end, and freeing thousands of tests takes milliseconds.
     std::mem::forget((sets, verdict));
     status
+}
+
+fn settings(arguments: &Arguments) -> Result<Settings> {
+    let mut settings = arguments.variants.settings()?;
+    settings.selection.filters = arguments.sets.filters.clone();
+    settings.selection.shard = arguments.shard;
+    if arguments.try_unnamed {
+        settings.unnamed_targets = UnnamedTargets::Try;
+        settings.rerun_options.push("--try-unnamed".to_owned());
+    }
+    arguments.judging.apply(&mut settings)?;
+    settings.cache = Cache::of_user().map(Into::into);
+    settings.detail = arguments.output.detail();
+    settings.record = arguments.record.clone();
+    Ok(settings)
 }
 
 fn default_budget(sets: &[Set], selection: &Selection) -> Result<Option<Duration>> {

@@ -1,6 +1,6 @@
 //! The groups of options that commands share.
 
-use crate::judge::{Baseline, KnownPolicy};
+use crate::judge::{Baseline, Detail, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::matrix::{Keep, Settings};
 use crate::model::{Arm, Opt, Result, SkipReason, Status, Verdict};
@@ -241,6 +241,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// The plain report on the terminal shows no more of a passing test than its counts.
+    pub fn detail(&self) -> Detail {
+        let is_plain = !self.verbose && self.files.is_empty() && self.verdict.is_none();
+        if is_plain { Detail::Failures } else { Detail::EveryTest }
+    }
+
     /// Renders a verdict everywhere it was asked for. `extra` goes into the JSON report.
     pub fn deliver(&self, verdict: &Verdict, extra: Map<String, Value>) -> Result<Status> {
         let verbosity = if self.verbose { Verbosity::Verbose } else { Verbosity::Normal };

@@ -7,7 +7,7 @@ mod printed;
 mod runs;
 
 use crate::build::expr::digest::Digest;
-use crate::judge::{self, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
+use crate::judge::{self, Detail, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{self, Sort};
 use crate::matrix::{Settings, own_tools};
 use crate::model::{Error, Known, Result, Status, TestInfo, Tool, Verdict};
@@ -100,6 +100,7 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
         opts: settings.opts.clone(),
         known: settings.known,
         lone_outcomes: LoneOutcomes::Skip,
+        detail: Detail::EveryTest,
         baseline: settings.baseline.clone(),
     };
     scope.arms.retain(|arm| runs.iter().all(|run| run.header().arms.contains(arm)));

@@ -37,6 +37,7 @@ pub struct Scope {
     pub opts: Vec<Opt>,
     pub known: KnownPolicy,
     pub lone_outcomes: LoneOutcomes,
+    pub detail: Detail,
     /// What was wrong or skipped before, and so does not fail this run.
     pub baseline: Option<Arc<Baseline>>,
 }
@@ -53,6 +54,14 @@ pub enum LoneOutcomes {
     Skip,
     /// It is being recorded, to be compared later.
     Record,
+}
+
+/// Which tests a verdict has to be able to show in full: the outcomes of a small one, and the
+/// command that runs it again. What is judged and counted is the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    EveryTest,
+    Failures,
 }
 
 /// Some of [`Scope::targets`], a bit for each.

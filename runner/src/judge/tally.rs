@@ -5,7 +5,7 @@ use super::bench::{Bench, Heading, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
 use super::row::{self, Finding};
-use super::{KnownPolicy, LoneOutcomes, Scope, Targets};
+use super::{Detail, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::lang::Value;
 use crate::model::{
     Agreed, Arm, Cell, Claim, Counts, Example, Expected, FEW_CASES, FailureMap, Format, Kind, Opt,
@@ -197,7 +197,7 @@ impl Tally {
             let crashed =
                 marks.failures.iter().filter(|(likeness, _)| likeness.kind == Kind::Crash);
             crashes.extend(crashed.flat_map(|(likeness, _)| likeness.targets.iter()));
-            self.keep_examples(table, &headings, row, &marks);
+            self.keep_examples(scope, table, &headings, row, &marks);
             if let (&[(_, first), (_, second)], Rows::Operands(all)) =
                 (&self.info.inputs[..], &table.rows)
             {
@@ -367,6 +367,7 @@ impl Tally {
 
     fn keep_examples(
         &mut self,
+        scope: &Scope,
         table: &Table,
         headings: &[Vec<Heading>],
         row: usize,
@@ -402,7 +403,7 @@ impl Tally {
                 watch.example = Some(example(panel));
             }
         }
-        if info.cases.is_none_or(|cases| cases <= FEW_CASES) {
+        if scope.detail == Detail::EveryTest && info.cases.is_none_or(|cases| cases <= FEW_CASES) {
             keep(&mut self.outcomes, FEW_CASES as usize, 0);
         }
     }

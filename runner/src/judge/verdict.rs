@@ -3,7 +3,7 @@
 use super::baseline::{History, MOST_WRONG};
 use super::known::Reach;
 use super::tally::Tally;
-use super::{Judge, KnownPolicy, Scope, Targets};
+use super::{Detail, Judge, KnownPolicy, Scope, Targets};
 use crate::model::{
     Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, Known, KnownResult, Pin,
     SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
@@ -291,8 +291,9 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         target: target.map(|target| scope.targets[target].clone()),
         cases,
     };
+    let is_shown = scope.detail == Detail::EveryTest || !failures.is_empty();
     TestResult {
-        rerun: rerun(&info),
+        rerun: if is_shown { rerun(&info) } else { String::new() },
         totals,
         targets: tally.targets,
         map: tally.map.filter(|_| totals.failed > 0),

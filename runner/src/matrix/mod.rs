@@ -86,6 +86,7 @@ pub fn run(
         } else {
             LoneOutcomes::Skip
         },
+        detail: settings.detail,
         baseline: settings.baseline.clone(),
     };
     let judge = Judge::new(scope, infos.iter().cloned())?;

@@ -2,7 +2,7 @@
 
 use super::{Keep, UnnamedTargets};
 use crate::build::{Cache, Honest, Tamper};
-use crate::judge::{Baseline, Demands, KnownPolicy};
+use crate::judge::{Baseline, Demands, Detail, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::model::{Opt, TestInfo};
 use crate::plan::Selection;
@@ -24,6 +24,7 @@ pub struct Settings {
     /// Where to write the outcomes.
     pub record: Option<PathBuf>,
     pub demands: Demands,
+    pub detail: Detail,
     pub keep: Keep,
     /// Never set together with a `tamper` that plants anything.
     pub cache: Option<Arc<Cache>>,
@@ -46,6 +47,7 @@ impl Settings {
             baseline: None,
             record: None,
             demands: Demands::default(),
+            detail: Detail::EveryTest,
             keep: Keep::Nothing,
             cache: None,
             tamper: Arc::new(Honest),

@@ -43,6 +43,10 @@ impl Destinations {
         all.into_iter().filter_map(|(report, path)| Some((report, path.as_deref()?)))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.chosen().next().is_none()
+    }
+
     /// Whether a report goes to standard output, where the terminal's would spoil it.
     pub fn uses_stdout(&self) -> bool {
         self.chosen().any(|(_, path)| file::is_stdout(path))

@@ -5,7 +5,7 @@ use super::census::{Attendance, Lapses};
 use super::lab::Lab;
 use super::pins::Pins;
 use super::{Census, Class, Finding, Language, Lapse, MOST_FINDINGS, Search, recording};
-use crate::judge::{self, Blemishes, Judge, LoneOutcomes, Scope, TestId};
+use crate::judge::{self, Blemishes, Detail, Judge, LoneOutcomes, Scope, TestId};
 use crate::lang::{Type, Value};
 use crate::matrix::{Settings, own_tools};
 use crate::model::{
@@ -91,6 +91,7 @@ pub(super) fn judge<L: Language>(
             Some(_) => LoneOutcomes::Record,
             None => LoneOutcomes::Skip,
         },
+        detail: Detail::EveryTest,
         baseline: None,
     };
     let judge = Judge::new(scope, entries.iter().map(|entry| entry.info.clone()))?;

@@ -24,6 +24,7 @@ use cranelift_codegen::ir::{
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The widest value of a run line.
@@ -45,14 +46,11 @@ impl<'a> Callers<'a> {
         recipe: &Recipe,
         writer: &mut ObjectWriter,
     ) -> Result<FuncId, Arc<str>> {
-        let own = recipe.codegen.case_signature();
-        let id = writer.declare("caller", &own);
         let room = self.all().entry(shape).or_default().clone();
-        let compiled = room.get_or_init(|| {
-            let mut function = catch(|| Ok(shape.function(own)))?;
-            Ok(compile(recipe.codegen.isa(), &mut function, recipe.listings))
-        });
-        writer.place(id, compiled.as_ref().map_err(Arc::clone)?).map(|()| id)
+        let compiled = room.get_or_init(|| shape.compile(recipe));
+        let compiled = compiled.as_ref().map_err(Arc::clone)?;
+        let id = writer.declare("caller", &recipe.codegen.case_signature());
+        writer.place(id, compiled).map(|()| id)
     }
 
     /// How many passed the verifier and the register allocation checker.
@@ -83,12 +81,27 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn function(self, own: Signature) -> Function {
-        let mut function = Function::with_name_signature(Default::default(), own);
+    fn compile(self, recipe: &Recipe) -> Result<Compiled, Arc<str>> {
+        thread_local! {
+            /// Kept between callers for its allocations.
+            static FUNCTION: RefCell<Function> = RefCell::new(Function::new());
+        }
+        FUNCTION.with_borrow_mut(|function| {
+            function.clear();
+            function.signature = recipe.codegen.case_signature();
+            catch(|| {
+                self.write(function);
+                Ok(())
+            })?;
+            Ok(compile(recipe.codegen.isa(), function, recipe.listings))
+        })
+    }
+
+    fn write(self, function: &mut Function) {
         let called = function.import_signature(self.signature.clone());
         let block = function.dfg.make_block();
         let [input, output, callee] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
-        let mut at = FuncCursor::new(&mut function);
+        let mut at = FuncCursor::new(function);
         at.insert_block(block);
 
         if self.clears_stack {
@@ -109,7 +122,6 @@ impl<'a> Shape<'a> {
             at.ins().store(flags(result.value_type), value, output, (slot * SLOT) as i32);
         }
         at.ins().return_(&[]);
-        function
     }
 }
 
@@ -152,8 +164,8 @@ pub(super) fn input(
     habits: Habits,
     order: Endianness,
 ) -> Arc<[u8]> {
-    let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, cases.len() * stride(signature)).collect();
-    let records = Arc::make_mut(&mut bytes).chunks_exact_mut(stride(signature));
+    let mut bytes = vec![0; cases.len() * stride(signature)];
+    let records = bytes.chunks_exact_mut(stride(signature));
     let cleared = match order {
         Endianness::Big => habits.cleared_bytes.to_be_bytes(),
         Endianness::Little => habits.cleared_bytes.to_le_bytes(),
@@ -169,7 +181,7 @@ pub(super) fn input(
             }
         }
     }
-    bytes
+    bytes.into()
 }
 
 /// The results in an output, as the judge compares them.

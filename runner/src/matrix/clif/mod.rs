@@ -19,17 +19,19 @@ use rayon::prelude::*;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-pub(super) fn run(run: &Run, number: usize, tests: &[(usize, Clif)]) -> Result<()> {
-    let (mut places, mut subjects) = (Vec::new(), Vec::new());
-    for (place, test) in tests {
-        match test {
-            Clif::Function(test) => {
-                places.push(*place);
-                subjects.push(Subject { test, habits: Habits::of(test) });
-            }
-            Clif::Idle(skip) => idle(run, *place, skip),
+/// The fewest tests whose habits are worth reading on another core.
+const TESTS_PER_TASK: usize = 64;
+
+pub(super) fn run<'a>(run: &Run, number: usize, tests: &'a [(usize, Clif)]) -> Result<()> {
+    let subject = |(place, test): &'a (usize, Clif)| match test {
+        Clif::Function(test) => Some((*place, Subject { test, habits: Habits::of(test) })),
+        Clif::Idle(skip) => {
+            idle(run, *place, skip);
+            None
         }
-    }
+    };
+    let (places, subjects): (Vec<_>, Vec<_>) =
+        tests.par_iter().with_min_len(TESTS_PER_TASK).filter_map(subject).unzip();
     let columns = columns(run, number, &subjects)?;
     (places, subjects, columns).into_par_iter().for_each(|(place, subject, columns)| {
         let judge = if subject.test.cases.is_empty() { judge_compilation } else { judge_cases };

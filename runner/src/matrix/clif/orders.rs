@@ -11,9 +11,9 @@ use std::sync::Arc;
 /// The tests in one object: few enough to keep every core busy.
 const UNIT_TESTS: usize = 256;
 
-/// A native guest starts in a twentieth of the time that so many tests take to compile, so it runs
+/// A native guest starts in a thirtieth of the time that so many tests take to compile, so it runs
 /// while the next is compiled. An emulator is too slow to start for that.
-const NATIVE_GUEST_TESTS: usize = 1024;
+const NATIVE_GUEST_TESTS: usize = 2048;
 
 /// A test by its place in the batch, and one of its columns.
 #[derive(Clone, Copy)]
