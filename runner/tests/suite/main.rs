@@ -4,6 +4,7 @@ mod architecture;
 mod bounds;
 mod cache;
 mod clif;
+mod clif_long;
 mod clif_targets;
 mod compilers;
 mod compilers_files;
