@@ -4,6 +4,7 @@ use super::baseline::{History, MOST_WRONG};
 use super::known::Reach;
 use super::tally::Tally;
 use super::{Detail, Judge, KnownPolicy, Scope, Targets};
+use crate::model::words::count;
 use crate::model::{
     Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, Known, KnownResult, Pin,
     SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
@@ -153,10 +154,8 @@ fn review(
         if let fixed @ 1.. = history.fixed()
             && tally.is_whole()
         {
-            notes.push(format!(
-                "fixed since the baseline: {name}, {fixed} case{}",
-                if fixed == 1 { "" } else { "s" }
-            ));
+            notes
+                .push(format!("fixed since the baseline: {name}, {}", count(fixed as u64, "case")));
         }
     }
 }

@@ -23,7 +23,7 @@ pub use workers::Workers;
 
 use crate::judge::{self, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::Set;
-use crate::model::{Agreed, Flag, Host, Result, Site, Skip, Table, TestInfo, Tool, Verdict};
+use crate::model::{Agreed, Flag, Result, Site, Skip, Table, TestInfo, Tool, Verdict};
 use crate::plan::{self, Batch};
 use crate::process::Monitor;
 use crate::record::{Entry, Packed, Recorder};
@@ -222,14 +222,11 @@ impl Run<'_> {
     }
 }
 
-/// A target as Cranelift's code runs on it. Where that code cannot run, no host is reported.
+/// A target as Cranelift's code runs on it.
 fn cranelift_site(target: &Target, launcher: Option<&Launcher>) -> Arc<Site> {
     Arc::new(Site {
-        target: target.name.clone(),
-        level: target.level.clone(),
-        isa: target.isa.to_string(),
-        host: launcher.map_or(Host::Native, |launcher| launcher.host.clone()),
         compiler: Some("cranelift".to_owned()),
         compiler_version: CRANELIFT.version.to_owned(),
+        ..target.site(launcher.map(|launcher| &launcher.host))
     })
 }

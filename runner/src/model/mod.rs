@@ -12,6 +12,7 @@ mod planted;
 mod table;
 mod variant;
 mod verdict;
+pub mod words;
 
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};

@@ -9,6 +9,7 @@ pub use shard::Shard;
 
 use crate::load::clif::Clif;
 use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Way};
+use crate::model::words::count;
 use crate::model::{Arm, Error, Result, TestInfo};
 use shard::Dealer;
 use std::ops::Range;
@@ -144,8 +145,8 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
                 let parts = body.cases.parts();
                 let costs: Vec<_> =
                     parts.iter().map(|part| Cost::of(body, part.way, &selection.arms)).collect();
-                sweeps += usize::from(test.has_sweep());
-                left_out += usize::from(costs.iter().any(Option::is_none));
+                sweeps += u64::from(test.has_sweep());
+                left_out += u64::from(costs.iter().any(Option::is_none));
                 for (part, cost) in parts.into_iter().zip(costs) {
                     let Some(cost) = cost else { continue };
                     for cases in dealer.deal(part.range.clone(), cost.most_rows(), part.way) {
@@ -162,12 +163,14 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     if sweeps > 0 && selection.arms.iter().any(|&arm| arm != Arm::Runtime) {
         not_checked.push(format!(
             "the literal, call and mixed arms of sweeps ({}): they compile each case apart",
-            count(sweeps)
+            count(sweeps, "test")
         ));
     }
     if left_out > 0 {
-        not_checked
-            .push(format!("cases that none of the chosen arms applies to ({})", count(left_out)));
+        not_checked.push(format!(
+            "cases that none of the chosen arms applies to ({})",
+            count(left_out, "test")
+        ));
     }
     let mut batches = batches.finish();
     batches.extend(clif::batches(functions));
@@ -180,10 +183,6 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
         return Err(Error::new(format!("nothing selected: {why}")));
     }
     Ok(Plan { tests, batches, not_checked })
-}
-
-fn count(tests: usize) -> String {
-    format!("{tests} test{}", if tests == 1 { "" } else { "s" })
 }
 
 /// An estimate of the work for some cases, in the unit of [`BATCH_COST`].

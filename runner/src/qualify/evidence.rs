@@ -3,7 +3,7 @@
 use super::artifacts::Artifacts;
 use super::checks::Count;
 use super::profile::{Axis, Profile};
-use crate::report::text::count;
+use crate::model::words::count;
 use serde::Serialize;
 
 /// Rises when a field goes or changes its meaning, not when one is added.

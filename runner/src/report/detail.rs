@@ -2,7 +2,8 @@
 
 use super::comparison::{Comparison, Row, claimant};
 use super::layout::{BAD, FAINT, STRONG, WARY, columns, indent, paint};
-use super::text::{clean, clean_lines, count, distinct, escape, list};
+use super::text::{clean, clean_lines, distinct, escape, list};
+use crate::model::words::count;
 use crate::model::{
     Case, Example, Failure, Format, Kind, KnownResult, Location, Standing, TestInfo, TestResult,
 };

@@ -6,8 +6,9 @@
 use super::detail::{self, Depth};
 use super::layout::{indent, plain};
 use super::summary::{self, Mark};
-use super::text::{clean, count};
+use super::text::clean;
 use super::{comparison, terminal, value};
+use crate::model::words::count;
 use crate::model::{Failure, Format, Status, TestResult, Verdict};
 use junit_report::{Duration, OffsetDateTime, Report, TestCase, TestResult as End, TestSuite};
 use rustc_hash::FxHashMap;

@@ -3,7 +3,8 @@
 use super::detail::{self, Depth};
 use super::layout::plain;
 use super::summary::{self, Mark};
-use super::text::{capped, clean, count, number};
+use super::text::{capped, clean};
+use crate::model::words::{count, number};
 use crate::model::{Status, Verdict};
 
 /// GitHub drops a step's summary past 1 MiB. Half is left for what else the step writes.

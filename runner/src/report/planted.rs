@@ -2,7 +2,7 @@
 
 use super::layout::{BAD, GOOD, columns, status};
 use super::terminal::{self, Verbosity};
-use super::text::count;
+use crate::model::words::count;
 use crate::model::{Planted, Result, Verdict};
 
 /// `control` is the run with nothing planted, which is shown if it was the last.

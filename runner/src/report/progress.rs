@@ -1,7 +1,8 @@
 //! Shows on standard error that a long run is moving. A short one shows nothing.
 
 use super::layout::{LABEL, status};
-use super::text::{duration, escape, number};
+use super::text::{duration, escape};
+use crate::model::words::number;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -1,7 +1,8 @@
 //! The run as a whole, in words: how each part stands, what ran it and what it left unchecked.
 
 use super::detail;
-use super::text::{capped, clean, count, duration, escape, list, number};
+use super::text::{capped, clean, duration, escape, list};
+use crate::model::words::{count, number};
 use crate::model::{
     Arm, ArmResult, Bound, Counts, Failure, Format, Host, Skip, SkipReason, SkipResult, Status,
     Stop, TargetResult, TestResult, Totals, Verdict,

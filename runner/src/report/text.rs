@@ -1,5 +1,6 @@
-//! Users' text made harmless, and numbers and lists put into words.
+//! Users' text made harmless, and times and lists put into words.
 
+use crate::model::words::number;
 use std::time::Duration;
 
 /// The most characters shown of one line: a few rows of a terminal.
@@ -42,17 +43,6 @@ pub fn capped(items: impl IntoIterator<Item = String>, limit: usize) -> Vec<Stri
         more => kept.push(format!("… and {} more", number(more as u64))),
     }
     kept
-}
-
-/// `5,156`
-pub fn number(n: u64) -> String {
-    indicatif::HumanCount(n).to_string()
-}
-
-/// `1 case`, `5,156 cases`
-pub fn count(n: u64, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{} {noun}{}", number(n), if n == 1 { "" } else { ending })
 }
 
 /// `a, b and c`

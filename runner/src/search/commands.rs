@@ -6,9 +6,9 @@ use super::{Minimized, Search, Summary, rounds};
 use crate::generate::grammar::Grammar;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
+use crate::model::words::number;
 use crate::model::{Error, Result, Status};
 use crate::process::Bounds;
-use crate::report::text::number;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]

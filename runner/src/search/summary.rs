@@ -8,11 +8,12 @@ use super::{Census, Class, Finding, Language, Lapse, MOST_FINDINGS, Search, reco
 use crate::judge::{self, Blemishes, Detail, Judge, LoneOutcomes, Scope, TestId};
 use crate::lang::{Type, Value};
 use crate::matrix::{Settings, own_tools};
+use crate::model::words::{count, number};
 use crate::model::{
-    Agreed, ArmResult, Bound, Case, Cell, Column, Example, Host, Panel, Result, Rows, Site,
-    SkipReason, Status, Table, TestInfo, Variant, Verdict,
+    Agreed, ArmResult, Bound, Case, Cell, Column, Example, Panel, Result, Rows, SkipReason, Status,
+    Table, TestInfo, Variant, Verdict,
 };
-use crate::report::text::{count, duration, list, number};
+use crate::report::text::{duration, list};
 use serde_json::{Map, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -194,14 +195,7 @@ impl Books {
         let variant = |place: usize| {
             let target = &settings.targets[place].target;
             let hosts = self.census.targets.get(place).map(|(_, hosts)| hosts);
-            let site = Site {
-                target: target.name.clone(),
-                level: target.level.clone(),
-                isa: target.isa.to_string(),
-                host: hosts.and_then(|hosts| hosts.first()).cloned().unwrap_or(Host::Native),
-                compiler: None,
-                compiler_version: String::new(),
-            };
+            let site = target.site(hosts.and_then(|hosts| hosts.first()));
             Variant { site: Arc::new(site), arm: None, opt: None, detail: None }
         };
         let place_of = |name: &Option<String>| {

@@ -23,7 +23,7 @@ pub use qemu::Emulator;
 pub use select::{DEFAULT_TARGETS, Need, Selected, built_in, built_in_named, select};
 pub use trap::{trap_code, trap_reason};
 
-use crate::model::Flag;
+use crate::model::{Flag, Host, Site};
 use std::collections::BTreeMap;
 use target_lexicon::Triple;
 
@@ -43,6 +43,20 @@ pub struct Target {
     pub toolchain: Toolchain,
     /// Other spellings of a built-in target's name.
     aliases: Vec<String>,
+}
+
+impl Target {
+    /// This target in a report, with no compiler. Where its code cannot run, it has no host.
+    pub fn site(&self, host: Option<&Host>) -> Site {
+        Site {
+            target: self.name.clone(),
+            level: self.level.clone(),
+            isa: self.isa.to_string(),
+            host: host.cloned().unwrap_or(Host::Native),
+            compiler: None,
+            compiler_version: String::new(),
+        }
+    }
 }
 
 /// What runs a target's code.

@@ -171,7 +171,7 @@ impl Findings {
 }
 
 fn ulps(count: u64) -> String {
-    format!("{} ULP{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+    crate::model::words::count(count, "ULP")
 }
 
 /// Whether one rounding more or less could part them: they share their leading digits, or they

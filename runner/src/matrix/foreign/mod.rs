@@ -15,8 +15,8 @@ use crate::build::foreign::{Bench, Subject};
 use crate::load::Way;
 use crate::load::compiler::{Compiler, Meaning};
 use crate::model::{
-    Agreed, Arm, Cell, Claim, Column, Error, Host, Opt, Panel, Result, Rows, Site, Skip,
-    SkipReason, Table, Variant,
+    Agreed, Arm, Cell, Claim, Column, Error, Opt, Panel, Result, Rows, Site, Skip, SkipReason,
+    Table, Variant,
 };
 use crate::plan::{Batch, Stretch};
 use crate::process::Monitor;
@@ -62,12 +62,9 @@ pub(super) fn pairings(
             }
         };
         let site = Site {
-            target: target.name.clone(),
-            level: target.level.clone(),
-            isa: target.isa.to_string(),
-            host: launcher.as_ref().map_or(Host::Native, |launcher| launcher.host.clone()),
             compiler: Some(compiler.name.clone()),
             compiler_version: version,
+            ..target.site(launcher.as_ref().ok().map(|launcher| &launcher.host))
         };
         Ok(Pairing {
             compiler: compiler.clone(),

@@ -10,13 +10,13 @@ mod folder;
 mod stamps;
 mod watch;
 
+use super::Run;
 use super::keep::file_name;
-use super::{Run, cranelift_site};
 use crate::build::toolchain::may_reach_target;
 use crate::judge::TestId;
 use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
-use crate::model::{Cell, Error, Outcome, Result, Site, Variant};
+use crate::model::{Cell, Error, Outcome, Result, Variant};
 use crate::record::Printed;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
@@ -78,9 +78,8 @@ fn first_run<'a>(
     let launcher = run.launcher(target, &[])?;
     let settings =
         Vec::from_iter(environment.iter().map(|(name, value)| format!("{name}={value}")));
-    let site = Arc::unwrap_or_clone(cranelift_site(target, launcher.as_deref().ok()));
     let variant = Variant {
-        site: Arc::new(Site { compiler: None, compiler_version: String::new(), ..site }),
+        site: Arc::new(target.site(launcher.as_ref().ok().map(|launcher| &launcher.host))),
         arm: None,
         opt: None,
         detail: (!settings.is_empty()).then(|| settings.join(" ").into()),
