@@ -173,8 +173,11 @@ impl<'a, 'b> Stream<'a, 'b> {
             let value = Bits::of_fields(bytes.get(WORD..WORD + length)?);
             return Some((Outcome::Value(value), WORD + length.next_multiple_of(WORD)));
         }
-        let [signal, pc, address] = words(bytes)?;
-        Some((self.image.outcome_of_signal(signal, pc, address)?, wire::SIGNAL_RECORD_BYTES))
+        let outcome = match words(bytes)? {
+            [wire::SPOILT, registers, _] => self.image.outcome_of_spoiling(registers),
+            [signal, pc, address] => self.image.outcome_of_signal(signal, pc, address)?,
+        };
+        Some((outcome, wire::SIGNAL_RECORD_BYTES))
     }
 }
 

@@ -101,7 +101,8 @@ fn a_target_file_takes_the_lines_of_its_isa_that_its_features_allow() {
 #[test]
 fn the_pinned_register_starts_as_zero_in_each_case() {
     let swap = "function %swap(i64) -> i64 {\nblock0(v0: i64):\nv1 = get_pinned_reg.i64\nset_pinned_reg v0\nreturn v1\n}";
-    let lines = "; run: %swap(1) == 0\n; run: %swap(2) == 0";
+    let lines = "; run: %swap(1) == 0\n; run: %swap(2) == 0
+        function %set(i64) {\nblock0(v0: i64):\nset_pinned_reg v0\nreturn\n}\n; print: %set(1)";
     matrix(&format!("set enable_pinned_reg\n{swap}\n{lines}"), "--deny-skips").0.exits(0);
 }
 

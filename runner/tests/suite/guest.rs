@@ -147,15 +147,6 @@ fn an_illegal_instruction_in_place_of_a_load_is_no_trap() {
 }
 
 #[test]
-fn a_case_may_return_with_a_saved_register_changed() {
-    for target in targets().take(2) {
-        let mut bench = Bench::with_flags(target, &[("enable_pinned_reg", "true")]);
-        bench.cases(3, "set_pinned_reg v2\nstore notrap little v2, v1");
-        assert_eq!(bench.run(), [counted(3)]);
-    }
-}
-
-#[test]
 fn a_long_case_is_not_disturbed_by_the_timer() {
     const ROUNDS: u64 = 10_000_000;
     let sum = format!(

@@ -7,7 +7,7 @@ use object::{Endianness, Object as _, ObjectSection, ObjectSegment};
 use runner::build::codegen::{self, Listings, Object, ObjectWriter};
 use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, link};
 use runner::model::Outcome;
-use runner::target::Target;
+use runner::target::{Isa, Target};
 use std::process::Command;
 
 /// Calls function 0 in every way that has a relocation. Four calls in all.
@@ -171,19 +171,67 @@ fn rust_lld_relocates_an_object_to_the_same_bytes() {
     }
 }
 
+fn assemble(target: &Target, source: &str) -> Vec<u8> {
+    let scratch = Scratch::new();
+    scratch.write("code.s", source);
+    let mut assembler = Command::new(format!("{}-as", target.toolchain.gcc_prefix));
+    Finished::of(assembler.arg(scratch.path("code.s")).arg("-o").arg(scratch.path("code.o")))
+        .exits(0);
+    std::fs::read(scratch.path("code.o")).unwrap()
+}
+
+#[test]
+fn a_case_that_spoils_a_callee_saved_register_is_a_crash_that_names_it() {
+    const ROOM: usize = 16;
+    let numbered = |kind: &str, numbers: std::ops::RangeInclusive<u8>, zeroing: &'static str| {
+        Vec::from_iter(numbers.map(|number| (format!("{kind}{number}"), zeroing)))
+    };
+    for target in targets() {
+        let (registers, back) = match target.isa {
+            Isa::X86_64 => {
+                let named = ["rbx", "rbp"].map(|name| (name.to_owned(), "mov $0, %@"));
+                ([named.to_vec(), numbered("r", 12..=15, "mov $0, %@")], "ret")
+            }
+            Isa::Aarch64 => {
+                ([numbered("x", 19..=29, "mov @, #0"), numbered("d", 8..=15, "fmov @, xzr")], "ret")
+            }
+            Isa::Riscv64 => {
+                let floats =
+                    [0..=0, 2..=11].map(|numbers| numbered("fs", numbers, "fmv.d.x @, zero"));
+                ([numbered("s", 0..=11, "li @, 0"), floats.concat()], "ret")
+            }
+            Isa::S390x => {
+                ([numbered("r", 6..=13, "lghi %@, 0"), numbered("f", 8..=15, "lzdr %@")], "br %r14")
+            }
+        };
+        let (mut bench, mut source, mut expected) = (Bench::new(target), String::new(), Vec::new());
+        for (name, zeroing) in registers.concat() {
+            let end = (expected.len() + 1) * ROOM;
+            source += &format!("{}\n{back}\n.org {end}\n", zeroing.replace('@', &name));
+            bench
+                .cases(1, &String::from_iter((0..ROOM).map(|at| format!("istore8 v2, v1+{at}\n"))));
+            expected.push(crash(&format!("it did not restore the callee-saved {name}")));
+        }
+        bench.counting(2);
+        expected.push(counted(2));
+        let (mut built, assembled) = (bench.finish(), assemble(target, &source));
+        for (entry, code) in built.entries.iter().zip(text(&assembled).chunks_exact(ROOM)) {
+            built.objects[0].code_mut(entry.function)[..ROOM].copy_from_slice(code);
+        }
+        assert_eq!(built.run(), expected, "{}", target.name);
+    }
+}
+
 #[test]
 fn stub_bytes_are_what_their_assembly_gives() {
     for target in targets() {
         let source = project(&format!("runner/src/build/guest/stubs/{}.s", target.isa));
-        let scratch = Scratch::new();
-        let mut assembler = Command::new(format!("{}-as", target.toolchain.gcc_prefix));
-        Finished::of(assembler.arg(&source).arg("-o").arg(scratch.path("stubs.o"))).exits(0);
-        let assembled = std::fs::read(scratch.path("stubs.o")).unwrap();
+        let listed = std::fs::read_to_string(source).unwrap();
+        let assembled = assemble(target, &listed);
         // The stubs start at the entry point. The assembler may pad its section to 4 bytes.
         let image = link(target, &[], &[]).unwrap();
         let file = ElfFile64::<Endianness>::parse(image.bytes()).unwrap();
         let start = (file.entry() - file.segments().next().unwrap().address()) as usize;
-        let listed = std::fs::read_to_string(source).unwrap();
         let comments = listed.lines().filter_map(|line| line.strip_prefix("/*")?.split_once("*/"));
         let length: usize = comments.map(|(bytes, _)| bytes.split_whitespace().count()).sum();
         assert!(text(&assembled).len() < length + 4);

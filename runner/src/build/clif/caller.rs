@@ -2,8 +2,8 @@
 //! and stores the results. One serves every function of a signature under one set of flags, and is
 //! copied into each object that needs it.
 //!
-//! It keeps `output` in a callee-saved register, so a function that spoils that register fails.
-//! Which register it is must not depend on other tests, so no two signatures share a caller.
+//! No two signatures share a caller. Its choice of registers decides what a fault in a test's
+//! function overwrites, and that must not depend on other tests.
 //!
 //! ```text
 //! input  = a slot with the bytes of stack to clear, a slot for each argument
@@ -77,7 +77,7 @@ impl<'a> Shape<'a> {
         Self {
             signature,
             clears_stack: habits.cleared_bytes > 0,
-            clears_pinned_register: habits.reads_pinned_register,
+            clears_pinned_register: habits.uses_pinned_register,
         }
     }
 
@@ -107,16 +107,21 @@ impl<'a> Shape<'a> {
         if self.clears_stack {
             clear_stack(&mut at, input);
         }
-        if self.clears_pinned_register {
-            let zero = at.ins().iconst(I64, 0);
+        // The guest expects this register back, and Cranelift saves it for nobody.
+        let pinned = self.clears_pinned_register.then(|| {
+            let (before, zero) = (at.ins().get_pinned_reg(I64), at.ins().iconst(I64, 0));
             at.ins().set_pinned_reg(zero);
-        }
+            before
+        });
         let load = |(slot, ty): (usize, Type)| {
             at.ins().load(ty, flags(ty), input, ((slot + 1) * SLOT) as i32)
         };
         let arguments: Vec<_> =
             self.signature.params.iter().map(|p| p.value_type).enumerate().map(load).collect();
         let call = at.ins().call_indirect(called, callee, &arguments);
+        if let Some(before) = pinned {
+            at.ins().set_pinned_reg(before);
+        }
         for (slot, result) in self.signature.returns.iter().enumerate() {
             let value = at.func.dfg.inst_results(call)[slot];
             at.ins().store(flags(result.value_type), value, output, (slot * SLOT) as i32);

@@ -26,7 +26,7 @@ pub struct Habits {
     /// So much stack is zeroed before each case, so that a slot that is read before it is written
     /// holds nothing of an earlier case. The interpreter's slots start as zero too.
     pub cleared_bytes: u64,
-    pub reads_pinned_register: bool,
+    pub uses_pinned_register: bool,
     /// It may write outside its stack, so each of its cases gets a process of its own.
     pub wild: bool,
 }
@@ -54,7 +54,8 @@ impl Habits {
             {
                 let opcode = function.dfg.insts[instruction].opcode();
                 calls |= opcode.is_call();
-                habits.reads_pinned_register |= opcode == Opcode::GetPinnedReg;
+                habits.uses_pinned_register |=
+                    matches!(opcode, Opcode::GetPinnedReg | Opcode::SetPinnedReg);
                 habits.wild = habits.wild
                     || written_address(function, instruction)
                         .is_some_and(|at| !origins.is_stack(at));

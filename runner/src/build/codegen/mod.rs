@@ -89,6 +89,7 @@ impl Codegen {
     }
 
     /// `fn(input: *const u8, output: *mut u8, index: i64)`, which the guest calls for each case.
+    /// An entry may give the address of a function in place of `index`.
     pub fn case_signature(&self) -> Signature {
         self.signature(&[types::I64; 3], &[])
     }

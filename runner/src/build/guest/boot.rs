@@ -3,10 +3,11 @@
 //! The constants are the kernel's, and the same on all four ISAs.
 
 use super::driver::PAYLOAD;
-use super::layout::{CALL_WORDS, CASE_STACK, DRIVER_STACK, GUARDS, SAVE_AREA, STATE, Slot};
+use super::layout::{
+    CALL_WORDS, CASE_STACK, DRIVER_STACK, FOUND, GIVEN, GUARDS, SAVE_AREA, STATE, Slot,
+};
 use super::stubs::Machine;
 use super::wire::{FULL_PAYLOAD_BYTES, WORD};
-use strum::EnumCount;
 
 const PR_SET_DUMPABLE: u64 = 4;
 const PROT_NONE: u64 = 0;
@@ -23,6 +24,9 @@ const SA_NODEFER: u64 = 0x4000_0000;
 /// How long a finished case may wait in the guest while a later one runs: far below any useful
 /// `--timeout`, and long enough to cost nothing.
 const TICK_MICROSECONDS: u64 = 20_000;
+
+/// Each callee-saved register gets a word of its own, with no byte that small numbers or addresses have.
+const FIRST_GIVEN: u64 = 0xa1a2_a3a4_a5a6_a7a8;
 
 /// The signals that an instruction can raise.
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::FromRepr, strum::VariantArray)]
@@ -65,7 +69,10 @@ pub struct Addresses {
 
 /// The words at [`STATE`], but for [`Slot::Digest`].
 pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
-    let mut words = vec![0; Slot::COUNT];
+    let mut words = vec![0; FOUND.end];
+    for (word, place) in words[GIVEN].iter_mut().zip(0..) {
+        *word = FIRST_GIVEN + place * 0x0101_0101_0101_0101;
+    }
     let mut append = |data: &[u64]| {
         words.extend(data);
         STATE + ((words.len() - data.len()) * WORD) as u64

@@ -6,7 +6,7 @@
 
 use super::boot::Exit;
 use super::emit::{Emit, define};
-use super::layout::{CALL_WORDS, Column, FRAME, OUTPUT, STATE, Slot};
+use super::layout::{CALL_WORDS, Column, FOUND, FRAME, GIVEN, OUTPUT, STATE, Slot};
 use super::stubs::{self, Machine};
 use super::wire::{self, HEADER_BYTES, WORD};
 use crate::build::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
@@ -157,6 +157,12 @@ impl Source {
     fn returned(&self, e: &mut Emit, _: &[Value]) {
         set_constant(e, Slot::InCase, 0);
         let (entry, fill, no_signal) = (get(e, Slot::Entry), get(e, Slot::Fill), e.word(0));
+        let spoilt = self.spoilt_registers(e);
+        e.when(spoilt, |e| {
+            let record = [e.word(wire::SPOILT), spoilt, e.word(0)];
+            let fill = put(e, fill, &record);
+            e.call(self.functions.advance, &[fill]);
+        });
         let start = [load(e, entry, Column::Output as usize), put(e, fill, &[no_signal])];
         let end = load(e, entry, Column::OutputEnd as usize);
         let [_, fill] = e.repeat(
@@ -169,6 +175,18 @@ impl Source {
             },
         );
         e.call(self.functions.advance, &[fill]);
+    }
+
+    /// A bit for each callee-saved register that the case did not restore.
+    fn spoilt_registers(&self, e: &mut Emit) -> Value {
+        let (state, none) = (e.word(STATE), e.word(0));
+        (0..self.machine.saved_registers().count()).fold(none, |all, place| {
+            let [given, found] = [GIVEN, FOUND].map(|words| load(e, state, words.start + place));
+            let differs = e.ins().icmp(IntCC::NotEqual, given, found);
+            let bit = e.ins().uextend(I64, differs);
+            let bit = e.ins().ishl_imm_u(bit, place as i64);
+            e.ins().bor(all, bit)
+        })
     }
 
     /// `faulted(signal, info, context)`. It never returns to the kernel, which does not mind: the

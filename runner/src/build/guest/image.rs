@@ -61,6 +61,14 @@ impl Image {
         })
     }
 
+    /// The crash of a case that did not restore these callee-saved registers, a bit for each.
+    pub fn outcome_of_spoiling(&self, registers: u64) -> Outcome {
+        let all = Machine::of(self.isa).saved_registers().enumerate();
+        let spoilt = all.filter(|(place, _)| registers >> place & 1 == 1).map(|(_, name)| name);
+        let spoilt = Vec::from_iter(spoilt).join(", ");
+        Outcome::Crash(format!("it did not restore the callee-saved {spoilt}").into())
+    }
+
     /// A trap is the signal that its site was built to raise.
     fn trap(&self, fault: Fault, pc: u64, address: u64) -> Option<TrapReason> {
         // s390x reports these two after the instruction, and Cranelift lists its last byte.

@@ -75,6 +75,13 @@ pub enum Slot {
     InCase,
 }
 
+/// The words at [`STATE`] that a case gets in its callee-saved registers, and those that it left
+/// there. The stubs hold both places.
+pub const GIVEN: Range<usize> = 16..40;
+pub const FOUND: Range<usize> = 40..64;
+
+const _: () = assert!(<Slot as strum::EnumCount>::COUNT <= GIVEN.start);
+
 /// A call's number and its four arguments.
 pub const CALL_WORDS: usize = 5;
 

@@ -8,7 +8,7 @@
 //! | --- | --- |
 //! | `guest_start` | moves to the driver's stack, and calls `Slot::Boot` |
 //! | `guest_syscall(number, a, b, c, d)` | a system call |
-//! | `guest_enter(input, output, index, function)` | runs a case on its own stack, then calls `Slot::Returned` on the driver's, trusting no register |
+//! | `guest_enter(input, output, index, function)` | loads the callee-saved registers from `GIVEN`, runs a case on its own stack, stores them at `FOUND`, and calls `Slot::Returned` on the driver's stack |
 //! | `guest_recover` | a signal handler: resets the floating-point unit, and calls `Slot::Faulted` |
 //! | `guest_Probestack` | where Cranelift has outline probes, whose convention CLIF cannot say |
 
@@ -27,6 +27,8 @@ pub struct Machine {
     pub endian: Endianness,
     /// The place of the program counter in the kernel's `struct ucontext`.
     pub pc_offset: i32,
+    /// The callee-saved registers of the C convention, in the order in which `guest_enter` lists them.
+    saved: &'static str,
     pub calls: Calls,
     source: &'static str,
 }
@@ -62,6 +64,7 @@ impl Machine {
                 elf_flags: 0,
                 endian: Endianness::Little,
                 pc_offset: 168,
+                saved: "rbx rbp r12 r13 r14 r15",
                 calls: Calls {
                     write: 1,
                     exit_group: 231,
@@ -79,6 +82,7 @@ impl Machine {
                 elf_flags: 0,
                 endian: Endianness::Little,
                 pc_offset: 440,
+                saved: "d8 d9 d10 d11 d12 d13 d14 d15 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29",
                 calls: GENERIC_CALLS,
                 source: include_str!("stubs/aarch64.s"),
             },
@@ -87,6 +91,8 @@ impl Machine {
                 elf_flags: elf::EF_RISCV_FLOAT_ABI_DOUBLE,
                 endian: Endianness::Little,
                 pc_offset: 176,
+                // Not fs1, which Cranelift never saves: see `docs/known-faults.md`.
+                saved: "s0 s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 fs0 fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11",
                 calls: GENERIC_CALLS,
                 source: include_str!("stubs/riscv64.s"),
             },
@@ -95,6 +101,7 @@ impl Machine {
                 elf_flags: 0,
                 endian: Endianness::Big,
                 pc_offset: 48,
+                saved: "r6 r7 r8 r9 r10 r11 r12 r13 f8 f9 f10 f11 f12 f13 f14 f15",
                 calls: Calls {
                     write: 4,
                     exit_group: 248,
@@ -108,6 +115,10 @@ impl Machine {
                 source: include_str!("stubs/s390x.s"),
             },
         }
+    }
+
+    pub fn saved_registers(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.saved.split(' ')
     }
 
     /// Appends the stubs to `code`, and gives each label with its offset there.

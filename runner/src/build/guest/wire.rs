@@ -3,7 +3,7 @@
 //! ```text
 //! stream = MAGIC digest first-case  frame*  end
 //! frame  = first-case payload-bytes  record*  check
-//! record = 0 output-padded-to-words | signal pc address
+//! record = 0 output-padded-to-words | signal pc address | SPOILT registers 0
 //! end    = a frame with no record, whose first case is the number of cases
 //! ```
 //!
@@ -16,6 +16,10 @@ pub const MAGIC: u64 = u64::from_le_bytes(*b"\x7fguest1\n");
 pub const START_BYTES: usize = 3 * WORD;
 pub const HEADER_BYTES: usize = 2 * WORD;
 pub const SIGNAL_RECORD_BYTES: usize = 3 * WORD;
+
+/// Starts the record of a case that returned with other values in callee-saved registers. The next
+/// word has a bit for each of those. No signal has this number.
+pub const SPOILT: u64 = 256;
 
 /// A frame is sent once its payload is this long: half of what a Linux pipe holds, so that the
 /// guest can fill the next while the host reads.
