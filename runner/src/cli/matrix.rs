@@ -56,9 +56,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         ));
     }
     arguments.output.files.prepare_with(record)?;
-    let (settings, sets) =
-        rayon::join(|| settings(arguments), || load::sets(&arguments.sets.paths));
-    let (settings, mut sets) = (settings?, sets?);
+    let settings = settings(arguments)?;
+    let mut sets = load::sets(&arguments.sets.paths)?;
     for file in &arguments.judging.known {
         load::add_known(&mut sets, file)?;
     }

@@ -4,7 +4,7 @@ use super::baseline::{History, MOST_WRONG};
 use super::known::Reach;
 use super::tally::Tally;
 use super::{Detail, Judge, KnownPolicy, Scope, Targets};
-use crate::model::words::count;
+use crate::model::words::{count, number};
 use crate::model::{
     Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, Known, KnownResult, Pin,
     SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
@@ -175,7 +175,8 @@ fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
     if verdict.totals.not_run > 0 {
         objections.push(format!(
             "{} of {} cases did not run everywhere",
-            verdict.totals.not_run, verdict.totals.cases
+            number(verdict.totals.not_run),
+            number(verdict.totals.cases)
         ));
     } else if verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Budget(_))) {
         objections.push("the budget ran out".to_owned());

@@ -3,7 +3,7 @@
 
 use super::expr::{Claims, Harvest, Prepared};
 use super::sweep::{self, Swept};
-use super::workers::in_turn;
+use super::workers::pipeline;
 use super::{Run, cranelift_site};
 use crate::build::codegen::{Codegen, FuncId, Listings, Object};
 use crate::build::expr::sweep::{Answer, Sweep};
@@ -60,9 +60,10 @@ pub(super) fn run(
             },
         }
     }
-    for (number, (launcher, orders)) in guests.iter().enumerate() {
-        let (objects, built): (Vec<_>, Vec<_>) =
-            in_turn(orders, |order| order.build(run, target)).into_iter().unzip();
+    let groups = Vec::from_iter(guests.iter().map(|(_, orders)| &orders[..]));
+    let finish = |number: usize, built: Vec<_>| {
+        let (launcher, orders) = &guests[number];
+        let (objects, built): (Vec<Object>, Vec<_>) = built.into_iter().unzip();
         run.checked(objects.iter().map(|object| object.functions_checked).sum());
         let entries: Vec<_> = (0..orders.len())
             .flat_map(|object| orders[object].entries(object, &built[object]))
@@ -89,7 +90,9 @@ pub(super) fn run(
                 }
             }
         }
-    }
+        Ok(())
+    };
+    pipeline(&groups, |order| order.build(run, target), finish)?;
     Ok(harvests)
 }
 

@@ -1,25 +1,42 @@
 //! Runs work that waits for child processes on plain threads, `--jobs` at a time.
 //!
-//! Compiling and folding go to rayon's pool instead, where nothing ever blocks.
+//! Compiling and folding go to rayon's pool instead, where nothing waits for a child.
 
 use crate::lang::STACK_BYTES;
 use crate::model::Result;
 use crate::process::{Permits, spare_thread};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver};
 
-/// Maps `items` on rayon's pool, behind all that other threads have asked for.
-///
-/// With a parallel iterator, a thread of the pool that waits for half of one guest takes up the
-/// next guest meanwhile. The first then ends no sooner than the second, and both link at once.
-pub(super) fn in_turn<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let mut results = Vec::from_iter(items.iter().map(|_| None));
-    rayon::in_place_scope(|scope| {
-        for (item, result) in items.iter().zip(&mut results) {
-            let work = &work;
-            scope.spawn(move |_| *result = Some(work(item)));
+/// Prepares the parts of every group on rayon's pool, behind all that other threads have asked
+/// for. Meanwhile this thread finishes the groups in order, each as soon as its parts are ready.
+pub(super) fn pipeline<T: Sync, P: Send>(
+    groups: &[&[T]],
+    prepare: impl Fn(&T) -> P + Sync,
+    mut finish: impl FnMut(usize, Vec<P>) -> Result<()>,
+) -> Result<()> {
+    let (senders, receivers): (Vec<_>, Vec<_>) =
+        groups.iter().copied().flatten().map(|_| mpsc::sync_channel(1)).unzip();
+    let mut finish_all = || {
+        let mut receivers = receivers.iter();
+        for (number, group) in groups.iter().enumerate() {
+            let parts = receivers.by_ref().take(group.len()).map(Receiver::recv).collect();
+            // A part is missing only after a panic, which the scope passes on.
+            let Ok(parts) = parts else { break };
+            finish(number, parts)?;
         }
+        Ok(())
+    };
+    // One job does one thing at a time, and a thread of the pool would wait for itself.
+    let overlaps = rayon::current_num_threads() > 1 && rayon::current_thread_index().is_none();
+    let finished = rayon::in_place_scope(|scope| {
+        for (part, sender) in groups.iter().copied().flatten().zip(senders) {
+            let prepare = &prepare;
+            scope.spawn(move |_| drop(sender.send(prepare(part))));
+        }
+        overlaps.then(&mut finish_all)
     });
-    results.into_iter().map(|result| result.expect("the scope waits for all")).collect()
+    finished.unwrap_or_else(finish_all)
 }
 
 pub struct Workers {

@@ -66,6 +66,8 @@ fn a_mistake_reads_the_same_wherever_the_file_is_cut() {
         ("function %f2", "target riscv64\nfunction %f2", "target riscv64"),
         ("function %f2", "test interpret\nfunction %f2", "test interpret"),
         ("}\n; run: %f1", "; run: %f1", "function %f2"),
+        ("v1 = iconst.i32 1", "v1 =\u{a0}iconst.i32 1", "\u{a0}"),
+        ("v1 = iconst.i32 1", "v1 = iconst.i32 \"1", "\""),
         ("iconst.i64 2", "iconst.i64 two", "two"),
         ("%f2(1) == 3", "%f2(1) = 3", "= 3"),
         ("function %f2", "function %f0 ", "function %f0 "),
@@ -95,4 +97,22 @@ fn the_plain_report_is_the_same_with_or_without_a_file_beside_it() {
     });
     assert_eq!(alone, beside);
     assert!(scratch.read("r.html").contains("=f0"));
+}
+
+#[test]
+fn the_bound_on_crashes_stops_at_the_same_case_for_any_number_of_jobs() {
+    let hang = |number| {
+        format!(
+            "function %hang{number}() -> i8 {{\nblock0:\njump block1\nblock1:\njump block1\n}}\n; run\n"
+        )
+    };
+    let wild =
+        "function %wild(i64) {\nblock0(v0: i64):\nstore v0, v0\nreturn\n}\n; trap: %wild(0)\n";
+    let file = (0..22).map(hang).collect::<String>() + wild;
+    for jobs in [1, 4] {
+        let options = format!("--targets x86_64 --opt none --timeout 100ms --jobs {jobs}");
+        let (finished, report) = matrix(&file, &options);
+        finished.exits(1).says("2 of 23 cases did not run");
+        assert_eq!(report["totals"]["failed"], 21);
+    }
 }

@@ -30,7 +30,7 @@ pub(super) fn check_numbers<'a>(
         }
         for word in code.split(|c: char| !c.is_ascii_alphanumeric() && !"_%".contains(c)) {
             let kind = word.trim_end_matches(|c: char| c.is_ascii_digit());
-            if word.len() > kind.len() && NUMBERED.contains(&kind) {
+            if word.len() - kind.len() > 2 && NUMBERED.contains(&kind) {
                 highest = highest.max(word[kind.len()..].parse().unwrap_or(u32::MAX).into());
                 if earlier + highest > MAX_NUMBERS {
                     let why = format_args!(

@@ -33,11 +33,33 @@ pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Optio
     for piece in parsed {
         match piece {
             Ok(functions) => all.extend(functions),
-            Err((number, why)) => return reader.fail_at(line(source, number), why),
+            Err((number, why)) => {
+                let mut read = source.lines().take(number as usize).skip(skipped as usize);
+                return match read.find_map(stray_character) {
+                    Some(stray) => {
+                        let name = stray.chars().next().map_or(0, u32::from);
+                        reader.fail_at(
+                            stray,
+                            format_args!(
+                                "CLIF has no character U+{name:04X}, other than in a comment"
+                            ),
+                        )
+                    }
+                    None => reader.fail_at(line(source, number), why),
+                };
+            }
         }
     }
     let (functions, places) = all;
     Some(Module { places, ..Module::new(Arc::new(header), functions) })
+}
+
+/// The parser passes over a character that it does not know, and complains at some later line.
+fn stray_character(line: &str) -> Option<&str> {
+    let is_known =
+        |c: char| c.is_ascii_alphanumeric() || " \t\x0b\x0c_()[]{}<>,.:=!+-*%#@".contains(c);
+    let code = line.split(';').next().filter(|code| !code.trim_start().starts_with("feature"))?;
+    code.matches(|c| !is_known(c)).next()
 }
 
 /// Cuts only between a closing brace and a `function`, so that a mistake reads the same wherever

@@ -1,8 +1,8 @@
 //! A batch of `.clif` tests: run them on every target, ask the interpreter, and hand over the tables.
 
 mod flags;
-mod guest;
 mod orders;
+mod target;
 
 pub use flags::UnnamedTargets;
 
@@ -13,10 +13,7 @@ use crate::load::{Body, Set, Test};
 use crate::model::{
     Cell, Claim, Column, Expected, Label, Outcome, Panel, Result, Rows, Skip, SkipReason, Table,
 };
-use guest::Guest;
-use orders::Orders;
 use rayon::prelude::*;
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 /// The fewest tests whose habits are worth reading on another core.
@@ -32,40 +29,18 @@ pub(super) fn run<'a>(run: &Run, number: usize, tests: &'a [(usize, Clif)]) -> R
     };
     let (places, subjects): (Vec<_>, Vec<_>) =
         tests.par_iter().with_min_len(TESTS_PER_TASK).filter_map(subject).unzip();
-    let columns = columns(run, number, &subjects)?;
+    let by_target =
+        run.workers.jobs(&run.targets(), |target| target::run(run, number, target, &subjects))?;
+    let join = |mut all: Vec<Vec<Column>>, more: Vec<Vec<Column>>| {
+        all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+        all
+    };
+    let columns = by_target.into_iter().reduce(join).expect("a run has a target");
     (places, subjects, columns).into_par_iter().for_each(|(place, subject, columns)| {
         let judge = if subject.test.cases.is_empty() { judge_compilation } else { judge_cases };
         judge(run, place, subject.test, columns);
     });
     Ok(())
-}
-
-/// Builds and runs the guests of all targets, and gives the columns of each subject.
-fn columns(run: &Run, batch: usize, subjects: &[Subject]) -> Result<Vec<Vec<Column>>> {
-    let planned = run.workers.jobs(&run.targets(), |&target| Orders::new(run, target, subjects))?;
-    let (targets, mut by_target): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
-    let mut guests = Vec::new();
-    for (target, of) in targets.iter().enumerate() {
-        guests.extend(of.guests.iter().enumerate().map(|(number, orders)| {
-            (target, Guest { run, subjects, of, orders, name: format!("{batch}.{number}") })
-        }));
-    }
-    // The last to start should be quick, since the other cores have nothing to do beside it.
-    guests.sort_by_cached_key(|(_, guest)| Reverse(guest.tests()));
-    let filled = run.workers.jobs(&guests, |(_, guest)| guest.fill())?;
-    for (&(target, _), filled) in guests.iter().zip(filled) {
-        for (slot, cells) in filled {
-            by_target[target][slot.subject][slot.column].cells = cells;
-        }
-    }
-    run.checked(
-        targets.iter().flat_map(|of| &of.setups).map(|setup| setup.callers.checked()).sum(),
-    );
-    let join = |mut all: Vec<Vec<Column>>, more: Vec<Vec<Column>>| {
-        all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
-        all
-    };
-    Ok(by_target.into_iter().reduce(join).expect("a run has a target"))
 }
 
 /// One note about all the run lines that name another function than the one they call.

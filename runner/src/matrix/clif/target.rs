@@ -1,4 +1,5 @@
-//! Compiles, links and runs one guest's share of a batch of `.clif` tests.
+//! Runs a batch of `.clif` tests on one target. Its guests run in order, so that a bound on crashes
+//! stops at the same case for any `--jobs`.
 
 use super::orders::{Order, Orders, Slot};
 use crate::build::clif::{self, Callable, Recipe, Subject, Unit};
@@ -6,16 +7,56 @@ use crate::build::codegen::Object;
 use crate::build::guest::Entry;
 use crate::matrix::Run;
 use crate::matrix::cranelift::execute;
-use crate::matrix::workers::in_turn;
-use crate::model::{Cell, Result};
+use crate::matrix::workers::pipeline;
+use crate::model::{Cell, Column, Result};
+use crate::target::Target;
 
-pub(super) struct Guest<'a, 'batch> {
-    pub run: &'a Run<'a>,
-    pub subjects: &'a [Subject<'batch>],
-    pub of: &'a Orders<'batch>,
-    pub orders: &'a [Order],
-    /// For `--keep`.
-    pub name: String,
+/// The columns of each subject. One without cases has a single cell where it failed to compile.
+pub(super) fn run(
+    run: &Run,
+    batch: usize,
+    target: &Target,
+    subjects: &[Subject],
+) -> Result<Vec<Vec<Column>>> {
+    let (of, mut columns) = Orders::new(run, target, subjects)?;
+    let guest = |orders| Guest { run, subjects, of: &of, orders };
+    let groups = Vec::from_iter(of.guests.iter().map(Vec::as_slice));
+    if run.monitor.stopped(&target.name) {
+        for slot in groups.iter().copied().flatten().flat_map(|order| &order.slots) {
+            let cases = subjects[slot.subject].test.cases.len();
+            columns[slot.subject][slot.column].cells = vec![Cell::NotRun; cases];
+        }
+        return Ok(columns);
+    }
+    let finish = |number: usize, units| {
+        for (slot, cells) in guest(groups[number]).fill(&format!("{batch}.{number}"), units)? {
+            columns[slot.subject][slot.column].cells = cells;
+        }
+        Ok(())
+    };
+    pipeline(&groups, |order| compile(run, &of, subjects, order), finish)?;
+    run.checked(of.setups.iter().map(|setup| setup.callers.checked()).sum());
+    Ok(columns)
+}
+
+fn compile<'a>(run: &Run, of: &Orders<'a>, subjects: &[Subject<'a>], order: &Order) -> Unit {
+    let setup = &of.setups[order.setup];
+    let subjects = Vec::from_iter(order.slots.iter().map(|slot| subjects[slot.subject]));
+    let recipe = Recipe {
+        name: &format!("{} and on at {}", subjects[0].test.function().name, setup.name),
+        isa: of.target.isa,
+        codegen: &setup.codegen,
+        tamper: &*run.settings.tamper,
+        listings: run.settings.keep.listings(),
+    };
+    clif::compile(&recipe, &setup.callers, &subjects)
+}
+
+struct Guest<'a, 'batch> {
+    run: &'a Run<'a>,
+    subjects: &'a [Subject<'batch>],
+    of: &'a Orders<'batch>,
+    orders: &'a [Order],
 }
 
 /// A test that compiled, and has cases.
@@ -27,24 +68,12 @@ struct Call {
 }
 
 impl Guest<'_, '_> {
-    fn slots(&self) -> impl Iterator<Item = Slot> {
-        self.orders.iter().flat_map(|order| &order.slots).copied()
-    }
-
-    pub fn tests(&self) -> usize {
-        self.slots().count()
-    }
-
     fn cases(&self, slot: Slot) -> usize {
         self.subjects[slot.subject].test.cases.len()
     }
 
-    /// The cells of each slot. A test without cases has a single one if it failed to compile.
-    pub fn fill(&self) -> Result<Vec<(Slot, Vec<Cell>)>> {
-        if self.run.monitor.stopped(&self.of.target.name) {
-            return Ok(self.slots().map(|at| (at, vec![Cell::NotRun; self.cases(at)])).collect());
-        }
-        let units = in_turn(self.orders, |order| self.compile(order));
+    /// The cells of each slot that has any. `name` is for `--keep`.
+    fn fill(&self, name: &str, units: Vec<Unit>) -> Result<Vec<(Slot, Vec<Cell>)>> {
         let (mut objects, mut calls, mut filled) = (Vec::new(), Vec::new(), Vec::new());
         for (order, unit) in self.orders.iter().zip(units) {
             self.run.checked(unit.object.functions_checked);
@@ -60,28 +89,15 @@ impl Guest<'_, '_> {
             }
             objects.push(unit.object);
         }
-        for (call, mut cells) in calls.iter().zip(self.execute(&objects, &calls)?) {
+        for (call, mut cells) in calls.iter().zip(self.execute(name, &objects, &calls)?) {
             call.callable.read(self.subjects[call.slot.subject], &mut cells);
             filled.push((call.slot, cells));
         }
         Ok(filled)
     }
 
-    fn compile(&self, order: &Order) -> Unit {
-        let setup = &self.of.setups[order.setup];
-        let subjects = Vec::from_iter(order.slots.iter().map(|slot| self.subjects[slot.subject]));
-        let recipe = Recipe {
-            name: &format!("{} and on at {}", subjects[0].test.function().name, setup.name),
-            isa: self.of.target.isa,
-            codegen: &setup.codegen,
-            tamper: &*self.run.settings.tamper,
-            listings: self.run.settings.keep.listings(),
-        };
-        clif::compile(&recipe, &setup.callers, &subjects)
-    }
-
     /// The cells of each call. Each case of a wild test runs in a process of its own.
-    fn execute(&self, objects: &[Object], calls: &[Call]) -> Result<Vec<Vec<Cell>>> {
+    fn execute(&self, name: &str, objects: &[Object], calls: &[Call]) -> Result<Vec<Vec<Cell>>> {
         let entry = |call: &Call, cases| {
             let subject = self.subjects[call.slot.subject];
             call.callable.entry(call.object, subject, cases)
@@ -93,15 +109,14 @@ impl Guest<'_, '_> {
         match calls {
             [] => Ok(Vec::new()),
             [call] if self.subjects[call.slot.subject].habits.wild => {
-                let alone = |case| {
-                    execute((case == 0).then_some(&self.name), &[entry(call, case..case + 1)])
-                };
+                let alone =
+                    |case| execute((case == 0).then_some(name), &[entry(call, case..case + 1)]);
                 let each = (0..self.cases(call.slot)).map(alone).collect::<Result<Vec<_>>>()?;
                 Ok(vec![each.into_iter().flatten().flatten().collect()])
             }
             _ => {
                 let whole = |call| entry(call, 0..self.cases(call.slot));
-                execute(Some(&self.name), &Vec::from_iter(calls.iter().map(whole)))
+                execute(Some(name), &Vec::from_iter(calls.iter().map(whole)))
             }
         }
     }
