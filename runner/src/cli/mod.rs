@@ -23,7 +23,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
 /// Runs the same cases on several ISAs, and fails when they disagree with each other or with a
@@ -90,12 +90,10 @@ pub fn main() -> u8 {
     if timings {
         crate::build::codegen::start_clock();
     }
-    let thread = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
+    let ending = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
     // A panic has printed its own message.
-    let result = thread.and_then(|thread| {
-        let panicked = |_| Err(Error::new("the runner itself failed; please report this"));
-        thread.join().unwrap_or_else(panicked)
-    });
+    let panicked = |_| Err(Error::new("the runner itself failed; please report this"));
+    let result = ending.and_then(|ending| ending.recv().unwrap_or_else(panicked));
     let result = result.inspect_err(complain);
     if timings {
         print_timings(started);
@@ -127,7 +125,8 @@ fn complain(error: &Error) {
     };
 }
 
-fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<JoinHandle<Result<Status>>> {
+/// The result comes by a channel, so that nothing waits for its thread to tidy its heap.
+fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<Receiver<Result<Status>>> {
     process::install_interrupt_handler()?;
     let jobs =
         jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -137,8 +136,9 @@ fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<JoinHandle<Resu
         .build_global();
     pool.map_err(|cause| Error::new(format!("cannot start {jobs} threads: {cause}")))?;
     // Deep expressions need more stack than the main thread has.
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
-    thread.map_err(|cause| Error::io("start a thread", cause))
+    let (builder, (sender, ending)) = (std::thread::Builder::new(), mpsc::channel());
+    let thread = builder.stack_size(STACK_BYTES).spawn(move || sender.send(run(command)));
+    thread.map(|_| ending).map_err(|cause| Error::io("start a thread", cause))
 }
 
 /// Does for a command that could not start what each does first.
