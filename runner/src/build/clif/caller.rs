@@ -14,6 +14,7 @@
 
 use super::{Habits, Recipe};
 use crate::build::codegen::{Compiled, FuncId, ObjectWriter, catch, compile};
+use crate::build::guest::output_address;
 use crate::load::clif::Case;
 use crate::model::Bits;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -100,7 +101,7 @@ impl<'a> Shape<'a> {
     fn write(self, function: &mut Function) {
         let called = function.import_signature(self.signature.clone());
         let block = function.dfg.make_block();
-        let [input, output, callee] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
+        let [input, _, callee] = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
         let mut at = FuncCursor::new(function);
         at.insert_block(block);
 
@@ -122,6 +123,8 @@ impl<'a> Shape<'a> {
         if let Some(before) = pinned {
             at.ins().set_pinned_reg(before);
         }
+        // As a constant it takes no callee-saved register, which leaves those for the guest to check.
+        let output = at.ins().iconst(I64, output_address(output_bytes(self.signature)) as i64);
         for (slot, result) in self.signature.returns.iter().enumerate() {
             let value = at.func.dfg.inst_results(call)[slot];
             at.ins().store(flags(result.value_type), value, output, (slot * SLOT) as i32);

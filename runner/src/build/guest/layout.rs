@@ -26,6 +26,14 @@ pub const MAX_OUTPUT_BYTES: u32 = 4 << 20;
 /// A case's output lies at the end of this.
 pub const OUTPUT: Range<u64> = STATE + 8 * MIB..STATE + 8 * MIB + MAX_OUTPUT_BYTES as u64;
 
+/// Of input and output: the widest value is 16 bytes.
+pub const DATA_ALIGNMENT: usize = 16;
+
+/// Where an output of this size starts.
+pub fn output_address(bytes: usize) -> u64 {
+    OUTPUT.end - bytes.next_multiple_of(DATA_ALIGNMENT) as u64
+}
+
 /// Memory that a `.clif` function may use until it returns, and that ends where a guard starts.
 /// Findings hold these addresses, so they do not change.
 pub const EDGE_PAGE: Range<u64> = 0x40bf_f000..0x40c0_0000;

@@ -7,7 +7,9 @@ use super::boot::{self, Addresses};
 use super::driver::Driver;
 use super::elf::{HEADER_BYTES, Segment, headers};
 use super::image::set_slot;
-use super::layout::{Column, END, LOWEST, MAX_OUTPUT_BYTES, OUTPUT, PAGE, STATE, Slot};
+use super::layout::{
+    Column, DATA_ALIGNMENT, END, LOWEST, MAX_OUTPUT_BYTES, PAGE, STATE, Slot, output_address,
+};
 use super::stubs::{self, Machine};
 use super::wire::WORD;
 use super::{Entry, Image, Shape, library, relocate};
@@ -19,9 +21,6 @@ use object::{Object as _, ObjectSection, ObjectSymbol, RelocationFlags, Relocati
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use strum::EnumCount;
-
-/// Of input and output: the widest value is 16 bytes.
-const DATA_ALIGNMENT: usize = 16;
 
 /// Unmapped, between the input and the driver's variables.
 const GAP: u64 = 16 * PAGE;
@@ -99,8 +98,7 @@ fn row(
     if u64::from(entry.cases) * u64::from(entry.stride) > entry.input.len() as u64 {
         return Err("an entry has more cases than input".into());
     }
-    let rounded = |to: usize| u64::from(entry.output_bytes).next_multiple_of(to as u64);
-    let output = OUTPUT.end - rounded(DATA_ALIGNMENT);
+    let output = output_address(entry.output_bytes as usize);
     let mut row = [0; Column::COUNT];
     row[Column::Function as usize] = function;
     row[Column::Callee as usize] = callee;
@@ -108,7 +106,8 @@ fn row(
     row[Column::Input as usize] = input;
     row[Column::Stride as usize] = entry.stride.into();
     row[Column::Output as usize] = output;
-    row[Column::OutputEnd as usize] = output + rounded(WORD);
+    row[Column::OutputEnd as usize] =
+        output + u64::from(entry.output_bytes).next_multiple_of(WORD as u64);
     Ok(row)
 }
 

@@ -17,7 +17,7 @@ pub mod wire;
 
 pub use boot::explain_exit;
 pub use image::{Image, Shape};
-pub use layout::{EDGE_PAGE, MAX_OUTPUT_BYTES};
+pub use layout::{EDGE_PAGE, MAX_OUTPUT_BYTES, output_address};
 pub use link::link;
 
 use super::codegen::FuncId;
