@@ -29,6 +29,8 @@ implies:
   has_zfh: [has_zfhmin]
   has_zvfh: [has_v, has_zfhmin]
   has_zvbb: [has_v]
+  # These two give `fli.h`, which QEMU runs only with Zfh.
+  has_zfa has_zvfh: [has_zfh]
 faults:
   - what: QEMU aborts on a `vfcvt.rtz` that is the first float instruction of a translated block.
     since: "7.2"

@@ -8,7 +8,7 @@ use super::{Isa, Unavailable};
 use crate::process::{Command, End, Monitor, Patience, find_program};
 use crate::source::{Source, yaml};
 use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use strum::VariantArray;
@@ -32,7 +32,7 @@ struct Abilities {
     models: Vec<Model>,
     #[serde(default)]
     options: Vec<CpuOption>,
-    /// Features that no real CPU has without some others.
+    /// What a CPU gets besides, when it has all the features that a key lists between spaces.
     #[serde(default)]
     implies: BTreeMap<String, Vec<String>>,
     #[serde(default)]
@@ -107,14 +107,16 @@ impl Abilities {
         let Some(model) = self.models.iter().find(|model| lacking(model).is_empty()) else {
             return Err(self.models.iter().map(lacking).min_by_key(Vec::len).unwrap_or_default());
         };
-        let mut wanted: Vec<&str> = features.iter().copied().collect();
-        let mut next = 0;
-        while let Some(&feature) = wanted.get(next) {
-            wanted.extend(self.implies.get(feature).into_iter().flatten().map(String::as_str));
-            next += 1;
+        let mut wanted: BTreeSet<&str> = features.iter().copied().collect();
+        while let Some(implied) = (self.implies.iter())
+            .filter(|(given, _)| given.split(' ').all(|feature| wanted.contains(feature)))
+            .flat_map(|(_, implied)| implied)
+            .find(|implied| !wanted.contains(implied.as_str()))
+        {
+            wanted.insert(implied);
         }
         let options = self.options.iter().filter_map(|option| {
-            if wanted.contains(&option.feature.as_str()) { &option.with } else { &option.without }
+            if wanted.contains(option.feature.as_str()) { &option.with } else { &option.without }
                 .as_deref()
         });
         Ok(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(","))
@@ -181,5 +183,21 @@ impl Emulator {
 
     pub(super) fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
         self.abilities.cpu(features)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cpu_gets_what_two_features_imply_only_when_it_has_both() {
+        let has_zfh = |features: &[&'static str]| {
+            let cpu =
+                Abilities::of(Isa::Riscv64, &[10, 0]).cpu(&features.iter().copied().collect());
+            cpu.unwrap().split(',').any(|option| option == "zfh=true")
+        };
+        assert!(has_zfh(&["has_zfa", "has_zvfh"]));
+        assert!(!has_zfh(&["has_zfa"]) && !has_zfh(&["has_zvfh"]));
     }
 }
