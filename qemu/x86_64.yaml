@@ -9,6 +9,9 @@ options:
   - {feature: has_popcnt, with: popcnt=on}
   - {feature: has_lzcnt, with: abm=on}
   - {feature: has_bmi1, with: bmi1=on}
+  # 10.0 takes `lzcnt` from the bit for BMI1 and `tzcnt` from that for ABM, which 7.2 has the right way round.
+  - {feature: has_lzcnt, with: bmi1=on, since: "9.0"}
+  - {feature: has_bmi1, with: abm=on, since: "9.0"}
   - {feature: has_bmi2, with: bmi2=on}
   - {feature: has_avx, with: "xsave=on,avx=on", since: "7.2"}
   # Cranelift has no flags for MOVBE and F16C, which other compilers use at x86-64-v3.

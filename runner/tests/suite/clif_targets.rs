@@ -227,3 +227,15 @@ fn functions_in_memory_run_and_print_as_a_file_that_fails_alike() {
     finished.exits(1).says("; run: %div(7, 2) == 4");
     assert_eq!((&report["totals"]["cases"], &report["totals"]["failed"]), (&json!(3), &json!(1)));
 }
+
+#[test]
+fn a_line_with_one_way_of_counting_zeros_gets_a_cpu_that_has_it() {
+    let count = |opcode| {
+        format!(
+            "function %{opcode}(i32) -> i32 {{\nblock0(v0: i32):\nv1 = {opcode} v0\nreturn v1\n}}\n; run: %{opcode}(0) == 32\n"
+        )
+    };
+    let lines = "target x86_64 has_lzcnt\ntarget x86_64 has_bmi1";
+    let file = format!("{lines}\n{}{}", count("clz"), count("ctz"));
+    matrix(&file, "--targets x86_64 --emulate --deny-skips").0.exits(0);
+}
