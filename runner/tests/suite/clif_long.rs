@@ -68,6 +68,11 @@ fn a_mistake_reads_the_same_wherever_the_file_is_cut() {
         ("}\n; run: %f1", "; run: %f1", "function %f2"),
         ("v1 = iconst.i32 1", "v1 =\u{a0}iconst.i32 1", "\u{a0}"),
         ("v1 = iconst.i32 1", "v1 = iconst.i32 \"1", "\""),
+        (
+            "function %f2",
+            "function %g() {\nregion0 = 0 \"h; é\"\nblock0:\nretrun\n}\nfunction %f2",
+            "retrun",
+        ),
         ("iconst.i64 2", "iconst.i64 two", "two"),
         ("%f2(1) == 3", "%f2(1) = 3", "= 3"),
         ("function %f2", "function %f0 ", "function %f0 "),

@@ -38,12 +38,7 @@ pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Optio
                 return match read.find_map(stray_character) {
                     Some(stray) => {
                         let name = stray.chars().next().map_or(0, u32::from);
-                        reader.fail_at(
-                            stray,
-                            format_args!(
-                                "CLIF has no character U+{name:04X}, other than in a comment"
-                            ),
-                        )
+                        reader.fail_at(stray, format_args!("a stray character, U+{name:04X}"))
                     }
                     None => reader.fail_at(line(source, number), why),
                 };
@@ -58,8 +53,15 @@ pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Optio
 fn stray_character(line: &str) -> Option<&str> {
     let is_known =
         |c: char| c.is_ascii_alphanumeric() || " \t\x0b\x0c_()[]{}<>,.:=!+-*%#@".contains(c);
-    let code = line.split(';').next().filter(|code| !code.trim_start().starts_with("feature"))?;
-    code.matches(|c| !is_known(c)).next()
+    let mut rest = line;
+    loop {
+        rest = rest.trim_start_matches(is_known);
+        match rest.chars().next()? {
+            ';' => return None,
+            '"' if let Some((_, after)) = rest[1..].split_once('"') => rest = after,
+            stray => return Some(&rest[..stray.len_utf8()]),
+        }
+    }
 }
 
 /// Cuts only between a closing brace and a `function`, so that a mistake reads the same wherever
