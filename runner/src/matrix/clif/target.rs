@@ -1,5 +1,5 @@
-//! Runs a batch of `.clif` tests on one target. Its guests run in order, so that a bound on crashes
-//! stops at the same case for any `--jobs`.
+//! Runs a batch of `.clif` tests on one target. Its guests run in order, so that they do not race
+//! each other for the bound on crashes.
 
 use super::orders::{Order, Orders, Slot};
 use crate::build::clif::{self, Callable, Recipe, Subject, Unit};
