@@ -239,3 +239,20 @@ fn a_line_with_one_way_of_counting_zeros_gets_a_cpu_that_has_it() {
     let file = format!("{lines}\n{}{}", count("clz"), count("ctz"));
     matrix(&file, "--targets x86_64 --emulate --deny-skips").0.exits(0);
 }
+
+#[test]
+fn a_walk_up_the_frames_comes_to_an_end() {
+    let file = "set preserve_frame_pointers\ntarget x86_64\ntarget aarch64\ntarget riscv64
+        function %walk() -> i64 {
+        block0:
+            v0 = get_frame_pointer.i64
+            jump block1(v0)
+        block1(v1: i64):
+            v2 = load.i64 v1
+            brif v2, block1(v2), block2
+        block2:
+            return v2
+        }
+        ; run: %walk() == 0";
+    matrix(file, "--targets x86_64,aarch64,riscv64 --deny-skips").0.exits(0);
+}

@@ -70,9 +70,6 @@ pub struct Addresses {
 /// The words at [`STATE`], but for [`Slot::Digest`].
 pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
     let mut words = vec![0; FOUND.end];
-    for (word, place) in words[GIVEN].iter_mut().zip(0..) {
-        *word = FIRST_GIVEN + place * 0x0101_0101_0101_0101;
-    }
     let mut append = |data: &[u64]| {
         words.extend(data);
         STATE + ((words.len() - data.len()) * WORD) as u64
@@ -86,6 +83,7 @@ pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
     let on_fault = append(&action(at.recover, SA_SIGINFO | SA_NODEFER));
     let on_tick = append(&action(at.tick, SA_SIGINFO | SA_RESTART));
     let stack = append(&[DRIVER_STACK.start, 0, DRIVER_STACK.end - DRIVER_STACK.start]);
+    let last_frame = append(&[0, 0]);
     let no_signals = append(&[0]);
     let timer = append(&[0, TICK_MICROSECONDS, 0, TICK_MICROSECONDS]);
 
@@ -101,6 +99,11 @@ pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
     setup.push([calls.setitimer, ITIMER_REAL, timer, 0, 0]);
     let (setup_start, setup_end) = (append(setup.as_flattened()), append(&[]));
 
+    for ((word, name), place) in words[GIVEN].iter_mut().zip(machine.saved_registers()).zip(0..) {
+        // A walk up the frames has to come to an end.
+        let is_walked = machine.frame_pointer == Some(name);
+        *word = if is_walked { last_frame } else { FIRST_GIVEN + place * 0x0101_0101_0101_0101 };
+    }
     for (slot, value) in [
         (Slot::Boot, at.boot),
         (Slot::Returned, at.returned),

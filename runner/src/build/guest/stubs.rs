@@ -29,6 +29,8 @@ pub struct Machine {
     pub pc_offset: i32,
     /// The callee-saved registers of the C convention, in the order in which `guest_enter` lists them.
     saved: &'static str,
+    /// The one of those that leads to the calling frame.
+    pub frame_pointer: Option<&'static str>,
     pub calls: Calls,
     source: &'static str,
 }
@@ -65,6 +67,7 @@ impl Machine {
                 endian: Endianness::Little,
                 pc_offset: 168,
                 saved: "rbx rbp r12 r13 r14 r15",
+                frame_pointer: Some("rbp"),
                 calls: Calls {
                     write: 1,
                     exit_group: 231,
@@ -83,6 +86,7 @@ impl Machine {
                 endian: Endianness::Little,
                 pc_offset: 440,
                 saved: "d8 d9 d10 d11 d12 d13 d14 d15 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29",
+                frame_pointer: Some("x29"),
                 calls: GENERIC_CALLS,
                 source: include_str!("stubs/aarch64.s"),
             },
@@ -93,6 +97,7 @@ impl Machine {
                 pc_offset: 176,
                 // Not fs1, which Cranelift never saves: see `docs/known-faults.md`.
                 saved: "s0 s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 fs0 fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11",
+                frame_pointer: Some("s0"),
                 calls: GENERIC_CALLS,
                 source: include_str!("stubs/riscv64.s"),
             },
@@ -102,6 +107,7 @@ impl Machine {
                 endian: Endianness::Big,
                 pc_offset: 48,
                 saved: "r6 r7 r8 r9 r10 r11 r12 r13 f8 f9 f10 f11 f12 f13 f14 f15",
+                frame_pointer: None,
                 calls: Calls {
                     write: 4,
                     exit_group: 248,

@@ -42,11 +42,13 @@ guest_restore:
 /* b8 0f 00 00 00          */ mov $15, %eax
 /* 0f 05                   */ syscall
 
-# Touches each page of a frame of %rax bytes. Only %rax and %r11 are free.
+# Touches each page of a frame of %rax bytes. Only %rax is free: under `preserve_all`, even %r11 may be in use.
 guest_Probestack:
+/* 41 53                   */ push %r11
 /* 49 89 e3                */ mov %rsp, %r11
 /* 49 81 eb 00 10 00 00    */ 1: sub $4096, %r11
 /* 4d 85 1b                */ test %r11, (%r11)
 /* 48 2d 00 10 00 00       */ sub $4096, %rax
 /* 7f ee                   */ jg 1b
+/* 41 5b                   */ pop %r11
 /* c3                      */ ret
