@@ -41,10 +41,8 @@ fn heading(first: &str) {
     );
 }
 
-/// The floor is the time in Cranelift and in child processes, spread over all cores.
 fn row(bench: &Bench, what: &str, timing: Timing) {
-    let (floor, cpu) = (timing.cranelift + timing.children, timing.cpu());
-    let (wall, floor) = (seconds(timing.wall), seconds(floor / bench.cores));
+    let (wall, floor, cpu) = (seconds(timing.wall), seconds(timing.floor(bench)), timing.cpu());
     println!(
         "| {what} | {wall} | {floor} | {:.0}% | {:.1} | {:.0} MiB |",
         100.0 * timing.own / cpu,

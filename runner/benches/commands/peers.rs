@@ -145,7 +145,7 @@ fn clif(bench: &Bench, clif_util: &str) {
         bench.race(&format!("'{clif_util}' test host"), ["matrix host --targets x86_64", &four]);
     row("Cranelift's run tests, x86_64", host, "`clif-util test`", theirs);
     let clocked = bench.runner("matrix host --targets x86_64");
-    row("the same", host, "its floor", (clocked.cranelift + clocked.children) / bench.cores);
+    row("the same", host, "its floor", clocked.floor(bench));
     on_x86_64(
         "Cranelift's run tests",
         "checked",
@@ -153,7 +153,7 @@ fn clif(bench: &Bench, clif_util: &str) {
     );
     row("Cranelift's run tests, four ISAs", all, "`clif-util test`, x86_64 alone", theirs);
     let clocked = bench.runner(&four);
-    row("the same", all, "its floor", (clocked.cranelift + clocked.children) / bench.cores);
+    row("the same", all, "its floor", clocked.floor(bench));
 }
 
 /// A run test from which both tools make the same compilations: it names only `isas`, has no

@@ -28,6 +28,11 @@ impl Timing {
     pub fn cpu(self) -> f64 {
         self.cranelift + self.children + self.own
     }
+
+    /// The time in Cranelift and in child processes, spread over all cores.
+    pub fn floor(self, bench: &Bench) -> f64 {
+        (self.cranelift + self.children) / bench.cores
+    }
 }
 
 /// `RUNNER` names another binary to time than this build's.
@@ -50,6 +55,10 @@ pub fn median<T: Copy>(mut run: impl FnMut() -> T, wall: impl Fn(&T) -> f64) -> 
     while runs.len() < MOST_RUNS && runs.iter().map(&wall).sum::<f64>() < ENOUGH {
         runs.push(run());
     }
+    middle(runs, wall)
+}
+
+fn middle<T: Copy>(mut runs: Vec<T>, wall: impl Fn(&T) -> f64) -> T {
     runs.sort_by(|a, b| wall(a).total_cmp(&wall(b)));
     runs[runs.len() / 2]
 }
@@ -99,30 +108,25 @@ impl Bench {
         (started.elapsed().as_secs_f64(), stderr)
     }
 
-    /// The median wall time of some other program. Its words are split as a shell would.
-    pub fn peer(&self, line: &str) -> f64 {
+    /// The wall time of a line, whose words are split as a shell would.
+    fn wall(&self, line: &str) -> f64 {
         let words = shlex::split(line).unwrap();
-        median(|| self.time(Command::new(&words[0]).args(&words[1..])).0, |&wall| wall)
+        self.time(Command::new(&words[0]).args(&words[1..]).env("RUNNER_CACHE", "off")).0
+    }
+
+    /// The median wall time of some other program.
+    pub fn peer(&self, line: &str) -> f64 {
+        median(|| self.wall(line), |&wall| wall)
     }
 
     /// The median wall times of a peer and of some of the runner's commands. They take turns, since
     /// the machine's speed drifts, and the runner keeps no clock of its own.
     pub fn race<const N: usize>(&self, peer: &str, ours: [&str; N]) -> (f64, [f64; N]) {
-        let once = |line: &str| {
-            let words = shlex::split(line).unwrap();
-            self.time(Command::new(&words[0]).args(&words[1..]).env("RUNNER_CACHE", "off")).0
-        };
         let ours = ours.map(|arguments| format!("'{}' {arguments}", binary()));
-        let round = |_| (once(peer), ours.each_ref().map(|line| once(line)));
+        let round = |_| (self.wall(peer), ours.each_ref().map(|line| self.wall(line)));
         let rounds = Vec::from_iter((0..MOST_RUNS).map(round));
-        let middle = |mut times: Vec<f64>| {
-            times.sort_by(f64::total_cmp);
-            times[MOST_RUNS / 2]
-        };
-        (
-            middle(rounds.iter().map(|round| round.0).collect()),
-            std::array::from_fn(|at| middle(rounds.iter().map(|round| round.1[at]).collect())),
-        )
+        let theirs = middle(rounds.clone(), |round| round.0).0;
+        (theirs, std::array::from_fn(|at| middle(rounds.clone(), |round| round.1[at]).1[at]))
     }
 
     /// Runs a shell line that prepares something.
