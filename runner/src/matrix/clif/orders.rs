@@ -37,7 +37,7 @@ pub(super) struct Orders<'a> {
 }
 
 impl<'a> Orders<'a> {
-    /// Also gives the columns of each subject. Those that are ordered have no cells yet.
+    /// Also gives the columns of each subject. The cases that are ordered have not run yet.
     pub fn new(
         run: &Run,
         target: &'a Target,
@@ -55,16 +55,15 @@ impl<'a> Orders<'a> {
                 let mut own = Vec::with_capacity(ways.len());
                 for way in &ways {
                     let slot = Slot { subject: columns.len(), column: own.len() };
-                    let mut cells = Vec::new();
                     match &way.setup {
                         &Ok(setup) if subject.habits.wild => {
                             alone.push(vec![Order { setup, slots: vec![slot] }])
                         }
                         &Ok(setup) => shared[setup].push(slot),
-                        Err(skip) => {
-                            cells.resize(subject.test.cases.len(), Cell::Skipped(skip.clone()))
-                        }
+                        Err(_) => {}
                     }
+                    let cell = way.setup.clone().map_or_else(Cell::Skipped, |_| Cell::NotRun);
+                    let cells = vec![cell; subject.test.cases.len()];
                     own.push(Column { variant: way.variant.clone(), cells });
                 }
                 columns.push(own);

@@ -19,15 +19,11 @@ pub(super) fn run(
     subjects: &[Subject],
 ) -> Result<Vec<Vec<Column>>> {
     let (of, mut columns) = Orders::new(run, target, subjects)?;
-    let guest = |orders| Guest { run, subjects, of: &of, orders };
-    let groups = Vec::from_iter(of.guests.iter().map(Vec::as_slice));
     if run.monitor.stopped(&target.name) {
-        for slot in groups.iter().copied().flatten().flat_map(|order| &order.slots) {
-            let cases = subjects[slot.subject].test.cases.len();
-            columns[slot.subject][slot.column].cells = vec![Cell::NotRun; cases];
-        }
         return Ok(columns);
     }
+    let guest = |orders| Guest { run, subjects, of: &of, orders };
+    let groups = Vec::from_iter(of.guests.iter().map(Vec::as_slice));
     let finish = |number: usize, units| {
         for (slot, cells) in guest(groups[number]).fill(&format!("{batch}.{number}"), units)? {
             columns[slot.subject][slot.column].cells = cells;
