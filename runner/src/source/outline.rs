@@ -171,7 +171,7 @@ impl Outline<'_> {
     fn explain(&self, error: &libyaml_safer::Error) -> Fatal {
         let text = self.source.text();
         let at = text.floor_char_boundary(error.problem_mark().map_or(0, |m| m.index as usize));
-        let line = &text[self.source.line_span(self.source.line_of(at))];
+        let line = self.source.line(self.source.line_of(at));
         let value = line.split_once(": ").map_or(line, |(_, value)| value).trim_start();
         let problem = error.problem();
         // The parser may complain only on the line after the cause.

@@ -63,9 +63,13 @@ impl Source {
         self.line_starts.len() as u32
     }
 
-    /// Each line, without its end.
+    /// A line, counted from 1, without its end.
+    pub fn line(&self, number: u32) -> &str {
+        &self.text[self.line_span(number)]
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        (1..=self.line_count()).map(|line| &self.text[self.line_span(line)])
+        (1..=self.line_count()).map(|number| self.line(number))
     }
 
     /// The line that holds a byte, counted from 1.

@@ -3,7 +3,7 @@
 //! This reads the instructions and proves nothing: an offset of many megabytes from a stack slot
 //! still counts as the stack.
 
-use crate::load::clif::{Check, ClifTest};
+use crate::load::clif::{Check, ClifTest, instructions};
 use cranelift_codegen::ir::{
     ExternalName, Function, Inst, InstructionData, LibCall, Opcode, Value, ValueDef,
 };
@@ -50,8 +50,7 @@ impl Habits {
                 is_entry: place == 0,
                 has_slots: slot_bytes > 0,
             };
-            for instruction in function.layout.blocks().flat_map(|b| function.layout.block_insts(b))
-            {
+            for instruction in instructions(function) {
                 let opcode = function.dfg.insts[instruction].opcode();
                 calls |= opcode.is_call();
                 habits.uses_pinned_register |=

@@ -1,13 +1,13 @@
 //! Every instruction that programs are made of, at every type that Cranelift's constraints admit.
 
 use super::evaluate::address_operand;
+use super::flags_of;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::instructions::{InstructionFormat, ResolvedConstraint};
 use cranelift_codegen::ir::types::*;
 use cranelift_codegen::ir::{
-    AtomicRmwOp, Endianness, Inst, InstInserterBase, InstructionData, MemFlagsData, Opcode,
-    TrapCode, Type, Value,
+    AtomicRmwOp, Endianness, Inst, InstInserterBase, InstructionData, Opcode, TrapCode, Type, Value,
 };
 use smallvec::{SmallVec, smallvec};
 use std::sync::LazyLock;
@@ -299,9 +299,7 @@ impl Form {
         );
         let (code, offset) = (TrapCode::unwrap_user(1), immediates.offset.into());
         let mut flags = || {
-            let flags = self
-                .order
-                .map_or(MemFlagsData::new(), |order| MemFlagsData::new().with_endianness(order));
+            let flags = flags_of(self.order);
             let flags = if immediates.notrap { flags.with_notrap() } else { flags };
             dfg.mem_flags.insert_unchecked(if immediates.aligned {
                 flags.with_aligned()

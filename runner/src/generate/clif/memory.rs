@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use super::evaluate::{access_type, address_operand};
+use super::flags_of;
 use super::forms::{Form, Immediates};
 use super::mix::Room;
 use super::numbers::{self, pick};
@@ -33,9 +34,7 @@ pub struct Buffer {
 
 impl Draft<'_> {
     fn flags(&self) -> MemFlagsData {
-        self.mix
-            .order
-            .map_or(MemFlagsData::new(), |order| MemFlagsData::new().with_endianness(order))
+        flags_of(self.mix.order)
     }
 
     pub fn open_buffer(&mut self, room: Room) {

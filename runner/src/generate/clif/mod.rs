@@ -15,7 +15,7 @@ mod program;
 mod support;
 
 pub use mix::target_lines;
-pub use program::{Case, Program, constant, instructions};
+pub use program::{Case, Program, constant, flags_of};
 
 use crate::lang::did_you_mean;
 use crate::model::{Error, Outcome, Result};

@@ -1,13 +1,13 @@
 //! A program with its cases, each of which has been evaluated for just this program.
 
 use super::evaluate::{Doubt, evaluate};
-use crate::load::clif::Header;
+use crate::load::clif::{Header, instructions};
 use crate::model::Outcome;
 use crate::target::Isa;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::immediates::{Ieee16, Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F16, F32, F64, F128, I64, I128};
-use cranelift_codegen::ir::{Endianness, Function, Inst, InstBuilder, Type, Value};
+use cranelift_codegen::ir::{Endianness, Function, Inst, InstBuilder, MemFlagsData, Type, Value};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -53,8 +53,9 @@ impl Program {
     }
 }
 
-pub fn instructions(function: &Function) -> impl Iterator<Item = Inst> {
-    function.layout.blocks().flat_map(|block| function.layout.block_insts(block))
+/// No flag but a byte order.
+pub fn flags_of(order: Option<Endianness>) -> MemFlagsData {
+    order.map_or(MemFlagsData::new(), |order| MemFlagsData::new().with_endianness(order))
 }
 
 /// Inserts what makes a constant of any type of up to 128 bits.

@@ -1,11 +1,9 @@
 //! What each target can lower, learnt by compiling an instruction alone when it is first wanted.
 
 use super::forms::{FORMS, Form, Immediates};
-use crate::build::codegen::{Codegen, catch};
+use crate::build::codegen::{Codegen, Listings, compile};
 use crate::model::{Opt, Result};
 use crate::target::Target;
-use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Type};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -53,9 +51,7 @@ impl Backend {
                 form.emit(&mut at, &operands, Immediates { shuffle, ..Immediates::default() });
             let results = at.func.dfg.inst_results(instruction).to_vec();
             at.ins().return_(&results);
-            let mut context = Context::for_function(function);
-            catch(|| Ok(context.compile(self.codegen.isa(), &mut ControlPlane::default()).is_ok()))
-                .unwrap_or(false)
+            compile(self.codegen.isa(), &mut function, Listings::Omit).is_checked()
         })
     }
 }

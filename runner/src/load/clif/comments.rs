@@ -58,7 +58,7 @@ fn each_directive<'a>(
     mut take: impl FnMut(Directive, u32) -> Result<(), String>,
 ) -> Vec<Mistake<'a>> {
     let mistakes = lines.filter_map(|number| {
-        let line = &source.text()[source.line_span(number)];
+        let line = source.line(number);
         let comment = &line[memchr::memchr(b';', line.as_bytes())?..];
         let taken = recognise(comment).transpose()?.and_then(|found| take(found, number));
         Some((comment, taken.err()?))

@@ -70,7 +70,7 @@ pub(in crate::load) fn read(reader: &mut Reader, set: &str) -> Option<Vec<Test>>
 }
 
 pub(super) fn line(source: &Source, number: u32) -> &str {
-    source.text()[source.line_span(number)].trim()
+    source.line(number).trim()
 }
 
 fn idle(source: &Source, set: &str, why: &str) -> Test {

@@ -18,7 +18,7 @@ pub(super) use file::read;
 pub use generated::{Generated, generated_set};
 pub use header::{Header, TargetLine};
 pub(super) use known::from_file as known_from_file;
-pub use module::{Module, Place};
+pub use module::{Module, Place, instructions};
 pub use value::{bits_of, format_of, show_values};
 
 use crate::model::{Expected, Label, Outcome, Skip};

@@ -5,7 +5,8 @@ use super::limits::MAX_REACH;
 use crate::model::Location;
 use cranelift_codegen::ir::entities::AnyEntity;
 use cranelift_codegen::ir::{
-    ExternalName, FuncRef, Function, GlobalValue, GlobalValueData, InstructionData, UserFuncName,
+    ExternalName, FuncRef, Function, GlobalValue, GlobalValueData, Inst, InstructionData,
+    UserFuncName,
 };
 use cranelift_reader::SourceMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -70,12 +71,16 @@ impl Module {
     }
 }
 
+/// In the order of the text.
+pub fn instructions(function: &Function) -> impl Iterator<Item = Inst> {
+    function.layout.blocks().flat_map(|block| function.layout.block_insts(block))
+}
+
 fn callees(function: &Function, names: &FxHashMap<&UserFuncName, usize>) -> Vec<Callee> {
     if function.dfg.ext_funcs.is_empty() && function.global_values.is_empty() {
         return Vec::new();
     }
-    let instructions = function.layout.blocks().flat_map(|b| function.layout.block_insts(b));
-    let mut used: Vec<FuncRef> = instructions
+    let mut used: Vec<FuncRef> = instructions(function)
         .filter_map(|instruction| match function.dfg.insts[instruction] {
             InstructionData::Call { func_ref, .. }
             | InstructionData::TryCall { func_ref, .. }

@@ -11,6 +11,7 @@ use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::CallConv;
 use cranelift_reader::{ParseOptions, parse_test};
 use rayon::prelude::*;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// About half a millisecond of parsing.
@@ -33,20 +34,21 @@ pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Optio
     for piece in parsed {
         match piece {
             Ok(functions) => all.extend(functions),
-            Err((number, why)) => {
-                let mut read = source.lines().take(number as usize).skip(skipped as usize);
-                return match read.find_map(stray_character) {
-                    Some(stray) => {
-                        let name = stray.chars().next().map_or(0, u32::from);
-                        reader.fail_at(stray, format_args!("a stray character, U+{name:04X}"))
-                    }
-                    None => reader.fail_at(line(source, number), why),
-                };
-            }
+            Err((number, why)) => return complain(reader, skipped + 1..=number, &why),
         }
     }
     let (functions, places) = all;
     Some(Module { places, ..Module::new(Arc::new(header), functions) })
+}
+
+/// Shows the parser's complaint about the last of `read`, unless a stray character led to it.
+fn complain<T>(reader: &mut Reader, read: RangeInclusive<u32>, why: &str) -> Option<T> {
+    let (source, last) = (reader.source, *read.end());
+    let Some(stray) = read.map(|number| source.line(number)).find_map(stray_character) else {
+        return reader.fail_at(line(source, last), why);
+    };
+    let name = stray.chars().next().map_or(0, u32::from);
+    reader.fail_at(stray, format_args!("a stray character, U+{name:04X}"))
 }
 
 /// The parser passes over a character that it does not know, and complains at some later line.

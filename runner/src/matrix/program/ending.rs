@@ -4,7 +4,7 @@ use super::watch::{Excess, OUTPUT_GIB, Watched};
 use crate::build::toolchain::build_timeout;
 use crate::load::ProgramTest;
 use crate::model::Outcome;
-use crate::process::{End, Monitor};
+use crate::process::{End, Monitor, SHELL_OFFSET};
 
 /// How many of the last lines of each stream are shown.
 const STDOUT_LINES: usize = 3;
@@ -33,8 +33,9 @@ pub(super) fn hides_failures(line: &str) -> bool {
 /// The end of a line that ended with `own`, and whose binaries ended with `statuses`.
 pub(super) fn of_line(body: &ProgramTest, own: End, statuses: &[i32]) -> End {
     // One that writes to `head` is stopped by SIGPIPE, which is no fault of its own.
-    let failures = statuses.iter().filter(|&&status| ![0, 128 + libc::SIGPIPE].contains(&status));
-    let ends = failures.map(|&status| match status - 128 {
+    let failures =
+        statuses.iter().filter(|&&status| ![0, SHELL_OFFSET + libc::SIGPIPE].contains(&status));
+    let ends = failures.map(|&status| match status - SHELL_OFFSET {
         signal @ 1..32 if body.end != End::Exited(status) => {
             End::Signalled { signal, core_dumped: false }
         }

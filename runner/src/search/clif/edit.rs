@@ -1,17 +1,17 @@
 //! Takes one step on a copy of a program. The result need not be valid: the verifier decides.
 
 use super::steps::Trace;
-use super::sweep::{substitute, uses};
+use super::sweep::{substitute, uses, ways};
 use crate::build::guest::EDGE_PAGE;
 use crate::generate::clif::evaluate::{Base, address_operand};
-use crate::generate::clif::{constant, instructions};
-use crate::load::clif::{Header, TargetLine};
+use crate::generate::clif::{constant, flags_of};
+use crate::load::clif::{Header, TargetLine, instructions};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::instructions::InstructionFormat;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
-    AbiParam, ArgumentExtension, Endianness, Function, Inst, InstBuilder, InstructionData,
-    MemFlagsData, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value, ValueDef,
+    AbiParam, ArgumentExtension, Endianness, Function, Inst, InstBuilder, InstructionData, Opcode,
+    Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value, ValueDef,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -130,8 +130,7 @@ impl Edit<'_> {
             Step::Parameters(function, ref kept) => self.parameters(function, kept)?,
             Step::Jump(Place { function, instruction }, way) => {
                 let body = &mut self.functions[function];
-                let destination = body.dfg.insts[instruction]
-                    .branch_destination(&body.dfg.jump_tables, &body.dfg.exception_tables)[way];
+                let destination = ways(body, instruction)[way];
                 body.dfg.insts[instruction] =
                     InstructionData::Jump { opcode: Opcode::Jump, destination };
             }
@@ -204,9 +203,7 @@ impl Edit<'_> {
             }
             Step::Flags(Place { function, instruction }, order) => {
                 let dfg = &mut self.functions[function].dfg;
-                let flags = order.map_or(MemFlagsData::new(), |order| {
-                    MemFlagsData::new().with_endianness(order)
-                });
+                let flags = flags_of(order);
                 *dfg.insts[instruction].memflags_mut()? = dfg.mem_flags.insert(flags).ok()?;
             }
             Step::Argument(place, bits) => self.arguments[place] = bits,

@@ -1,12 +1,14 @@
 //! How large a program is, what it is made of, and what of that names the cause of its failure.
 
+use super::sweep::ways;
 use crate::build::guest::EDGE_PAGE;
 use crate::generate::clif::evaluate::address_operand;
-use crate::generate::clif::{Program, instructions};
+use crate::generate::clif::{Program, flags_of};
+use crate::load::clif::instructions;
 use crate::search::{Coverage, Size};
 use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{
-    ArgumentExtension, Endianness, Function, Inst, InstructionData, MemFlagsData, Opcode, Type,
+    ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Type,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -89,20 +91,12 @@ pub(super) fn size(program: &Program, isas: usize) -> Size {
     for (function, instruction) in program.instructions() {
         let data = &function.dfg.insts[instruction];
         instructions += 1;
-        parts += data
-            .branch_destination(&function.dfg.jump_tables, &function.dfg.exception_tables)
-            .len() as u64;
+        parts += ways(function, instruction).len() as u64;
         oddities +=
             PLAIN_OPCODES.iter().take_while(|&&plain| plain != data.opcode()).count() as u64;
         if let Some(flags) = data.memflags_data(&function.dfg) {
             let order = flags.explicit_endianness();
-            oddities += u64::from(order.is_some())
-                + u64::from(
-                    flags
-                        != order.map_or(MemFlagsData::new(), |it| {
-                            MemFlagsData::new().with_endianness(it)
-                        }),
-                );
+            oddities += u64::from(order.is_some()) + u64::from(flags != flags_of(order));
         }
         numbers += match *data {
             InstructionData::UnaryImm { imm, .. } => roughness(imm.bits() as u64 as u128),
@@ -211,7 +205,7 @@ fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
         );
         note(Shape::Branch, opcode == Opcode::Brif);
         note(Shape::Table, opcode == Opcode::BrTable);
-        for way in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
+        for way in ways(function, instruction) {
             note(Shape::BlockParameter, way.len(&dfg.value_lists) > 0);
             note(
                 Shape::Loop,

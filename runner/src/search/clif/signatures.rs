@@ -1,7 +1,7 @@
 //! The steps that change a signature, and with it every function and call that has it.
 
 use super::edit::{Edit, Place};
-use crate::generate::clif::instructions;
+use crate::load::clif::instructions;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Signature, ValueList};
 use cranelift_codegen::isa::CallConv;

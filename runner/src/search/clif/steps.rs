@@ -2,8 +2,10 @@
 
 use super::edit::{Edit, Place, Step};
 use super::measure::{PLAIN_OPCODES, edge_parameters};
+use super::sweep::ways;
+use crate::generate::clif::Program;
 use crate::generate::clif::evaluate::{Base, Held, address_operand, ones, trace};
-use crate::generate::clif::{Program, instructions};
+use crate::load::clif::instructions;
 use cranelift_codegen::ir::types::{I8, I16, I32};
 use cranelift_codegen::ir::{Function, Inst, InstructionData, Value};
 
@@ -95,9 +97,7 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
         steps.extend(without_some(parameters).map(|kept| Step::Parameters(function, kept)));
     }
     for &(place, body) in &places {
-        let ways = body.dfg.insts[place.instruction]
-            .branch_destination(&body.dfg.jump_tables, &body.dfg.exception_tables)
-            .len();
+        let ways = ways(body, place.instruction).len();
         steps.extend((0..ways).filter(|_| ways > 1).map(|way| Step::Jump(place, way)));
     }
     for &(place, body) in places.iter().rev() {

@@ -2,7 +2,7 @@
 
 use super::edit::Step;
 use crate::generate::clif::evaluate::callee;
-use crate::generate::clif::instructions;
+use crate::load::clif::instructions;
 use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, Value};
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
@@ -25,7 +25,7 @@ pub(super) fn substitute(function: &mut Function, old: Value, new: Value) {
     }
 }
 
-fn ways(function: &Function, instruction: Inst) -> &[BlockCall] {
+pub(super) fn ways(function: &Function, instruction: Inst) -> &[BlockCall] {
     function.dfg.insts[instruction]
         .branch_destination(&function.dfg.jump_tables, &function.dfg.exception_tables)
 }
