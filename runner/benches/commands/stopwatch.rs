@@ -1,4 +1,5 @@
 //! Runs and times commands in a scratch folder.
+#![expect(clippy::disallowed_methods, reason = "one thread starts every process")]
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};

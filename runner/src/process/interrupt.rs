@@ -35,8 +35,10 @@ pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
     step()
 }
 
-/// As [`uninterrupted`], and no process starts meanwhile.
-pub(super) fn alone<T>(step: impl FnOnce() -> T) -> T {
+/// As [`uninterrupted`], and no process starts meanwhile. Every program is written so: a child
+/// that started then would hold the file open until its own `exec`, and for that long running the
+/// file would fail with ETXTBSY.
+pub fn alone<T>(step: impl FnOnce() -> T) -> T {
     let _gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
     step()
 }

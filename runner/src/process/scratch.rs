@@ -94,8 +94,6 @@ impl Scratch {
     /// Writes a program to a new file whose name starts with `name`. Dropping the path removes it.
     pub fn write_executable(&self, name: &str, bytes: &[u8]) -> Result<TempPath> {
         let prefix = prefix(name);
-        // A child that started now would hold the file open until its own `exec`, and for that
-        // long running the file would fail with ETXTBSY.
         let written = alone(|| {
             let mut file =
                 Builder::new().prefix(&prefix).permissions(private()).tempfile_in(&self.path)?;

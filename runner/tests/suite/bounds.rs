@@ -1,6 +1,6 @@
 //! Emulators that misbehave, and the bounds on a run. None of it may end in a pass.
 
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, start};
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
@@ -102,7 +102,7 @@ fn too_many_crashes_end_a_target() {
 fn an_interrupt_leaves_no_process_and_no_file() {
     let scratch =
         with_emulator("cd \"${0%/*}/..\"; echo $$ > pid.new; mv pid.new pid; exec sleep 1000");
-    let mut runner = scratch.command("matrix set.yaml --targets riscv64").spawn().unwrap();
+    let mut runner = start(&mut scratch.command("matrix set.yaml --targets riscv64"));
     while !scratch.path("pid").exists() {
         assert!(runner.try_wait().unwrap().is_none(), "the runner ended early");
         std::thread::sleep(Duration::from_millis(10));

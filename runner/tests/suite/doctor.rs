@@ -1,12 +1,11 @@
 //! `runner doctor`, emulators that do not work, and a runner that is itself killed.
 
 use crate::process::{assert_dies, eventually};
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, start};
 use runner::process::find_program;
 use runner::target::built_in;
 use rustix::process::{Pid, Signal, kill_process};
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 
 const EMULATED: &str = "doctor --emulate --targets aarch64";
 
@@ -59,7 +58,7 @@ fn signal_a_waiting_runner(signal: Signal) -> Scratch {
     let script = "head -c 200000 /dev/zero; mktemp; sleep 600 & echo $$ $! >\"$IDS.new\"; mv \"$IDS.new\" \"$IDS\"; wait";
     scratch.script("bin/qemu-aarch64", script);
     let mut command = scratch.command(EMULATED);
-    let mut runner = command.env("IDS", scratch.path("ids")).stdout(Stdio::null()).spawn().unwrap();
+    let mut runner = start(command.env("IDS", scratch.path("ids")));
     eventually("the emulator starts", || scratch.path("ids").exists());
     kill_process(Pid::from_child(&runner), signal).unwrap();
     assert_eq!(runner.wait().unwrap().signal(), Some(signal.as_raw()));

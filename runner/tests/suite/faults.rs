@@ -1,12 +1,12 @@
 //! A machine that lets the runner down. That may cost the verdict, but never gives a wrong one, and
 //! leaves nothing behind. What needs a mount of its own is in `ci/faults`.
 
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, command, start};
 use runner::process::find_program;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 const SET: &str =
     "tests: [{name: t, inputs: {a: i8, b: i8}, expr: a / b, cases: ['6, 3', '1, 0']}]";
@@ -33,7 +33,7 @@ fn folder(set: &str) -> Scratch {
 /// The runner's command line as `"$@"` of a script.
 fn within(scratch: &Scratch, script: &str, arguments: &str) -> Command {
     let runner = scratch.command(arguments);
-    let mut shell = Command::new("bash");
+    let mut shell = command("bash");
     shell.args(["-c", script, "bash"]).arg(runner.get_program()).args(runner.get_args());
     for (name, value) in runner.get_envs() {
         match value {
@@ -193,8 +193,7 @@ fn a_runner_that_is_killed_leaves_no_report_no_process_and_no_core() {
 fn unprivileged(scratch: &Scratch, setup: &str) -> Finished {
     // The checkout may be in a folder that only root can enter.
     let script = format!("shift; {setup}; exec ./runner \"$@\"");
-    Finished::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_runner")).arg(scratch.path("")))
-        .exits(0);
+    Finished::of(command("cp").arg(env!("CARGO_BIN_EXE_runner")).arg(scratch.path(""))).exits(0);
     let mut command = within(scratch, &script, MATRIX);
     if rustix::process::geteuid().is_root() {
         for entry in walkdir::WalkDir::new(scratch.path("")) {
@@ -236,9 +235,9 @@ fn reports_in_a_read_only_folder_are_emptied_and_there_is_no_verdict() {
 #[test]
 fn twenty_runs_share_a_folder_a_cache_and_their_reports() {
     let scratch = folder(SET);
-    let start = |_| scratch.command(MATRIX).stdout(Stdio::null()).spawn().unwrap();
-    for mut run in Vec::from_iter((0..20).map(start)) {
-        assert!(run.wait().unwrap().success());
+    for run in Vec::from_iter((0..20).map(|_| start(&mut scratch.command(MATRIX)))) {
+        let output = run.wait_with_output().unwrap();
+        assert!(output.status.success(), "{output:?}");
     }
     assert_tidy(&scratch);
     assert_eq!(scratch.json("r.json")["totals"]["cases"], 2);

@@ -1,14 +1,13 @@
 //! Compiling objects, and linking them.
 
 use crate::guest_bench::{Bench, Built, counted, crash, targets};
-use crate::support::{Finished, Scratch, project};
+use crate::support::{Finished, Scratch, command, project};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _, ObjectSection, ObjectSegment};
 use runner::build::codegen::{self, Listings, Object, ObjectWriter};
 use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, link};
 use runner::model::Outcome;
 use runner::target::{Isa, Target};
-use std::process::Command;
 
 /// Calls function 0 in every way that has a relocation. Four calls in all.
 const CALLER: &str = "sig0 = (i64, i64, i64) system_v
@@ -147,7 +146,7 @@ fn a_shared_input_is_stored_once_and_a_bad_entry_is_refused() {
 
 #[test]
 fn rust_lld_relocates_an_object_to_the_same_bytes() {
-    let libraries = Finished::of(Command::new("rustc").args(["--print", "target-libdir"])).stdout;
+    let libraries = Finished::of(command("rustc").args(["--print", "target-libdir"])).stdout;
     let lld = std::path::Path::new(libraries.trim()).with_file_name("bin/rust-lld");
     // A distribution's Rust may leave it to the system.
     let lld = if lld.exists() { lld } else { "ld.lld".into() };
@@ -164,7 +163,7 @@ fn rust_lld_relocates_an_object_to_the_same_bytes() {
         scratch.write("in.o", &object.bytes);
         let place = format!("-Ttext={:#x}", base + start as u64);
         let arguments = ["-flavor", "gnu", "--no-relax", &place, "in.o", "-o", "out"];
-        Finished::of(Command::new(&lld).args(arguments).current_dir(scratch.path(""))).exits(0);
+        Finished::of(command(&lld).args(arguments).current_dir(scratch.path(""))).exits(0);
         let theirs = std::fs::read(scratch.path("out")).unwrap();
         assert!(text(&theirs) != unlinked && text(&theirs).len() == unlinked.len());
         assert!(text(&theirs) == &image.bytes()[start..][..unlinked.len()], "{}", target.name);
@@ -174,7 +173,7 @@ fn rust_lld_relocates_an_object_to_the_same_bytes() {
 fn assemble(target: &Target, source: &str) -> Vec<u8> {
     let scratch = Scratch::new();
     scratch.write("code.s", source);
-    let mut assembler = Command::new(format!("{}-as", target.toolchain.gcc_prefix));
+    let mut assembler = command(format!("{}-as", target.toolchain.gcc_prefix));
     Finished::of(assembler.arg(scratch.path("code.s")).arg("-o").arg(scratch.path("code.o")))
         .exits(0);
     std::fs::read(scratch.path("code.o")).unwrap()

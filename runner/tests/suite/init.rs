@@ -1,6 +1,6 @@
 //! `runner init`, `runner schema`, and the examples for CI.
 
-use crate::support::{Finished, Scratch, project};
+use crate::support::{Finished, Scratch, command, project};
 
 #[test]
 fn in_an_empty_folder_init_and_then_matrix_pass() {
@@ -49,7 +49,7 @@ fn the_gnu_parallel_example_gives_the_totals_of_one_run() {
         let set = format!("tests:\n- {{name: t, inputs: {{a: i8}}, expr: -a, cases: [{cases}]}}");
         scratch.write("my set.yaml", set);
         let runner = scratch.command("");
-        let mut script = std::process::Command::new(project("ci/examples/gnu-parallel"));
+        let mut script = command(project("ci/examples/gnu-parallel"));
         script.envs(runner.get_envs().filter_map(|(name, value)| Some((name, value?))));
         script.env("SHARDS", "2").env("HOSTS", ":").env("HOME", scratch.path("tmp"));
         Finished::of(script.arg("my set.yaml").current_dir(scratch.path("")))

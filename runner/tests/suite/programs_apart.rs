@@ -1,7 +1,7 @@
 //! Program sets whose shell lines would hide a failure, or hand one run the files of another.
 
 use crate::programs::{entry, failures, matrix, program};
-use crate::support::Scratch;
+use crate::support::{Scratch, command, start};
 use serde_json::json;
 use std::env::consts::ARCH;
 
@@ -51,6 +51,17 @@ fn a_program_finds_what_its_own_build_left_in_the_set_s_folder() {
 }
 
 #[test]
+fn a_helper_in_the_set_s_folder_starts_while_other_runs_get_their_copies() {
+    let scratch = Scratch::new();
+    // So long that a copy is under way at most times.
+    scratch.script("set/helper", &format!("echo a=1; exit\n{}", "#".repeat(7 << 20)));
+    scratch.script("set/p", "exec ./helper");
+    let entry = |n| format!("  - {{name: p{n}, build: cp p $OUT, for: {{N: [1, 2, 3, 4]}}}}\n");
+    scratch.write("set/s.yaml", format!("programs:\n{}", String::from_iter((0..60).map(entry))));
+    matrix(&scratch, &format!("--targets {ARCH} --jobs 16")).exits(0);
+}
+
+#[test]
 fn writing_to_what_all_copies_share_is_no_verdict_until_it_is_listed() {
     let main = r#"FILE *f = fopen(NAME, argc > 1 ? "r" : "a+"); if (argc == 1) fputc('x', f); puts("a=1");"#;
     for (name, listed, size) in [("big.bin", "big.bin", 9 << 20), (".cache/table", ".cache", 1)] {
@@ -80,11 +91,7 @@ fn an_interrupt_puts_back_the_file_that_had_an_output_s_name() {
             env!("CARGO_BIN_EXE_runner")
         ),
     );
-    let status = std::process::Command::new("sh")
-        .arg("start")
-        .current_dir(scratch.path("."))
-        .status()
-        .unwrap();
+    let status = start(command("sh").arg("start").current_dir(scratch.path("."))).wait().unwrap();
     assert_eq!(std::os::unix::process::ExitStatusExt::signal(&status), Some(libc::SIGINT));
     assert_eq!(scratch.read("set/result"), "mine");
 }

@@ -3,17 +3,16 @@
 mod command;
 
 use crate::report_fixture::*;
-use crate::support::{Finished, Scratch, project};
+use crate::support::{Finished, Scratch, command, project};
 use runner::model::*;
 use serde_json::json;
-use std::process::Command;
 use std::time::Duration;
 
 pub const HOSTILE: &str = "</script><b>]]>\u{1b}[2J\u{0}\u{9b}\u{ffff}\u{202e}\n::error::```|";
 
 /// Checks a JUnit report against the schema, and gives each testcase's name, end and text.
 pub fn testcases(scratch: &Scratch, file: &str) -> Vec<(String, String, String)> {
-    let mut xmllint = Command::new("xmllint");
+    let mut xmllint = command("xmllint");
     xmllint.args(["--noout", "--schema"]).arg(project("runner/tests/suite/junit.xsd"));
     Finished::of(xmllint.arg(scratch.path(file))).exits(0);
     let xml = scratch.read(file);

@@ -2,9 +2,9 @@
 
 use crate::report::hostile;
 use crate::report_fixture::*;
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, command};
+use runner::process::find_program;
 use serde_json::{Value, json};
-use std::process::Command;
 
 /// Opens `r.html` with `script` added at its end, and gives what the script returns.
 fn in_chromium(scratch: &Scratch, script: &str) -> Value {
@@ -16,7 +16,7 @@ fn in_chromium(scratch: &Scratch, script: &str) -> Value {
         </script>"
     );
     let starts = |name: &&str| {
-        Command::new(name).arg("--version").output().is_ok_and(|said| said.status.success())
+        find_program(name).is_some() && Finished::of(command(name).arg("--version")).code == Some(0)
     };
     let name = ["google-chrome", "chromium", "chromium-browser"].into_iter().find(starts);
     // Ubuntu's Chromium is a snap. It has a `/tmp` of its own, and this folder once it has started.
@@ -24,7 +24,7 @@ fn in_chromium(scratch: &Scratch, script: &str) -> Value {
     let folder = tempfile::tempdir_in(if snap.is_dir() { snap } else { scratch.path("") }).unwrap();
     let page = folder.path().join("probe.html");
     std::fs::write(&page, scratch.read("r.html") + &probe).unwrap();
-    let mut chromium = Command::new(name.expect("Chrome or Chromium is on PATH"));
+    let mut chromium = command(name.expect("Chrome or Chromium is on PATH"));
     chromium
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
         .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])

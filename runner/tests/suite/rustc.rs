@@ -3,7 +3,7 @@
 //! `RUNNER_RUSTC_PROGRAMS` sets how many random programs there are.
 
 use crate::language::programs;
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, command};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use runner::fold::Folder;
@@ -11,7 +11,6 @@ use runner::generate::expr::{self, Config};
 use runner::lang::{self, Expr, Function, FunctionId, Local, Node, Op, Operand, Place, Program};
 use runner::lang::{Scope, Shape, Syntax, Type, Value};
 use runner::model::Outcome;
-use std::process::Command;
 
 const CASES_EACH: usize = 4;
 
@@ -25,8 +24,8 @@ fn rustc(items: &str, calls: &[String]) -> Vec<Outcome> {
     scratch.write("cases.rs", format!("{prelude}\n{items}\n{cases}\nfn main() {{ {main} }}"));
     // With its fast selector, rustc 1.95 dies on some programs: "Unable to copy EFLAGS".
     let flags = ["--edition=2024", "-Coverflow-checks=on", "-Cllvm-args=-fast-isel=0", "cases.rs"];
-    Finished::of(Command::new("rustc").args(flags).current_dir(scratch.path(""))).exits(0);
-    let run = Finished::of(&mut Command::new(scratch.path("cases")));
+    Finished::of(command("rustc").args(flags).current_dir(scratch.path(""))).exits(0);
+    let run = Finished::of(&mut command(scratch.path("cases")));
     let read = |line: &str| {
         line.parse().map_or_else(|_| Outcome::trap(line.parse().unwrap()), Outcome::value)
     };

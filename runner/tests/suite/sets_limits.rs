@@ -1,12 +1,12 @@
 //! A set past a limit is refused with a short message, in bounded memory.
 
 use crate::sets::set_with;
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, command};
 
 fn list_within_4_gib(text: &str) -> Finished {
     let scratch = Scratch::new();
     scratch.write("set.yaml", text);
-    let mut shell = std::process::Command::new("sh");
+    let mut shell = command("sh");
     shell.args(["-c", "ulimit -v 4194304 && exec \"$0\" list set.yaml"]);
     Finished::of(shell.arg(env!("CARGO_BIN_EXE_runner")).current_dir(scratch.path("")))
 }

@@ -1,7 +1,10 @@
-//! The one way in which tests start the binary.
+//! The one way in which tests start the binary and other programs.
 
+use runner::process::{alone, uninterrupted};
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
 /// A folder of its own for one test, which is also the runner's working, cache and temporary folder.
 pub struct Scratch(tempfile::TempDir);
@@ -16,6 +19,20 @@ pub struct Finished {
 /// A path in the checkout.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A program that has no input and whose output is kept.
+#[expect(clippy::disallowed_methods, reason = "the place that the lint points to")]
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// Tests share a process, so this one's child must not inherit a program that another is writing.
+#[expect(clippy::disallowed_methods, reason = "the place that the lint points to")]
+pub fn start(command: &mut Command) -> Child {
+    uninterrupted(|| command.spawn()).unwrap()
 }
 
 impl Scratch {
@@ -38,7 +55,7 @@ impl Scratch {
 
     /// Writes a shell script. One under `bin/` comes first on the runner's `PATH`.
     pub fn script(&self, name: &str, body: &str) -> &Self {
-        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        alone(|| self.write(name, format!("#!/bin/sh\n{body}\n")));
         std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
         self
     }
@@ -52,9 +69,9 @@ impl Scratch {
     }
 
     /// The runner, ready to start. `arguments` are split as a shell would.
-    pub fn command(&self, arguments: &str) -> std::process::Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_runner"));
+        let mut command = command(env!("CARGO_BIN_EXE_runner"));
         command
             .args(shlex::split(arguments).unwrap())
             .current_dir(self.0.path())
@@ -68,7 +85,7 @@ impl Scratch {
 
     /// As [`Self::command`], with Go's own cache and with the Rust that `ci/toolchains` installs
     /// where rustup cannot add a target.
-    pub fn with_compilers(&self, arguments: &str) -> std::process::Command {
+    pub fn with_compilers(&self, arguments: &str) -> Command {
         let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
         let data = data.unwrap_or_else(|| std::env::home_dir().unwrap().join(".local/share"));
         let spare = data.join("conformance-runner/rust/bin");
@@ -84,8 +101,8 @@ impl Scratch {
 }
 
 impl Finished {
-    pub fn of(command: &mut std::process::Command) -> Self {
-        let output = command.output().unwrap();
+    pub fn of(command: &mut Command) -> Self {
+        let output = start(command).wait_with_output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code(),
