@@ -257,16 +257,17 @@ fn a_walk_up_the_frames_comes_to_an_end() {
     matrix(file, "--targets x86_64,aarch64,riscv64 --deny-skips").0.exits(0);
 }
 
-/// Cranelift itself overwrites `rax` before it calls the probe, so one value may be lost.
+/// Eight values take `r11` but not `rax`, which Cranelift itself overwrites before the probe.
 #[test]
 fn the_outline_probe_keeps_the_registers_of_a_preserve_all_function() {
-    let sums = String::from_iter((1..=8).map(|n| format!("v{n} = iadd v{}, v0\n", n - 1)));
-    let lost = String::from_iter((1..=8).map(|n| {
+    let each = |line: fn(u8) -> String| String::from_iter((1..=8).map(line));
+    let sums = each(|n| format!("v{n} = iadd v{}, v0\n", n - 1));
+    let checks = each(|n| {
         let (right, before) = (n + 1, n - 1);
         format!(
             "v1{n} = iconst.i64 {right}\nv2{n} = icmp ne v{n}, v1{n}\nv3{n} = iadd v3{before}, v2{n}\n"
         )
-    }));
+    });
     let file = format!(
         "set opt_level=none\nset enable_probestack\nset probestack_strategy=outline\ntarget x86_64
         function %large_frame() preserve_all {{
@@ -274,18 +275,16 @@ fn the_outline_probe_keeps_the_registers_of_a_preserve_all_function() {
         block0:
             return
         }}
-        function %loses_several(i64) -> i8 {{
+        function %lost_values(i64) -> i8 {{
             fn0 = colocated %large_frame() preserve_all
         block0(v0: i64):
             {sums}
             call fn0()
             v30 = iconst.i8 0
-            {lost}
-            v40 = iconst.i8 1
-            v41 = icmp ugt v38, v40
-            return v41
+            {checks}
+            return v38
         }}
-        ; run: %loses_several(1) == 0"
+        ; run: %lost_values(1) == 0"
     );
     matrix(&file, "--targets x86_64").0.exits(0);
 }
