@@ -8,8 +8,13 @@ use crate::model::{Cell, Column, Host, Result};
 use crate::target::{Launcher, Target};
 use std::sync::Arc;
 
-/// The tests in one object: few enough to keep every core busy.
-const UNIT_TESTS: usize = 256;
+/// A batch is cut into about so many objects, to keep every core busy. The number is not that of
+/// the cores, since a guest must be the same on every machine.
+const UNITS: usize = 32;
+
+/// The tests in one object: enough to be worth another core, and few enough to end with the others.
+const FEWEST_UNIT_TESTS: usize = 16;
+const MOST_UNIT_TESTS: usize = 256;
 
 /// A native guest starts in a thirtieth of the time that so many tests take to compile, so it runs
 /// while the next is compiled. An emulator is too slow to start for that.
@@ -71,8 +76,9 @@ impl<'a> Orders<'a> {
         }
 
         let mut orders = Self { target, setups: setups.all, guests: Vec::new() };
+        let tests: usize = shared.iter().map(Vec::len).sum();
         for (setup, slots) in shared.iter().enumerate() {
-            for slots in slots.chunks(UNIT_TESTS) {
+            for slots in slots.chunks((tests / UNITS).clamp(FEWEST_UNIT_TESTS, MOST_UNIT_TESTS)) {
                 orders.add(Order { setup, slots: slots.to_vec() });
             }
         }
