@@ -8,9 +8,11 @@ use super::{Run, cranelift_site};
 use crate::build::codegen::{Codegen, FuncId, Listings, Object};
 use crate::build::expr::sweep::{Answer, Sweep};
 use crate::build::expr::{self, Lane, Piece, Recipe};
-use crate::build::guest::{self, Entry};
+use crate::build::guest::{self, Entry, Uncompiled, Unlinked};
 use crate::lang::{Type, Value};
-use crate::model::{Arm, Cell, Column, Flag, Opt, Outcome, Proof, Result, Site, Skip, Variant};
+use crate::model::{
+    Arm, Cell, Column, Error, Flag, Opt, Outcome, Proof, Result, Site, Skip, Variant,
+};
 use crate::target::{Launcher, Target};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map;
@@ -92,7 +94,7 @@ pub(super) fn run(
         }
         Ok(())
     };
-    pipeline(&groups, |order| order.build(run, target), finish)?;
+    pipeline(&groups, |order| order.build(run, target), || guest::prepare(target.isa), finish)?;
     Ok(harvests)
 }
 
@@ -105,7 +107,19 @@ pub(super) fn execute(
     objects: &[Object],
     entries: &[Entry],
 ) -> Result<Vec<Vec<Cell>>> {
-    let image = guest::link(target, objects, entries)?;
+    let image = match guest::link(target.isa, objects, entries) {
+        Ok(image) => image,
+        Err(Unlinked::Uncompiled(Uncompiled(why))) => {
+            let failed = Cell::Ran(Outcome::Compile(why));
+            return Ok(entries
+                .iter()
+                .map(|entry| vec![failed.clone(); entry.cases as usize])
+                .collect());
+        }
+        Err(Unlinked::Refused(why)) => {
+            return Err(Error::new(format!("cannot link a guest for {}: {why}", target.name)));
+        }
+    };
     if let Some(name) = name {
         run.settings.keep.guest(target, name, objects, &image)?;
     }

@@ -9,15 +9,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
 /// Prepares the parts of every group on rayon's pool, behind all that other threads have asked
-/// for. Meanwhile this thread finishes the groups in order, each as soon as its parts are ready.
+/// for. Meanwhile this thread gets ready, and then finishes the groups in order, each as soon as its
+/// parts are there.
 pub(super) fn pipeline<T: Sync, P: Send>(
     groups: &[&[T]],
     prepare: impl Fn(&T) -> P + Sync,
+    get_ready: impl Fn(),
     mut finish: impl FnMut(usize, Vec<P>) -> Result<()>,
 ) -> Result<()> {
     let (senders, receivers): (Vec<_>, Vec<_>) =
         groups.iter().copied().flatten().map(|_| mpsc::sync_channel(1)).unzip();
     let mut finish_all = || {
+        if !groups.is_empty() {
+            get_ready();
+        }
         let mut receivers = receivers.iter();
         for (number, group) in groups.iter().enumerate() {
             let parts = receivers.by_ref().take(group.len()).map(Receiver::recv).collect();

@@ -211,7 +211,7 @@ mod tests {
             stride: 0,
             output_bytes: 8,
         };
-        link(target, &[writer.finish()], &[5, 0, 7].map(entry)).unwrap()
+        link(target.isa, &[writer.finish()], &[5, 0, 7].map(entry)).unwrap()
     }
 
     fn bytes(words: &[u64]) -> Vec<u8> {

@@ -146,7 +146,7 @@ pub struct Built {
 
 impl Built {
     pub fn image(&self) -> Image {
-        link(&self.target, &self.objects, &self.entries).unwrap()
+        link(self.target.isa, &self.objects, &self.entries).unwrap()
     }
 
     pub fn run_under(&self, monitor: &Monitor) -> runner::model::Result<Vec<Vec<Cell>>> {

@@ -5,7 +5,7 @@ use crate::support::{Finished, Scratch, command, project};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _, ObjectSection, ObjectSegment};
 use runner::build::codegen::{self, Listings, Object, ObjectWriter};
-use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, link};
+use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, Unlinked, link};
 use runner::model::Outcome;
 use runner::target::{Isa, Target};
 
@@ -132,16 +132,15 @@ fn a_shared_input_is_stored_once_and_a_bad_entry_is_refused() {
     let entry = Entry { input: vec![1; 1 << 20].into(), ..built.entries[0].clone() };
     built.entries = vec![entry.clone(); 10];
     assert!(built.image().bytes().len() < 2 << 20);
+    let refuses = |isa, entries: &[Entry], cause| matches!(link(isa, &built.objects, entries), Err(Unlinked::Refused(why)) if why.contains(cause));
     for (bad, cause) in [
         (Entry { object: 1, ..entry.clone() }, "no object has"),
         (Entry { cases: 2, stride: 1 << 20, ..entry.clone() }, "more cases than input"),
         (Entry { output_bytes: MAX_OUTPUT_BYTES + 1, ..entry.clone() }, "limit of 4 MiB"),
     ] {
-        let error = link(&built.target, &built.objects, &[bad]).err().unwrap().to_string();
-        assert!(error.contains(cause), "{error}");
+        assert!(refuses(built.target.isa, &[bad], cause), "{cause}");
     }
-    let error = link(targets().last().unwrap(), &built.objects, &[]).err().unwrap();
-    assert!(error.to_string().contains("another ISA"));
+    assert!(refuses(targets().last().unwrap().isa, &[], "another ISA"));
 }
 
 #[test]
@@ -228,7 +227,7 @@ fn stub_bytes_are_what_their_assembly_gives() {
         let listed = std::fs::read_to_string(source).unwrap();
         let assembled = assemble(target, &listed);
         // The stubs start at the entry point. The assembler may pad its section to 4 bytes.
-        let image = link(target, &[], &[]).unwrap();
+        let image = link(target.isa, &[], &[]).unwrap();
         let file = ElfFile64::<Endianness>::parse(image.bytes()).unwrap();
         let start = (file.entry() - file.segments().next().unwrap().address()) as usize;
         let comments = listed.lines().filter_map(|line| line.strip_prefix("/*")?.split_once("*/"));

@@ -5,7 +5,7 @@
 //! and any stack, and leaving a signal handler is no different from going on.
 
 use super::boot::Exit;
-use super::emit::{Emit, define};
+use super::emit::{Emit, Uncompiled, define};
 use super::layout::{CALL_WORDS, Column, FOUND, FRAME, GIVEN, OUTPUT, STATE, Slot};
 use super::stubs::{self, Machine};
 use super::wire::{self, HEADER_BYTES, WORD};
@@ -47,12 +47,12 @@ pub struct Functions {
 }
 
 impl Driver {
-    pub fn of(isa: Isa) -> &'static Self {
-        static DRIVERS: [OnceLock<Driver>; 4] = [const { OnceLock::new() }; 4];
-        DRIVERS[isa as usize].get_or_init(|| Self::compile(isa))
+    pub fn of(isa: Isa) -> Result<&'static Self, Uncompiled> {
+        static DRIVERS: [OnceLock<Result<Driver, Uncompiled>>; 4] = [const { OnceLock::new() }; 4];
+        DRIVERS[isa as usize].get_or_init(|| Self::compile(isa)).as_ref().map_err(Clone::clone)
     }
 
-    fn compile(isa: Isa) -> Self {
+    fn compile(isa: Isa) -> Result<Self, Uncompiled> {
         let codegen = Codegen::base(isa);
         let mut writer = ObjectWriter::new(&codegen, "driver", Listings::Omit);
         let taking = |words: usize| codegen.signature(&vec![I64; words], &[]);
@@ -74,18 +74,18 @@ impl Driver {
             define(&codegen, &mut writer, id, &taking(words), |e, params| {
                 body(&source, e, params);
                 None
-            });
+            })
         };
-        add(functions.boot, 0, Source::boot);
-        add(functions.returned, 0, Source::returned);
-        add(functions.faulted, 3, Source::faulted);
-        add(functions.tick, 0, Source::tick);
-        add(functions.advance, 1, Source::advance);
-        add(functions.next, 0, Source::next);
-        add(functions.flush, 0, Source::flush);
-        add(functions.send, 1, Source::send);
-        add(functions.exit, 1, Source::exit);
-        Self { object: writer.finish(), functions }
+        add(functions.boot, 0, Source::boot)?;
+        add(functions.returned, 0, Source::returned)?;
+        add(functions.faulted, 3, Source::faulted)?;
+        add(functions.tick, 0, Source::tick)?;
+        add(functions.advance, 1, Source::advance)?;
+        add(functions.next, 0, Source::next)?;
+        add(functions.flush, 0, Source::flush)?;
+        add(functions.send, 1, Source::send)?;
+        add(functions.exit, 1, Source::exit)?;
+        Ok(Self { object: writer.finish(), functions })
     }
 }
 

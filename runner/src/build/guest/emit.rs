@@ -5,6 +5,11 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, InstBuilder, Signature, Value};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
+use std::sync::Arc;
+
+/// Cranelift's complaint about one of these functions. They are valid, so it takes a faulty patch.
+#[derive(Clone, Debug)]
+pub struct Uncompiled(pub Arc<str>);
 
 pub struct Emit<'a> {
     pub builder: FunctionBuilder<'a>,
@@ -18,7 +23,7 @@ pub fn define(
     id: FuncId,
     signature: &Signature,
     body: impl FnOnce(&mut Emit, &[Value]) -> Option<Value>,
-) {
+) -> Result<(), Uncompiled> {
     let mut function = Function::with_name_signature(Default::default(), signature.clone());
     let mut context = FunctionBuilderContext::new();
     let mut emit = Emit { builder: FunctionBuilder::new(&mut function, &mut context), writer };
@@ -30,9 +35,8 @@ pub fn define(
     emit.ins().return_(result.as_slice());
     emit.builder.seal_all_blocks();
     emit.builder.finalize(codegen.isa().frontend_config());
-    if let Err(message) = writer.define(id, function) {
-        panic!("Cranelift cannot compile the guest's own code: {message}");
-    }
+    let complaint = |why| Uncompiled(format!("in the guest's own code, {why}").into());
+    writer.define(id, function).map(drop).map_err(complaint)
 }
 
 impl<'a> Emit<'a> {

@@ -3,7 +3,7 @@
 //! Each is compiled when a guest first needs it. Their floating-point exception flags may differ
 //! from an instruction's: no case can read those.
 
-use super::emit::{Emit, define};
+use super::emit::{Emit, Uncompiled, define};
 use super::fma::fma;
 use crate::build::codegen::{Codegen, Listings, Object, ObjectWriter, libcall_symbol};
 use crate::target::Isa;
@@ -38,22 +38,23 @@ const CALLS: [(LibCall, Body); 15] = [
 ];
 
 /// The object whose only function is `symbol`.
-pub fn object(isa: Isa, symbol: &str) -> Option<&'static Object> {
-    static OBJECTS: [[OnceLock<Object>; CALLS.len()]; 4] =
+pub fn object(isa: Isa, symbol: &str) -> Option<Result<&'static Object, Uncompiled>> {
+    static OBJECTS: [[OnceLock<Result<Object, Uncompiled>>; CALLS.len()]; 4] =
         [const { [const { OnceLock::new() }; CALLS.len()] }; 4];
     let place = CALLS.iter().position(|&(call, _)| libcall_symbol(call) == symbol)?;
     let (call, body) = CALLS[place];
     if call == LibCall::X86Pshufb && isa != Isa::X86_64 {
         return None;
     }
-    Some(OBJECTS[isa as usize][place].get_or_init(|| {
+    let object = OBJECTS[isa as usize][place].get_or_init(|| {
         let codegen = Codegen::base(isa);
         let signature = call.signature(codegen.isa().default_call_conv(), I64);
         let mut writer = ObjectWriter::new(&codegen, symbol, Listings::Omit);
         let id = writer.declare(symbol, &signature);
-        define(&codegen, &mut writer, id, &signature, |e, params| Some(body(e, params)));
-        writer.finish()
-    }))
+        define(&codegen, &mut writer, id, &signature, |e, params| Some(body(e, params)))?;
+        Ok(writer.finish())
+    });
+    Some(object.as_ref().map_err(Clone::clone))
 }
 
 enum Rounding {

@@ -6,6 +6,7 @@
 use super::boot::{self, Addresses};
 use super::driver::Driver;
 use super::elf::{HEADER_BYTES, Segment, headers};
+use super::emit::Uncompiled;
 use super::image::set_slot;
 use super::layout::{
     Column, DATA_ALIGNMENT, END, LOWEST, MAX_OUTPUT_BYTES, PAGE, STATE, Slot, output_address,
@@ -14,8 +15,7 @@ use super::stubs::{self, Machine};
 use super::wire::WORD;
 use super::{Entry, Image, Shape, library, relocate};
 use crate::build::codegen::{Object, TrapSite};
-use crate::model::{Error, Result};
-use crate::target::{Isa, Target};
+use crate::target::Isa;
 use object::read::elf::ElfFile64;
 use object::{Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf};
 use rustc_hash::FxHashMap;
@@ -25,13 +25,35 @@ use strum::EnumCount;
 /// Unmapped, between the input and the driver's variables.
 const GAP: u64 = 16 * PAGE;
 
-pub fn link(target: &Target, objects: &[Object], entries: &[Entry]) -> Result<Image> {
-    link_for(target.isa, objects, entries)
-        .map_err(|cause| Error::new(format!("cannot link a guest for {}: {cause}", target.name)))
+/// Why there is no guest.
+#[derive(Debug)]
+pub enum Unlinked {
+    /// Cranelift is at fault.
+    Uncompiled(Uncompiled),
+    /// The objects or the entries are.
+    Refused(String),
 }
 
-fn link_for(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, String> {
-    let driver = Driver::of(isa);
+impl From<Uncompiled> for Unlinked {
+    fn from(cause: Uncompiled) -> Self {
+        Self::Uncompiled(cause)
+    }
+}
+
+impl From<String> for Unlinked {
+    fn from(cause: String) -> Self {
+        Self::Refused(cause)
+    }
+}
+
+/// Compiles what every guest of an ISA holds, so that the first link need not.
+pub fn prepare(isa: Isa) {
+    // The link reports a failure.
+    let _ = Driver::of(isa);
+}
+
+pub fn link(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, Unlinked> {
+    let driver = Driver::of(isa)?;
     let mut linker = Linker::new(isa, likely_size(objects, entries));
     let driver_start = linker.add(&driver.object)?;
     let starts = objects.iter().map(|object| linker.add(object)).collect::<Result<Vec<_>, _>>()?;
@@ -147,11 +169,11 @@ impl Linker {
 
     /// Appends an object's code, then any library call that it is the first to need. Gives the
     /// position of its code.
-    fn add(&mut self, object: &Object) -> Result<usize, String> {
+    fn add(&mut self, object: &Object) -> Result<usize, Unlinked> {
         let damaged = |error: object::Error| format!("{} is damaged: {error}", object.name);
         let file = ElfFile64::<object::Endianness>::parse(&*object.bytes).map_err(damaged)?;
         if file.elf_header().e_machine.get(file.endian()) != self.machine.elf_machine {
-            return Err(format!("{} is for another ISA", object.name));
+            return Err(format!("{} is for another ISA", object.name).into());
         }
         let Some(text) = file.section_by_name(".text") else { return Ok(self.bytes.len()) };
         let start = self.align(text.align().max(1) as usize);
@@ -165,7 +187,7 @@ impl Linker {
             let (RelocationFlags::Elf { r_type: kind }, RelocationTarget::Symbol(symbol)) =
                 (relocation.flags(), relocation.target())
             else {
-                return Err(format!("{} has a relocation with no symbol", object.name));
+                return Err(format!("{} has a relocation with no symbol", object.name).into());
             };
             let symbol = file.symbol_by_index(symbol).map_err(damaged)?;
             let position = match symbol.is_undefined() {
@@ -179,7 +201,9 @@ impl Linker {
                 (Isa::Riscv64, elf::R_RISCV_PCREL_HI20) => drop(high_parts.insert(at, to)),
                 (Isa::Riscv64, elf::R_RISCV_PCREL_LO12_I) => {
                     from = position;
-                    to = *high_parts.get(&position).ok_or("an address lacks its high half")?;
+                    to = *high_parts
+                        .get(&position)
+                        .ok_or_else(|| "an address lacks its high half".to_owned())?;
                 }
                 _ => {}
             }
@@ -188,12 +212,12 @@ impl Linker {
         Ok(start)
     }
 
-    fn resolve(&mut self, name: &str) -> Result<usize, String> {
+    fn resolve(&mut self, name: &str) -> Result<usize, Unlinked> {
         if let Some(&position) = self.symbols.get(name) {
             return Ok(position);
         }
         let object = library::object(self.isa, name).ok_or_else(|| format!("it has no {name}"))?;
-        let position = self.add(object)?;
+        let position = self.add(object?)?;
         self.symbols.insert(name.into(), position);
         Ok(position)
     }

@@ -16,9 +16,10 @@ mod stubs;
 pub mod wire;
 
 pub use boot::explain_exit;
+pub use emit::Uncompiled;
 pub use image::{Image, Shape};
 pub use layout::{EDGE_PAGE, MAX_OUTPUT_BYTES, output_address};
-pub use link::link;
+pub use link::{Unlinked, link, prepare};
 
 use super::codegen::FuncId;
 use std::sync::Arc;

@@ -4,7 +4,7 @@
 use super::orders::{Order, Orders, Slot};
 use crate::build::clif::{self, Callable, Recipe, Subject, Unit};
 use crate::build::codegen::Object;
-use crate::build::guest::Entry;
+use crate::build::guest::{self, Entry};
 use crate::matrix::Run;
 use crate::matrix::cranelift::execute;
 use crate::matrix::workers::pipeline;
@@ -30,7 +30,8 @@ pub(super) fn run(
         }
         Ok(())
     };
-    pipeline(&groups, |order| compile(run, &of, subjects, order), finish)?;
+    let compile = |order: &Order| compile(run, &of, subjects, order);
+    pipeline(&groups, compile, || guest::prepare(target.isa), finish)?;
     run.checked(of.setups.iter().map(|setup| setup.callers.checked()).sum());
     Ok(columns)
 }
