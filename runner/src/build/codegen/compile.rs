@@ -3,6 +3,7 @@
 use super::clock::timed;
 use super::trap::is_explicit;
 use super::{Listing, TrapSite, catch, trap_reason};
+use crate::load::clif::print;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function, LibCall};
@@ -67,7 +68,7 @@ impl Compiled {
 pub fn compile(isa: &dyn TargetIsa, function: &mut Function, listings: Listings) -> Compiled {
     let mut listing = (listings == Listings::Keep).then(|| Listing {
         // A function that the verifier would refuse may be too broken to print.
-        clif: catch(|| Ok(function.to_string())).unwrap_or_default(),
+        clif: catch(|| Ok(print(function))).unwrap_or_default(),
         ..Listing::default()
     });
     let mut context = CONTEXT.take().unwrap_or_else(|| Box::new(Context::new()));
@@ -108,7 +109,7 @@ fn emit(
         explicit: is_explicit(isa, bytes, trap.offset as usize),
     });
     if let Some(listing) = listing {
-        listing.optimised = context.func.to_string();
+        listing.optimised = print(&context.func);
         listing.asm = compiled.vcode.clone().unwrap_or_default();
     }
     Ok(Code {

@@ -1,7 +1,7 @@
 //! Tests made from functions in memory, with no text until someone asks for it.
 
 use super::limits::MAX_REACH;
-use super::{Case, Check, Clif, ClifTest, Header, Module, format_of, show_values};
+use super::{Case, Check, Clif, ClifTest, Header, Module, format_of, print, show_values};
 use crate::load::{Body, Set, Test};
 use crate::model::{Expected, Label, Outcome, TestInfo};
 use crate::target::trap_code;
@@ -59,7 +59,7 @@ impl fmt::Display for ClifTest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.module.header)?;
         for function in self.functions().skip(1).chain([self.function()]) {
-            write!(f, "\n{function}")?;
+            write!(f, "\n{}", print(function))?;
         }
         let function = self.function();
         // A run line cannot spell a name such as `u0:1`, but calls the function above it anyway.

@@ -12,6 +12,7 @@ mod known;
 mod limits;
 mod module;
 mod parse;
+mod print;
 mod value;
 
 pub(super) use file::read;
@@ -19,6 +20,7 @@ pub use generated::{Generated, generated_set};
 pub use header::{Header, TargetLine};
 pub(super) use known::from_file as known_from_file;
 pub use module::{Module, Place, instructions};
+pub use print::print;
 pub use value::{bits_of, format_of, show_values};
 
 use crate::model::{Expected, Label, Outcome, Skip};

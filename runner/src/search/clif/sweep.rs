@@ -2,7 +2,7 @@
 
 use super::edit::Step;
 use crate::generate::clif::evaluate::callee;
-use crate::load::clif::instructions;
+use crate::load::clif::{instructions, print};
 use cranelift_codegen::ir::{Block, BlockCall, Function, Inst, InstructionData, Value};
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
@@ -157,7 +157,7 @@ static ENTITY: LazyLock<Regex> = LazyLock::new(|| {
 /// The function without the declarations that it does not use, numbered in the order of its text.
 /// Cranelift has no way to remove an entity, so this prints it and reads it back.
 pub(super) fn renumbered(function: &Function) -> Option<Function> {
-    let text = function.to_string();
+    let text = print(function);
     let mut lines = Vec::from_iter(text.lines());
     // Uses follow declarations, so one pass from the end finds those that only unused ones use.
     for place in (0..lines.len()).rev() {
