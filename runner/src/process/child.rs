@@ -167,6 +167,7 @@ struct Group {
 }
 
 impl Group {
+    #[expect(clippy::disallowed_methods, reason = "the place that the lint points to")]
     fn start(expression: duct::Expression) -> io::Result<Self> {
         dumps::forbid();
         let tether = io::pipe()?;

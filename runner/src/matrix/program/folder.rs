@@ -12,7 +12,7 @@ use crate::model::{Error, Result};
 use crate::process::{Monitor, SetAside, alone};
 use std::collections::VecDeque;
 use std::fmt::Display;
-use std::fs::{self, File, Metadata, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Component, Path, PathBuf};
@@ -168,7 +168,10 @@ impl Plan<'_> {
                 }
                 if kind.is_dir() {
                     folders.push_back(path);
-                } else if let Err(cause) = copy_file(&source, &copy, &kind) {
+                    continue;
+                }
+                // Any file may be a program, since a run can change its mode.
+                if let Err(cause) = alone(|| fs::copy(&source, &copy)) {
                     // If the copy was begun, the trouble is with our disk and not with their file.
                     if is_needed || copy.exists() {
                         return Err(cause);
@@ -184,12 +187,6 @@ impl Plan<'_> {
             .try_for_each(|folder| fs::create_dir_all(to.join(folder)))?;
         Ok(linked)
     }
-}
-
-/// Only a program, which a run may start, is worth keeping other runs waiting for.
-fn copy_file(from: &Path, to: &Path, kind: &Metadata) -> io::Result<u64> {
-    let copy = || fs::copy(from, to);
-    if kind.mode() & 0o111 == 0 { copy() } else { alone(copy) }
 }
 
 /// Whether a folder is a tool's own, cannot be listed, or holds the copy itself.
