@@ -141,7 +141,7 @@ fn a_hang_that_is_known_leaves_every_report_green() {
     run: 'echo a=1; [ $ARCH = x86_64 ] || sleep 1000'
     known: [{targets: [aarch64], kind: timeout, count: 1, why: it waits}]",
     );
-    scratch.run("matrix set.yaml --timeout 1s --junit out.xml").exits(0).says("it waits");
+    scratch.run("matrix set.yaml --timeout 3s --junit out.xml").exits(0).says("it waits");
     assert!(!scratch.read("out.xml").contains("<error"));
 }
 

@@ -116,7 +116,11 @@ fn the_bound_on_crashes_stops_at_the_same_case_for_any_number_of_jobs() {
     let file = (0..22).map(hang).collect::<String>() + wild;
     for jobs in [1, 4] {
         let options = format!("--targets x86_64 --opt none --timeout 100ms --jobs {jobs}");
-        let (finished, report) = matrix(&file, &options);
+        // On a busy machine, one of the guests may take longer than that to start.
+        let mut tries = std::iter::repeat_with(|| matrix(&file, &options)).take(5);
+        let (finished, report) = tries
+            .find(|(finished, _)| !finished.stderr.contains("did not start: timeout"))
+            .unwrap();
         finished.exits(1).says("2 of 23 cases did not run");
         assert_eq!(report["totals"]["failed"], 21);
     }

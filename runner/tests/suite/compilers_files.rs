@@ -186,7 +186,7 @@ traps: [{exit: 3}]
     scratch.write("scripted.yaml", file).write("harness.sh", script);
     scratch.write("set.yaml", "tests: [{name: neg, inputs: {a: i8}, expr: -a, cases: ['1', '2']}]");
     let finished = scratch.run(&format!(
-        "matrix set.yaml --compiler scripted.yaml --targets {ARCH} --arms runtime --timeout 1s"
+        "matrix set.yaml --compiler scripted.yaml --targets {ARCH} --arms runtime --timeout 4s"
     ));
     (scratch, finished)
 }

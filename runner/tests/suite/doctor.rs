@@ -1,7 +1,7 @@
 //! `runner doctor`, emulators that do not work, and a runner that is itself killed.
 
-use crate::process::{assert_dies, eventually};
-use crate::support::{Finished, Scratch, start};
+use crate::process::assert_dies;
+use crate::support::{Finished, Scratch, eventually, start};
 use runner::process::find_program;
 use runner::target::built_in;
 use rustix::process::{Pid, Signal, kill_process};

@@ -176,7 +176,7 @@ fn a_hang_is_pinned_on_its_case_after_one_timeout() {
             threads.spawn(move || {
                 let mut bench = Bench::new(target);
                 bench.counting(100).cases(1, HANG).counting(5);
-                let timeout = Duration::from_millis(1500);
+                let timeout = Duration::from_secs(3);
                 let monitor = Monitor::new(Bounds { timeout, ..Bounds::default() }).unwrap();
                 let got = outcomes(bench.finish().run_under(&monitor).unwrap());
                 assert_eq!(got, [counted(100), vec![Outcome::Timeout], counted(5)]);

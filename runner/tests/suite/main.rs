@@ -9,7 +9,6 @@ mod clif_targets;
 mod compilers;
 mod compilers_files;
 mod doctor;
-mod faults;
 mod guest;
 mod guest_bench;
 mod guest_build;

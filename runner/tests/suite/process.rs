@@ -1,13 +1,12 @@
 //! Real children, started through the one place that starts them.
 
 use crate::support::Scratch;
+use crate::support::{AMPLE, eventually};
 use runner::model::Bound;
 use runner::process::{self, Bounds, Command, End, Finished, Monitor, Patience, Stdin};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-/// Longer than any child here needs, however busy the machine.
-const AMPLE: Duration = Duration::from_secs(60);
 const BRIEF: Duration = Duration::from_millis(100);
 
 pub fn monitor() -> Monitor {
@@ -20,15 +19,6 @@ fn sh(script: &str) -> Command {
 
 fn output(command: &Command) -> (String, Finished) {
     monitor().output(command).unwrap()
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < AMPLE, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 /// A zombie counts as dead, since not every container has an `init` that reaps.

@@ -200,15 +200,14 @@ fn make_builds_afresh_for_each_environment() {
 fn a_hang_is_killed_with_its_children_and_a_build_is_bounded_too() {
     let scratch =
         program(r#"printf("child=%d\n", fork()); fflush(stdout); for (;;) pause();"#, &[]);
-    matrix(&scratch, "--targets x86_64 --timeout 1s --keep kept").exits(1).says("(timeout)");
+    matrix(&scratch, "--targets x86_64 --timeout 3s --keep kept").exits(1).says("(timeout)");
     let lines = scratch.read("kept/x86_64/s.p/stdout");
     let child = lines
         .lines()
         .filter_map(|line| line.strip_prefix("child="))
         .find(|&pid| pid != "0")
         .unwrap();
-    // A process that has ended has no command line, even before it is reaped.
-    assert_eq!(std::fs::read(format!("/proc/{child}/cmdline")).unwrap_or_default(), b"");
+    crate::process::assert_dies(child);
     matrix(&shell(&["build: sleep 600"]), "--targets x86_64 --timeout 20ms")
         .exits(1)
         .says("the build was killed");

@@ -54,8 +54,8 @@ fn a_program_finds_what_its_own_build_left_in_the_set_s_folder() {
 fn a_helper_in_the_set_s_folder_starts_while_other_runs_get_their_copies() {
     let scratch = Scratch::new();
     // So long that a copy is under way at most times.
-    scratch.script("set/helper", &format!("echo a=1; exit\n{}", "#".repeat(7 << 20)));
-    scratch.script("set/p", "exec ./helper");
+    scratch.write("set/tool", format!("#!/bin/sh\necho a=1; exit\n{}", "#".repeat(7 << 20)));
+    scratch.script("set/p", "chmod +x tool; exec ./tool");
     let entry = |n| format!("  - {{name: p{n}, build: cp p $OUT, for: {{N: [1, 2, 3, 4]}}}}\n");
     scratch.write("set/s.yaml", format!("programs:\n{}", String::from_iter((0..60).map(entry))));
     matrix(&scratch, &format!("--targets {ARCH} --jobs 16")).exits(0);

@@ -2,9 +2,14 @@
 
 use runner::process::{alone, uninterrupted};
 use std::ffi::OsStr;
+use std::io::PipeWriter;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// Longer than any child here needs, however busy the machine.
+pub const AMPLE: Duration = Duration::from_secs(60);
 
 /// A folder of its own for one test, which is also the runner's working, cache and temporary folder.
 pub struct Scratch(tempfile::TempDir);
@@ -33,6 +38,20 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 #[expect(clippy::disallowed_methods, reason = "the place that the lint points to")]
 pub fn start(command: &mut Command) -> Child {
     uninterrupted(|| command.spawn()).unwrap()
+}
+
+/// A pipe that nobody reads, not even a child that another test starts at this moment.
+pub fn closed_pipe() -> PipeWriter {
+    alone(|| std::io::pipe().unwrap().1)
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < AMPLE, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 impl Scratch {

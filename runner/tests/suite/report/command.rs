@@ -1,7 +1,7 @@
 //! The reports of real runs.
 
 use crate::report::testcases;
-use crate::support::{Finished, Scratch};
+use crate::support::{Finished, Scratch, closed_pipe};
 use std::fs::File;
 
 /// A set whose one test, at line 2, fails on x86_64 alone. `name` is in YAML's double quotes.
@@ -62,8 +62,7 @@ fn a_run_that_ends_early_leaves_no_earlier_report() {
 #[test]
 fn a_closed_pipe_is_an_error_and_the_files_are_still_written() {
     let scratch = failing_set("t");
-    let (_, writer) = std::io::pipe().unwrap();
-    let run = Finished::of(scratch.command("matrix sets --json r.json").stdout(writer));
+    let run = Finished::of(scratch.command("matrix sets --json r.json").stdout(closed_pipe()));
     run.exits(2).says("cannot write to standard output").omits("panicked");
     assert_eq!(scratch.json("r.json")["totals"]["failed"], 1);
 }

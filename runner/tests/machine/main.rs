@@ -1,12 +1,19 @@
 //! A machine that lets the runner down. That may cost the verdict, but never gives a wrong one, and
 //! leaves nothing behind. What needs a mount of its own is in `ci/faults`.
+//!
+//! These tests have a process of their own. In the suite's, the first `Monitor` lowers the hard
+//! limit on core files for good, and then no runner could leave one.
 
-use crate::support::{Finished, Scratch, command, start};
+#[expect(dead_code, reason = "the suite uses the rest")]
+#[path = "../suite/support.rs"]
+mod support;
+
 use runner::process::find_program;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use support::{Finished, Scratch, closed_pipe, command, eventually, start};
 
 const SET: &str =
     "tests: [{name: t, inputs: {a: i8, b: i8}, expr: a / b, cases: ['6, 3', '1, 0']}]";
@@ -65,7 +72,7 @@ fn assert_tidy(scratch: &Scratch) {
         assert!(fs::read(scratch.path(report)).ok() != Some(STALE.into()), "{report} is stale");
     }
     let own = scratch.path("").canonicalize().unwrap();
-    crate::process::eventually("every process in the folder ends", || {
+    eventually("every process in the folder ends", || {
         let processes = fs::read_dir("/proc").unwrap().flatten();
         let mut folders =
             processes.filter_map(|process| process.path().join("cwd").read_link().ok());
@@ -102,9 +109,9 @@ fn a_closed_pipe_is_no_verdict_and_no_panic() {
     let matrix = [MATRIX, "matrix set.yaml --json -", "matrix set.yaml --record -"];
     for arguments in matrix.into_iter().chain(["list set.yaml", "eval 1", "completions bash"]) {
         let scratch = folder(SET);
-        let closed = || std::io::pipe().unwrap().1;
-        Finished::of(scratch.command(arguments).stdout(closed())).exits(2).says("Broken pipe");
-        Finished::of(scratch.command(arguments).stdout(closed()).stderr(closed())).exits(2);
+        Finished::of(scratch.command(arguments).stdout(closed_pipe())).exits(2).says("Broken pipe");
+        Finished::of(scratch.command(arguments).stdout(closed_pipe()).stderr(closed_pipe()))
+            .exits(2);
     }
 }
 
@@ -177,8 +184,9 @@ fn a_compiler_that_is_killed_is_no_verdict() {
 #[test]
 fn a_runner_that_is_killed_leaves_no_report_no_process_and_no_core() {
     for signal in ["KILL", "QUIT", "XCPU", "ABRT"] {
+        // More than a pipe holds, so the runner has begun to watch the program.
         let scratch = folder(&format!(
-            "programs: [{{name: p, run: 'sleep 0.1; kill -{signal} $PPID; sleep 600'}}]"
+            "programs: [{{name: p, run: 'head -c 200000 /dev/zero; kill -{signal} $PPID; sleep 600'}}]"
         ));
         let script = "ulimit -c hard; exec \"$@\"";
         assert_eq!(Finished::of(&mut within(&scratch, script, MATRIX)).code, None, "{signal}");
