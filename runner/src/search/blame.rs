@@ -61,7 +61,7 @@ pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> R
     for emulate in [Emulate::WhenNeeded, Emulate::Always] {
         wide.emulate = emulate;
         // A broken emulator for a target that nobody asked for only leaves less evidence.
-        if let Ok(mut verdict) = lab.run(&subject, &wide, &lab.hasty) {
+        if let Ok(mut verdict) = lab.screen(&subject, &wide) {
             examples.append(&mut verdict.tests[0].outcomes);
         }
         wide.targets.retain(|it| it.target.isa.to_string() == std::env::consts::ARCH);

@@ -43,7 +43,7 @@ pub(super) struct Lab<'a, L> {
     /// Has the user's budget. What is done about a failure has none, and asks this one between steps.
     pub budgeted: Monitor,
     pub patient: Monitor,
-    pub hasty: Monitor,
+    hasty: Monitor,
 }
 
 impl<'a, L: Language> Lab<'a, L> {
@@ -77,6 +77,13 @@ impl<'a, L: Language> Lab<'a, L> {
         let set = self.language.set("search", subjects)?;
         assert_eq!(set.tests.len(), subjects.len(), "a language gives one test for each subject");
         matrix::run(&[set], settings, monitor, Feedback::Silent)
+    }
+
+    /// As [`Self::run`], with little patience for a program that loops. A target that needs longer
+    /// than that to start, as a remote one may, gets the user's timeout.
+    pub fn screen(&self, subjects: &[L::Subject], settings: &Settings) -> Result<Verdict> {
+        self.run(subjects, settings, &self.hasty)
+            .or_else(|_| self.run(subjects, settings, &self.patient))
     }
 
     /// Runs loaded sets, and not programs with fresh claims.

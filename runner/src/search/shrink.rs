@@ -99,7 +99,7 @@ impl<L: Language> Shrinker<'_, L> {
             };
             self.walk(group.iter_mut().map(|trail| &mut **trail), Scrutiny::OneTarget(&target))?;
             let ends: Vec<_> = group.iter().map(|trail| trail.end().subject.clone()).collect();
-            let verdict = self.lab.run(&ends, &self.lab.settings, &self.lab.hasty)?;
+            let verdict = self.lab.screen(&ends, &self.lab.settings)?;
             for ((trail, subject), result) in group.into_iter().zip(&ends).zip(&verdict.tests) {
                 if !sightings(subject, result).any(|seen| seen.symptom == trail.end().symptom) {
                     trail.0.truncate(2);
@@ -154,7 +154,7 @@ impl<L: Language> Shrinker<'_, L> {
             }
             let results = match batch.is_empty() {
                 true => Vec::new(),
-                false => self.lab.run(&batch, &settings, &self.lab.hasty)?.tests,
+                false => self.lab.screen(&batch, &settings)?.tests,
             };
             let mut going = Vec::new();
             for (mut walk, share) in walks.into_iter().zip(shares) {
