@@ -5,6 +5,8 @@
 use super::Language;
 use super::lab::{Cause, Lab, Sighting, sightings};
 use super::shrink::{Aim, Shrinker};
+use super::symptom::messages;
+use crate::build::guest::Uncompiled;
 use crate::judge::KnownPolicy;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
@@ -12,6 +14,11 @@ use crate::model::{Example, Kind, Result, TestInfo};
 use crate::report::text::distinct;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+/// Whether a built-in pin, or a shrunk form of one, fails to compile so under the released Cranelift.
+fn is_built_in_message(message: &str) -> bool {
+    include_str!("pinned_messages.txt").lines().any(|line| line == message.trim_end())
+}
 
 pub(super) struct Pin {
     pub info: Arc<TestInfo>,
@@ -66,7 +73,7 @@ impl Pins {
         let trails = Shrinker { lab, aim: Aim::Cause, familiar: &|_| false }.screen(originals)?;
         for (trail, owner) in trails.iter().zip(owners) {
             for seen in [trail.original(), trail.end()] {
-                pins.by_cause.entry(lab.cause(seen)).or_insert(owner);
+                pins.add(lab, seen, owner);
             }
             let size = lab.language.size(&trail.end().subject).instructions;
             pins.sizes.entry(owner).and_modify(|least| *least = size.min(*least)).or_insert(size);
@@ -75,6 +82,19 @@ impl Pins {
             }
         }
         Ok(pins)
+    }
+
+    /// `gives compile` holds for any message, so a pin would take over a failure that a patch to
+    /// Cranelift brought about, and hide it in every program.
+    fn add<L: Language>(&mut self, lab: &Lab<L>, seen: &Sighting<L::Subject>, owner: usize) {
+        let is_built_in = self.all[owner].info.location.is_none();
+        let is_pinned = |message: String| match is_built_in {
+            true => is_built_in_message(&message),
+            false => !message.starts_with(Uncompiled::PREFIX),
+        };
+        if messages(&seen.example).all(is_pinned) {
+            self.by_cause.entry(lab.cause(seen)).or_insert(owner);
+        }
     }
 
     /// Each backend refuses a program in words of its own, and a program may be for only one.
@@ -92,7 +112,7 @@ impl Pins {
             settings.targets.retain(|selected| selected.target.isa == *isa);
             let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
             for own in sightings(&seen.subject, &verdict.tests[0]) {
-                self.by_cause.entry(lab.cause(&own)).or_insert(owner);
+                self.add(lab, &own, owner);
             }
         }
         Ok(())
@@ -111,5 +131,28 @@ impl Pins {
     pub fn matching(&self, cause: &Cause) -> Option<usize> {
         let covering = self.by_cause.iter().filter(|(pinned, _)| pinned.covers(cause));
         covering.map(|(_, &place)| place).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::{self, Feedback};
+    use crate::process::{Bounds, Monitor};
+    use crate::{load, target};
+
+    #[test]
+    fn every_message_of_a_built_in_pin_is_listed() {
+        let targets = target::select(&["all".to_owned()]).unwrap();
+        let settings = Settings { known: KnownPolicy::Ignore, ..Settings::new(targets) };
+        let monitor = Monitor::new(Bounds { crashes: None, ..Bounds::default() }).unwrap();
+        let sets = load::pinned_faults().unwrap();
+        let verdict = matrix::run(&sets, &settings, &monitor, Feedback::Silent).unwrap();
+        let failures = verdict.tests.iter().flat_map(|test| &test.failures);
+        let all = distinct(failures.flat_map(|failure| messages(&failure.examples[0])));
+        assert!(all.len() > 10, "{all:?}");
+        for message in all {
+            assert!(is_built_in_message(&message), "pinned_messages.txt lacks: {message}");
+        }
     }
 }

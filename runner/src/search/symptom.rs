@@ -125,6 +125,14 @@ pub(super) fn wrong(example: &Example) -> impl Iterator<Item = &Observed> {
     example.outcomes.iter().filter(|observed| observed.standing != Standing::Agrees)
 }
 
+/// Each compile failure among them, as in [`Symptom::message`].
+pub(super) fn messages(example: &Example) -> impl Iterator<Item = String> {
+    wrong(example).filter_map(|observed| match &observed.outcome {
+        Outcome::Compile(message) => Some(gist(message)),
+        _ => None,
+    })
+}
+
 /// For a compile failure in which Cranelift names an instruction that it cannot lower: each
 /// target's message, but for the numbers of values. Many programs lead to one such instruction.
 pub(super) fn missing_lowering(example: &Example) -> Option<String> {

@@ -3,7 +3,7 @@
 use crate::search_planted::{all, assert_replays, planted, search};
 use crate::support::{Scratch, project};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, types};
+use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, TrapCode, types};
 use cranelift_codegen::settings::{self, Flags};
 use runner::generate::clif::evaluate::{Doubt, evaluate};
 use runner::generate::clif::{Generator, Program, opcodes};
@@ -11,7 +11,7 @@ use runner::load;
 use runner::matrix::Settings;
 use runner::model::{Kind, Outcome, TrapReason};
 use runner::process::Bounds;
-use runner::search::{self, Class, Finding, Fuzz, Lang};
+use runner::search::{self, Class, Finding, Fuzz, Lang, Search};
 use runner::target;
 use std::env::consts::ARCH;
 
@@ -117,6 +117,23 @@ fn bytes_are_loaded_as_words(function: &mut Function) {
         let word = at.ins().load(types::I32, flags, address, offset);
         let byte = at.ins().ireduce(types::I8, word);
         function.replace(inst).sextend(ty, byte);
+    }
+}
+
+/// A value less itself takes a shift that x86_64 panics on, in words that no pinned fault has.
+fn equal_operands_panic(function: &mut Function) {
+    for inst in all(function, Opcode::Isub) {
+        if let [left, right] = *function.dfg.inst_args(inst)
+            && left == right
+        {
+            // Cranelift lowers backwards, so it comes to this before the subtraction.
+            let mut at = FuncCursor::new(function).after_inst(inst);
+            let zero = at.ins().iconst(types::I32, 0);
+            let lanes = at.ins().scalar_to_vector(types::I32X2, zero);
+            let shifted = at.ins().ishl(lanes, zero);
+            let any = at.ins().vany_true(shifted);
+            at.ins().trapnz(any, TrapCode::INTEGER_OVERFLOW);
+        }
     }
 }
 
@@ -240,6 +257,18 @@ fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
     let text = found(1);
     assert!(text.contains("atomic_rmw") && !text.contains("known:"), "{text}");
     assert_eq!(text, found(2));
+}
+
+#[test]
+fn a_new_panic_is_a_finding_although_a_pinned_function_now_has_it_too() {
+    let (scratch, targets) = (Scratch::new(), target::select(&["x86_64".to_owned()]).unwrap());
+    let settings = Settings { targets, ..planted(equal_operands_panic) };
+    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec!["isub".to_owned()] };
+    let search = Search { pinned: load::pinned_faults().unwrap(), ..search(&scratch, Some(256)) };
+    let findings = search::fuzz(&fuzz, &search, &settings).unwrap().findings;
+    let is_planted =
+        |it: &Finding| it.symptom.message.as_ref().is_some_and(|it| it.contains("_shl"));
+    assert!(findings.iter().any(is_planted), "{findings:?}");
 }
 
 #[test]

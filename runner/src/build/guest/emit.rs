@@ -11,6 +11,10 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct Uncompiled(pub Arc<str>);
 
+impl Uncompiled {
+    pub const PREFIX: &str = "in the guest's own code, ";
+}
+
 pub struct Emit<'a> {
     pub builder: FunctionBuilder<'a>,
     writer: &'a mut ObjectWriter,
@@ -35,7 +39,7 @@ pub fn define(
     emit.ins().return_(result.as_slice());
     emit.builder.seal_all_blocks();
     emit.builder.finalize(codegen.isa().frontend_config());
-    let complaint = |why| Uncompiled(format!("in the guest's own code, {why}").into());
+    let complaint = |why| Uncompiled(format!("{}{why}", Uncompiled::PREFIX).into());
     writer.define(id, function).map(drop).map_err(complaint)
 }
 
