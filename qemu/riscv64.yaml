@@ -35,3 +35,6 @@ faults:
   - what: QEMU aborts on a `vfcvt.rtz` that is the first float instruction of a translated block.
     since: "7.2"
     before: "8.0"
+  - what: With Zbb, `ctzw` counts on into the upper half of its register, so `ctz.i32` of zero can exceed 32.
+    since: "7.2"
+    before: "8.0"
