@@ -74,12 +74,12 @@ impl Pins {
         for (trail, owner) in trails.iter().zip(owners) {
             for seen in [trail.original(), trail.end()] {
                 pins.add(lab, seen, owner);
+                if seen.symptom.kind == Kind::Compile {
+                    pins.add_each_build(lab, seen, owner)?;
+                }
             }
             let size = lab.language.size(&trail.end().subject).instructions;
             pins.sizes.entry(owner).and_modify(|least| *least = size.min(*least)).or_insert(size);
-            if trail.end().symptom.kind == Kind::Compile {
-                pins.add_each_isa(lab, trail.end(), owner)?;
-            }
         }
         Ok(pins)
     }
@@ -97,8 +97,9 @@ impl Pins {
         }
     }
 
-    /// Each backend refuses a program in words of its own, and a program may be for only one.
-    fn add_each_isa<L: Language>(
+    /// Each backend refuses a program in words of its own, which may differ between levels. A
+    /// program that the search makes may fail in only one of these ways.
+    fn add_each_build<L: Language>(
         &mut self,
         lab: &Lab<L>,
         seen: &Sighting<L::Subject>,
@@ -107,8 +108,10 @@ impl Pins {
         let failing =
             lab.settings.targets.iter().filter(|it| seen.symptom.targets.contains(&it.target.name));
         let isas = distinct(failing.map(|selected| selected.target.isa));
-        for isa in isas.iter().filter(|_| isas.len() > 1) {
-            let mut settings = lab.settings.clone();
+        let builds =
+            isas.iter().flat_map(|isa| lab.settings.opts.iter().map(move |opt| (isa, opt)));
+        for (isa, opt) in builds {
+            let mut settings = Settings { opts: vec![*opt], ..lab.settings.clone() };
             settings.targets.retain(|selected| selected.target.isa == *isa);
             let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
             for own in sightings(&seen.subject, &verdict.tests[0]) {
