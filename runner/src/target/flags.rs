@@ -31,6 +31,20 @@ impl Target {
     pub(super) fn features(&self, extra: &[Flag]) -> Result<Features> {
         features(&self.isa_builder(extra)?.0)
     }
+
+    /// The flags that this and `others` all have, and then the features that they all have under
+    /// other names, as two presets do.
+    pub fn shared_flags(&self, others: &[&Self]) -> Vec<Flag> {
+        let mut shared = self.clone();
+        shared.flags.retain(|flag| others.iter().all(|other| other.flags.contains(flag)));
+        if shared.flags != self.flags {
+            let of = |target: &Self| target.features(&[]).unwrap_or_default();
+            let all = others.iter().fold(of(self), |all, other| &all & &of(other));
+            let flag = |name: &str| Flag { name: name.to_owned(), value: "true".to_owned() };
+            shared.flags.extend((&all - &of(&shared)).into_iter().map(flag));
+        }
+        shared.flags
+    }
 }
 
 pub(super) fn features(builder: &isa::Builder) -> Result<Features> {

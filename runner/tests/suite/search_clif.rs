@@ -272,6 +272,26 @@ fn a_new_panic_is_a_finding_although_a_pinned_function_now_has_it_too() {
 }
 
 #[test]
+fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program() {
+    Scratch::new()
+        .run("fuzz --lang clif --ops isub --seed 4 --count 256 --opt speed")
+        .exits(0)
+        .says("short_vector_negated_in_one_pass was met");
+}
+
+#[test]
+fn what_needs_a_feature_of_two_levels_is_not_compiled_without_it() {
+    let targets = "--targets x86_64,x86_64-v2,x86_64-v3";
+    let search = format!("fuzz --lang clif --ops atomic_store --count 1000 --opt none {targets}");
+    // What it finds is Cranelift's wrong byte order in a 128-bit compare-and-swap.
+    Scratch::new()
+        .run(&search)
+        .exits(1)
+        .says("wrong-code on x86_64, x86_64-v2")
+        .omits("unsupported");
+}
+
+#[test]
 fn a_compile_failure_has_one_cause_whatever_its_function_is_named() {
     let scratch = Scratch::new();
     let body = "block0(v0: f16):\nv1 = bxor v0, v0\nreturn v1";

@@ -251,9 +251,9 @@ fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
 /// A line for each ISA, with the features that all its targets have. A level adds its own.
 pub fn target_lines(targets: &[&Target], settings: &[Flag]) -> Vec<TargetLine> {
     let line = |&isa: &Isa| {
-        let own = || targets.iter().filter(|target| target.isa == isa);
-        let mut features = own().next()?.flags.clone();
-        features.retain(|flag| own().all(|target| target.flags.contains(flag)));
+        let own = Vec::from_iter(targets.iter().copied().filter(|target| target.isa == isa));
+        let (first, others) = own.split_first()?;
+        let features = first.shared_flags(others);
         Some(TargetLine { isa: Some(isa), settings: settings.to_vec(), features })
     };
     Isa::VARIANTS.iter().filter_map(line).collect()
