@@ -125,12 +125,17 @@ pub(super) fn wrong(example: &Example) -> impl Iterator<Item = &Observed> {
     example.outcomes.iter().filter(|observed| observed.standing != Standing::Agrees)
 }
 
-/// Each compile failure among them, as in [`Symptom::message`].
-pub(super) fn messages(example: &Example) -> impl Iterator<Item = String> {
+/// The whole message of each compile failure among them.
+fn compile_failures(example: &Example) -> impl Iterator<Item = &str> {
     wrong(example).filter_map(|observed| match &observed.outcome {
-        Outcome::Compile(message) => Some(gist(message)),
+        Outcome::Compile(message) => Some(&**message),
         _ => None,
     })
+}
+
+/// Each of those as in [`Symptom::message`].
+pub(super) fn messages(example: &Example) -> impl Iterator<Item = String> {
+    compile_failures(example).map(gist)
 }
 
 /// For a compile failure in which Cranelift names an instruction that it cannot lower: each
@@ -138,18 +143,14 @@ pub(super) fn messages(example: &Example) -> impl Iterator<Item = String> {
 pub(super) fn missing_lowering(example: &Example) -> Option<String> {
     static VALUES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\bv\d+|\s*;[^`]*").expect("the pattern is well formed"));
-    let messages = wrong(example).filter_map(|observed| match &observed.outcome {
-        Outcome::Compile(message) => Some(VALUES.replace_all(complaint(message), "")),
-        _ => None,
-    });
+    let messages = compile_failures(example).map(|it| VALUES.replace_all(complaint(it), ""));
     let messages = distinct(messages).join(" | ");
     messages.contains("implemented in ISLE: inst = `").then_some(messages)
 }
 
 /// The line at which Cranelift panicked, which tells the cause better than any program does.
 pub(super) fn panic_site(example: &Example) -> Option<String> {
-    wrong(example).find_map(|observed| {
-        let Outcome::Compile(message) = &observed.outcome else { return None };
+    compile_failures(example).find_map(|message| {
         Some(message.split_once("Cranelift panicked at ")?.1.split_once(": ")?.0.to_owned())
     })
 }

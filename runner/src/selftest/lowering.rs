@@ -2,6 +2,7 @@
 
 use super::{Fault, Plant, Stage};
 use crate::build::Tamper;
+use crate::load::clif::instructions;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{Function, InstructionData, Opcode, TrapCode};
 use std::sync::Arc;
@@ -21,8 +22,7 @@ enum Slip {
 
 impl Tamper for Slip {
     fn lowered(&self, function: &mut Function) {
-        let insts: Vec<_> =
-            function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect();
+        let insts: Vec<_> = instructions(function).collect();
         for inst in insts {
             use InstructionData::{
                 Binary, Brif, CondTrap, FloatCompare, IntCompare, Unary, UnaryImm,

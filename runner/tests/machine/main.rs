@@ -8,12 +8,11 @@
 #[path = "../suite/support.rs"]
 mod support;
 
-use runner::process::find_program;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use support::{Finished, Scratch, closed_pipe, command, eventually, start};
+use support::{Finished, Scratch, closed_pipe, command, emulator, eventually, start};
 
 const SET: &str =
     "tests: [{name: t, inputs: {a: i8, b: i8}, expr: a / b, cases: ['6, 3', '1, 0']}]";
@@ -156,8 +155,7 @@ fn signals_that_the_caller_ignores_change_nothing() {
 
 #[test]
 fn an_emulator_that_is_killed_is_no_verdict() {
-    let real = find_program("qemu-riscv64").or_else(|| find_program("qemu-riscv64-static"));
-    let real = real.unwrap().display().to_string();
+    let real = emulator("riscv64").display().to_string();
     let c = "--compiler c --arms runtime --opt none";
     for (set, options, signal) in [(SET, "", "KILL"), (SET, c, "TERM"), (C_PROGRAM, "", "KILL")] {
         let scratch = folder(set);

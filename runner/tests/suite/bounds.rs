@@ -1,6 +1,6 @@
 //! Emulators that misbehave, and the bounds on a run. None of it may end in a pass.
 
-use crate::support::{Finished, Scratch, start};
+use crate::support::{Finished, Scratch, emulator, start};
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ const SET: &str = "tests: [{name: t, inputs: {a: i64, b: i64}, expr: a / b}]";
 /// A folder whose `qemu-riscv64` tells its true version, and otherwise runs `script`, in which
 /// `real` is the true emulator.
 fn with_emulator(script: &str) -> Scratch {
-    let real = runner::process::find_program("qemu-riscv64").unwrap();
+    let real = emulator("riscv64");
     let preamble = format!(
         "real() {{ '{}' \"$@\"; }}\n[ \"$1\" = --version ] && {{ real --version; exit; }}",
         real.display()

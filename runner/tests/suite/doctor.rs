@@ -1,8 +1,7 @@
 //! `runner doctor`, emulators that do not work, and a runner that is itself killed.
 
 use crate::process::assert_dies;
-use crate::support::{Finished, Scratch, eventually, start};
-use runner::process::find_program;
+use crate::support::{Finished, Scratch, emulator, eventually, start};
 use runner::target::built_in;
 use rustix::process::{Pid, Signal, kill_process};
 use std::os::unix::process::ExitStatusExt;
@@ -30,8 +29,7 @@ fn a_missing_emulator_is_named_with_its_package_and_the_static_one_will_do() {
     let run = |arguments| Finished::of(scratch.command(arguments).env("PATH", scratch.path("bin")));
     run(EMULATED).exits(2).says("qemu-aarch64").says("apt-get install qemu-user");
     run("doctor --emulate --targets all").exits(0).says("missing");
-    let real =
-        find_program("qemu-aarch64").or_else(|| find_program("qemu-aarch64-static")).unwrap();
+    let real = emulator("aarch64");
     scratch.script("bin/qemu-aarch64-static", &format!("exec '{}' \"$@\"", real.display()));
     run(EMULATED).exits(0).says("ok aarch64");
 }

@@ -132,15 +132,19 @@ fn a_shared_input_is_stored_once_and_a_bad_entry_is_refused() {
     let entry = Entry { input: vec![1; 1 << 20].into(), ..built.entries[0].clone() };
     built.entries = vec![entry.clone(); 10];
     assert!(built.image().bytes().len() < 2 << 20);
-    let refuses = |isa, entries: &[Entry], cause| matches!(link(isa, &built.objects, entries), Err(Unlinked::Refused(why)) if why.contains(cause));
+    let refusal = |isa, entries: &[Entry]| match link(isa, &built.objects, entries).err() {
+        Some(Unlinked::Refused(why)) => why,
+        other => panic!("not refused: {other:?}"),
+    };
     for (bad, cause) in [
         (Entry { object: 1, ..entry.clone() }, "no object has"),
         (Entry { cases: 2, stride: 1 << 20, ..entry.clone() }, "more cases than input"),
         (Entry { output_bytes: MAX_OUTPUT_BYTES + 1, ..entry.clone() }, "limit of 4 MiB"),
     ] {
-        assert!(refuses(built.target.isa, &[bad], cause), "{cause}");
+        let why = refusal(built.target.isa, &[bad]);
+        assert!(why.contains(cause), "{why}");
     }
-    assert!(refuses(targets().last().unwrap().isa, &[], "another ISA"));
+    assert!(refusal(targets().last().unwrap().isa, &[]).contains("another ISA"));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Real children, started through the one place that starts them.
 
-use crate::support::Scratch;
-use crate::support::{AMPLE, eventually};
+use crate::support::{AMPLE, Scratch, eventually};
 use runner::model::Bound;
 use runner::process::{self, Bounds, Command, End, Finished, Monitor, Patience, Stdin};
 use std::ops::ControlFlow;

@@ -1,7 +1,6 @@
 //! `fuzz`, `enumerate` and `minimize` from the command line.
 
-use crate::support::{Scratch, project};
-use runner::process::find_program;
+use crate::support::{Scratch, emulator, project};
 use std::env::consts::ARCH;
 
 /// The name and text of every file in a folder.
@@ -101,10 +100,9 @@ fn ops_puts_an_operation_in_every_program() {
 #[test]
 fn a_target_that_takes_over_a_second_to_start_does_not_end_the_shrinking() {
     let scratch = Scratch::new();
-    let qemu = find_program("qemu-x86_64").or_else(|| find_program("qemu-x86_64-static")).unwrap();
     // The third start is the first that screens smaller programs.
     let slow = r#"echo >>"$0.starts"; [ $(wc -l <"$0.starts") != 3 ] || sleep 1.2"#;
-    scratch.script("board", &format!("{slow}; exec '{}' \"$1\"", qemu.display()));
+    scratch.script("board", &format!("{slow}; exec '{}' \"$1\"", emulator("x86_64").display()));
     scratch.write("board.yaml", "extends: x86_64\nrun: ./board").write(
         "set.yaml",
         "tests: [{name: t, inputs: {a: f64}, expr: '(a.abs() / a).to_bits() | 1', cases: ['0.0']}]",

@@ -14,6 +14,7 @@ use runner::build::Tamper;
 use runner::build::codegen::Object;
 use runner::generate::grammar::Grammar;
 use runner::judge::KnownPolicy;
+use runner::load::clif::instructions;
 use runner::load::{self, Set};
 use runner::matrix::{self, Feedback, Settings};
 use runner::model::{Arm, Kind, Opt, Status, Verdict};
@@ -33,8 +34,7 @@ impl Tamper for Planted {
 }
 
 pub fn all(function: &Function, opcode: Opcode) -> Vec<Inst> {
-    let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
-    insts.filter(|&inst| function.dfg.insts[inst].opcode() == opcode).collect()
+    instructions(function).filter(|&inst| function.dfg.insts[inst].opcode() == opcode).collect()
 }
 
 /// A loop `while i < n` runs once where `n` is 0.

@@ -1,6 +1,6 @@
 //! The one way in which tests start the binary and other programs.
 
-use runner::process::{alone, uninterrupted};
+use runner::process::{alone, find_program, uninterrupted};
 use std::ffi::OsStr;
 use std::io::PipeWriter;
 use std::os::unix::fs::PermissionsExt;
@@ -38,6 +38,13 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 #[expect(clippy::disallowed_methods, reason = "the place that the lint points to")]
 pub fn start(command: &mut Command) -> Child {
     uninterrupted(|| command.spawn()).unwrap()
+}
+
+/// The installed QEMU of an ISA, for a script that stands in for it.
+pub fn emulator(isa: &str) -> PathBuf {
+    find_program(format!("qemu-{isa}"))
+        .or_else(|| find_program(format!("qemu-{isa}-static")))
+        .unwrap()
 }
 
 /// A pipe that nobody reads, not even a child that another test starts at this moment.
