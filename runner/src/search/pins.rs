@@ -98,7 +98,8 @@ impl Pins {
     }
 
     /// Each backend refuses a program in words of its own, which may differ between levels. A
-    /// program that the search makes may fail in only one of these ways.
+    /// program that the search makes may fail in only one of these ways: on one ISA, or where the
+    /// optimiser is at fault, on several.
     fn add_each_build<L: Language>(
         &mut self,
         lab: &Lab<L>,
@@ -108,11 +109,11 @@ impl Pins {
         let failing =
             lab.settings.targets.iter().filter(|it| seen.symptom.targets.contains(&it.target.name));
         let isas = distinct(failing.map(|selected| selected.target.isa));
-        let builds =
-            isas.iter().flat_map(|isa| lab.settings.opts.iter().map(move |opt| (isa, opt)));
-        for (isa, opt) in builds {
+        let groups = isas.chunks(1).chain((isas.len() > 1).then_some(&isas[..]));
+        let builds = groups.flat_map(|isas| lab.settings.opts.iter().map(move |opt| (isas, opt)));
+        for (isas, opt) in builds {
             let mut settings = Settings { opts: vec![*opt], ..lab.settings.clone() };
-            settings.targets.retain(|selected| selected.target.isa == *isa);
+            settings.targets.retain(|selected| isas.contains(&selected.target.isa));
             let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
             for own in sightings(&seen.subject, &verdict.tests[0]) {
                 self.add(lab, &own, owner);

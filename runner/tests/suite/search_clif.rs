@@ -280,6 +280,14 @@ fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program(
 }
 
 #[test]
+fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
+    Scratch::new()
+        .run("fuzz --lang clif --count 1280 --targets all")
+        .exits(0)
+        .says("short_vector_equals_itself was met");
+}
+
+#[test]
 fn what_needs_a_feature_of_two_levels_is_not_compiled_without_it() {
     let targets = "--targets x86_64,x86_64-v2,x86_64-v3";
     let search = format!("fuzz --lang clif --ops atomic_store --count 1000 --opt none {targets}");
