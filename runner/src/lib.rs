@@ -13,6 +13,8 @@ pub mod source;
 
 pub mod process;
 
+pub mod clif;
+
 pub mod target;
 
 pub mod load;
@@ -21,13 +23,13 @@ pub mod plan;
 
 pub mod build;
 
-pub mod run;
-
 pub mod judge;
 
 pub mod report;
 
 pub mod record;
+
+pub mod engine;
 
 pub mod matrix;
 

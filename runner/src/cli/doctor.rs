@@ -71,7 +71,7 @@ fn examine(
     emulate: Emulate,
     monitor: &Monitor,
 ) -> Result<Health> {
-    let launcher = match selected.target.launcher(&[], emulate, monitor) {
+    let launcher = match selected.target.launcher(emulate, monitor) {
         Ok(launcher) => launcher,
         Err(why) => return Ok(Health::Unavailable(why)),
     };
@@ -90,6 +90,6 @@ fn examine(
         }
     };
     let emulated = matches!(launcher.host, Host::Emulated { .. });
-    let emulator = emulated.then(|| Emulator::of(selected.target.isa, monitor).ok()).flatten();
+    let emulator = emulated.then(|| Emulator::of(selected.target.arch(), monitor).ok()).flatten();
     Ok(Health::Ran { verdict, emulator })
 }

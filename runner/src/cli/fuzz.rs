@@ -3,7 +3,7 @@
 use super::options::{self, Limits, Output, Skips, Variants};
 use crate::judge::KnownPolicy;
 use crate::load;
-use crate::matrix::{Feedback, Settings};
+use crate::matrix::{self, Feedback, Settings};
 use crate::model::{Error, Result, Status};
 use crate::plan::Shard;
 use crate::process::Bounds;
@@ -85,7 +85,7 @@ impl Searching {
     pub fn resolve(&self) -> Result<(Search, Settings)> {
         let out = self.out.folder().map(Path::to_owned);
         self.output.files.prepare_with(self.record.as_deref())?;
-        let mut settings = self.variants.settings()?;
+        let mut settings = matrix::for_compilers(self.variants.settings()?)?;
         settings.selection.shard = self.shard;
         settings.record = self.record.clone();
         self.skips.apply(&mut settings);

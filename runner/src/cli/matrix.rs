@@ -1,7 +1,7 @@
 //! `runner matrix`
 
 use super::options::{Judging, Limits, Output, Variants};
-use crate::build::Cache;
+use crate::engine::cranelift::Cache;
 use crate::load::{self, Set};
 use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
 use crate::model::{Error, Result, Status};

@@ -14,11 +14,11 @@ mod qualify;
 mod schema;
 mod selftest;
 
+use crate::clif::CRANELIFT;
 use crate::lang::STACK_BYTES;
 use crate::model::{Error, Result, Status};
 use crate::process;
 use crate::report::Destinations;
-use crate::target::CRANELIFT;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -88,7 +88,7 @@ pub fn main() -> u8 {
     let Arguments { command, jobs, timings } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if timings {
-        crate::build::codegen::start_clock();
+        crate::engine::cranelift::codegen::start_clock();
     }
     let ending = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
     // A panic has printed its own message.
@@ -106,7 +106,8 @@ pub fn main() -> u8 {
 }
 
 fn print_timings(started: Instant) {
-    let (usage, cranelift) = (process::Usage::so_far(), crate::build::codegen::time_spent());
+    let (usage, cranelift) =
+        (process::Usage::so_far(), crate::engine::cranelift::codegen::time_spent());
     let [wall, cranelift, children, own] =
         [started.elapsed(), cranelift, usage.children, usage.own.saturating_sub(cranelift)]
             .map(|time| time.as_secs_f64());

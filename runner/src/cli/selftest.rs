@@ -1,6 +1,7 @@
 //! `runner selftest`
 
 use super::options::{Limits, Targets};
+use crate::matrix;
 use crate::model::{Result, Status};
 use crate::report::{Destinations, planted};
 use crate::selftest::{self, Selftest};
@@ -17,8 +18,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     arguments.files.prepare()?;
-    let Selftest { verdict, findings } =
-        selftest::run(&arguments.targets.settings()?, arguments.limits.bounds(None))?;
+    let Selftest { verdict, findings } = selftest::run(
+        &matrix::for_compilers(arguments.targets.settings()?)?,
+        arguments.limits.bounds(None),
+    )?;
     let faults = serde_json::json!(findings);
     arguments.files.write(&verdict, [("faults".to_owned(), faults)].into_iter().collect())?;
     if !arguments.files.uses_stdout() {

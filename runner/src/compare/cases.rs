@@ -4,7 +4,7 @@
 //! the longest stretch that lies within one of each.
 
 use super::runs::Run;
-use crate::build::expr::digest::Digest;
+use crate::fold::digest::Digest;
 use crate::judge::{Judge, TestId};
 use crate::model::{Agreed, Cell, Claim, Column, Outcome, Panel, Result, Rows, Table, TestInfo};
 use crate::record::{Chunk, Entry, Record};

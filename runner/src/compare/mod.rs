@@ -6,7 +6,7 @@ mod cases;
 mod printed;
 mod runs;
 
-use crate::build::expr::digest::Digest;
+use crate::fold::digest::Digest;
 use crate::judge::{self, Detail, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{self, Sort};
 use crate::matrix::{Settings, own_tools};

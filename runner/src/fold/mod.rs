@@ -5,6 +5,7 @@
 
 mod code;
 mod columns;
+pub mod digest;
 mod kernel;
 mod machine;
 mod operators;

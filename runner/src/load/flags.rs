@@ -4,9 +4,9 @@
 //! that a setting turns on is not checked.
 
 use super::reader::{Reader, combinations};
+use crate::clif::{Isa, check_flag};
 use crate::model::Flag;
 use crate::source::yaml::{List, Map};
-use crate::target::{Isa, check_flag};
 use strum::VariantArray;
 
 /// Each one runs the whole set again.

@@ -1,45 +1,44 @@
-//! A batch of expression cases: fold them, run them on every target, and hand over the tables.
+//! A batch of expression cases: fold them, run them through every compiler on every target, and
+//! hand over the tables.
+//!
+//! Compilers that share our rules are compared with the folder and with each other. One whose
+//! `means` changes a test's claims is compared with those claims alone.
 
-use super::{Run, cranelift, foreign, sweep};
-use crate::fold::{Folder, Limit};
-use crate::lang::{Program, Value};
+use crate::engine::cranelift::expressions;
+use crate::engine::cranelift::sweep::{self, Swept};
+use crate::engine::source::write::Subject;
+use crate::engine::source::{Job, Pairing, own_claims};
+use crate::engine::stretch::{self, Claims, Harvest, Prepared};
+use crate::engine::{Run, cranelift};
 use crate::load::Way;
-use crate::model::{Arm, Claim, Column, Error, Panel, Proof, Result, Rows, Table, TestInfo};
+use crate::model::{
+    Agreed, Arm, Cell, Column, Panel, Result, Rows, Skip, SkipReason, Table, Variant,
+};
 use crate::plan::Stretch;
 use rayon::prelude::*;
-use std::ops::Range;
+use std::sync::Arc;
 
-/// A stretch, with all that the host works out before any target runs it.
-pub(super) struct Prepared<'a> {
-    pub stretch: &'a Stretch,
-    /// Row after row; empty for a counted sweep.
-    pub operands: Vec<u128>,
-    pub claims: Claims,
-    /// Those that listed cases run on.
-    pub arms: &'a [Arm],
-}
+/// A harness takes a line of text for each case, at some microseconds a line under an emulator.
+/// A sweep of more cases than this would take it minutes.
+const LARGEST_SWEEP: u64 = 1 << 24;
 
-pub(super) enum Claims {
-    Listed(Vec<Claim>),
-    Swept(Vec<sweep::Folded>),
-}
+/// How many cases of a sweep are listed at once: some tens of megabytes of outcomes.
+const SWEPT_TOGETHER: u64 = 1 << 17;
 
-/// What one compiler on one target made of a stretch.
-#[derive(Default)]
-pub(super) struct Harvest {
-    pub columns: Vec<Column>,
-    pub proofs: Vec<Proof>,
-    pub sweeps: Vec<sweep::Swept>,
-}
-
-pub(super) fn run(run: &Run, number: usize, stretches: &[Stretch]) -> Result<()> {
+pub(super) fn run(
+    run: &Run,
+    pairings: &[Pairing],
+    number: usize,
+    stretches: &[Stretch],
+) -> Result<()> {
     if !run.settings.compilers.files.is_empty() {
-        return foreign::run(run, number, stretches);
+        return with_compilers(run, pairings, number, stretches);
     }
-    let prepared: Vec<_> = stretches.par_iter().map(|stretch| prepare(run, stretch)).collect();
+    let prepared: Vec<_> =
+        stretches.par_iter().map(|stretch| stretch::prepare(run, stretch)).collect();
     let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
-    let harvests = run.workers.jobs(&run.targets(), |target| {
-        cranelift::run(run, &number.to_string(), target, &prepared)
+    let harvests = run.workers.jobs(&cranelift::targets(run.settings), |target| {
+        expressions::run(run, &number.to_string(), target, &prepared)
     })?;
 
     let mut by_target: Vec<_> = harvests.into_iter().map(Vec::into_iter).collect();
@@ -72,67 +71,172 @@ pub(super) fn run(run: &Run, number: usize, stretches: &[Stretch]) -> Result<()>
     Ok(())
 }
 
-pub(super) fn prepare<'a>(run: &'a Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
-    let mut operands = Vec::new();
-    if stretch.part.way != Way::Counted {
-        stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
+fn with_compilers(
+    run: &Run,
+    pairings: &[Pairing],
+    number: usize,
+    stretches: &[Stretch],
+) -> Result<()> {
+    let (listed, swept): (Vec<_>, Vec<_>) =
+        stretches.iter().partition(|stretch| stretch.part.way == Way::Listed);
+    let (small, large): (Vec<_>, Vec<_>) = swept
+        .into_iter()
+        .partition(|stretch| stretch.part.range.end - stretch.part.range.start <= LARGEST_SWEEP);
+    list(run, pairings, &number.to_string(), &listed, &run.settings.selection.arms)?;
+
+    let (mut groups, mut rows) = (Vec::<Vec<Stretch>>::new(), SWEPT_TOGETHER);
+    for stretch in small {
+        for first in stretch.cases.clone().step_by(SWEPT_TOGETHER as usize) {
+            let cases = first..stretch.cases.end.min(first + SWEPT_TOGETHER);
+            let piece = Stretch {
+                test: stretch.test,
+                body: stretch.body.clone(),
+                cases,
+                part: stretch.part.clone(),
+            };
+            rows += piece.rows();
+            match groups.last_mut().filter(|_| rows <= SWEPT_TOGETHER) {
+                Some(group) => group.push(piece),
+                None => {
+                    rows = piece.rows();
+                    groups.push(vec![piece]);
+                }
+            }
+        }
     }
-    let claims = match stretch.part.way {
-        Way::Listed => Claims::Listed(claims_in_budget(run, stretch, &operands)?),
-        Way::Counted | Way::Drawn => Claims::Swept(sweep::fold(run, stretch, &operands)?),
+    for (place, group) in groups.iter().enumerate().take_while(|_| !run.monitor.over_budget()) {
+        list(
+            run,
+            pairings,
+            &format!("{number}-sweep{place}"),
+            &Vec::from_iter(group),
+            &[Arm::Runtime],
+        )?;
+    }
+    large.into_iter().try_for_each(|stretch| skip_sweep(run, pairings, number, stretch))
+}
+
+/// Leaves a sweep to Cranelift, if that was chosen.
+fn skip_sweep(run: &Run, pairings: &[Pairing], number: usize, stretch: &Stretch) -> Result<()> {
+    let absent = pairings.iter().map(|pairing| {
+        let detail =
+            format!("{} takes no sweep of more than {LARGEST_SWEEP} cases", pairing.compiler.name);
+        let variant = Variant {
+            site: pairing.site.clone(),
+            arm: Some(Arm::Runtime),
+            opt: None,
+            detail: None,
+        };
+        (variant, Cell::Skipped(Skip::new(SkipReason::Unsupported, detail)))
+    });
+    if !run.settings.compilers.cranelift {
+        let (first, cases) = (stretch.cases.start, stretch.rows());
+        run.agreed(
+            stretch.test,
+            &Agreed {
+                first,
+                cases,
+                traps: 0,
+                claimed: true,
+                variants: Vec::new(),
+                absent: absent.collect(),
+            },
+        );
+        return Ok(());
+    }
+    let prepared = [stretch::prepare(run, stretch)?];
+    let harvests = run.workers.jobs(&cranelift::targets(run.settings), |target| {
+        expressions::run(run, &number.to_string(), target, &prepared)
+    })?;
+    let swept = harvests.into_iter().flatten().flat_map(|harvest| harvest.sweeps);
+    let swept: Vec<_> =
+        swept.chain(absent.map(|(variant, cell)| Swept::absent(variant, cell))).collect();
+    let Claims::Swept(folded) = &prepared[0].claims else {
+        unreachable!("the stretch is a sweep's")
     };
-    Ok(Prepared { stretch, operands, claims, arms: &run.settings.selection.arms })
+    sweep::judge(run, &prepared[0], folded, &swept)
 }
 
-/// Folding can take seconds for one case. Those that the budget cuts off get no claim, and need
-/// none, since nothing runs after that.
-fn claims_in_budget(run: &Run, stretch: &Stretch, operands: &[u128]) -> Result<Vec<Claim>> {
-    let program = run.settings.tamper.folded(&stretch.body.program);
-    let in_budget = stretch.cases.clone().take_while(|_| !run.monitor.over_budget());
-    let mut claims = claims_of(run, stretch, &program, in_budget, operands)?;
-    claims.resize(stretch.rows() as usize, Claim::default());
-    Ok(claims)
-}
-
-/// The folder's claim and the written result for each of `cases`.
-pub(super) fn claims(
+/// Runs cases one by one, whatever their way.
+fn list(
     run: &Run,
-    stretch: &Stretch,
-    cases: Range<u64>,
-    operands: &[u128],
-) -> Result<Vec<Claim>> {
-    claims_of(run, stretch, &run.settings.tamper.folded(&stretch.body.program), cases, operands)
-}
-
-/// As [`claims`], with `program` in place of the stretch's own.
-pub(super) fn claims_of(
-    run: &Run,
-    stretch: &Stretch,
-    program: &Program,
-    cases: impl Iterator<Item = u64>,
-    operands: &[u128],
-) -> Result<Vec<Claim>> {
-    let info = &run.infos[stretch.test];
-    let mut folder = Folder::new(program);
-    let width = info.inputs.len();
-    let claim = |(row, index)| {
-        let operands = &operands[row * width..][..width];
-        let claim = folder.claim(operands).map_err(|limit| beyond_limit(info, operands, &limit))?;
-        Ok(Claim { written: stretch.body.cases.written(index).cloned(), ..claim })
+    pairings: &[Pairing],
+    name: &str,
+    stretches: &[&Stretch],
+    arms: &[Arm],
+) -> Result<()> {
+    if stretches.is_empty() {
+        return Ok(());
+    }
+    let prepare = |&stretch: &_| {
+        let (stretch, mut operands): (&Stretch, _) = (stretch, Vec::new());
+        stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
+        let claims =
+            Claims::Listed(stretch::claims(run, stretch, stretch.cases.clone(), &operands)?);
+        Ok(Prepared { stretch, operands, claims, arms })
     };
-    cases.enumerate().map(claim).collect()
-}
+    let prepared = stretches
+        .par_iter()
+        .map(prepare)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
+    let subjects: Vec<_> = (prepared.iter())
+        .map(|Prepared { stretch, operands, .. }| {
+            Subject::new(stretch.test, &stretch.body.program, operands, stretch.rows() as usize)
+        })
+        .collect();
 
-/// A case that the folder cannot finish has no claim, and would hang or overflow a guest.
-fn beyond_limit(info: &TestInfo, operands: &[u128], limit: &Limit) -> Error {
-    let place = info
-        .location
-        .as_ref()
-        .map_or_else(String::new, |at| format!("{}:{}: ", at.path.display(), at.line));
-    let operand =
-        |((name, ty), &bits): (&(String, _), &u128)| format!("{name} = {}", Value::new(*ty, bits));
-    let operands: Vec<_> = info.inputs.iter().zip(operands).map(operand).collect();
-    let with =
-        if operands.is_empty() { String::new() } else { format!(" with {}", operands.join(", ")) };
-    Error::new(format!("{place}test `{}`{with}: {limit}", info.name))
+    // The slower level starts first, so that the cores finish together.
+    let mut jobs: Vec<_> = (pairings.iter())
+        .flat_map(|pairing| {
+            pairing.levels(run).into_iter().map(move |opt| Job { run, pairing, opt })
+        })
+        .enumerate()
+        .collect();
+    jobs.sort_by_key(|(_, job)| std::cmp::Reverse(job.opt));
+    let mut reaped = run.workers.jobs(&jobs, |(place, job)| {
+        Ok((*place, job.pairing, job.run(name, &subjects, arms)?.into_iter()))
+    })?;
+    reaped.sort_by_key(|(place, ..)| *place);
+    let targets = if run.settings.compilers.cranelift {
+        cranelift::targets(run.settings)
+    } else {
+        Vec::new()
+    };
+    let mut own = run.workers.jobs(&targets, |target| {
+        expressions::run(run, name, target, &prepared).map(Vec::into_iter)
+    })?;
+
+    for Prepared { stretch, operands, claims, .. } in prepared {
+        let Claims::Listed(claims) = claims else { unreachable!("they were listed above") };
+        let (mut panels, mut proofs) = (vec![Panel { claims, columns: Vec::new() }], Vec::new());
+        let mut add = |panel: &mut Vec<Column>, harvest: Option<Harvest>| {
+            let harvest = harvest.expect("a job gives a harvest for each stretch");
+            panel.extend(harvest.columns);
+            proofs.extend(harvest.proofs);
+        };
+        own.iter_mut().for_each(|harvests| add(&mut panels[0].columns, harvests.next()));
+        for compiler in &run.settings.compilers.files {
+            let place = match own_claims(run, compiler, stretch, &operands, &panels[0].claims)? {
+                Some(claims) => {
+                    panels.push(Panel { claims, columns: Vec::new() });
+                    panels.len() - 1
+                }
+                None => 0,
+            };
+            let its = reaped
+                .iter_mut()
+                .filter(|(_, pairing, _)| Arc::ptr_eq(&pairing.compiler, compiler));
+            its.for_each(|(.., harvests)| add(&mut panels[place].columns, harvests.next()));
+        }
+        if panels.len() > 1 && panels[0].columns.is_empty() {
+            panels.remove(0);
+        }
+        run.table(
+            stretch.test,
+            &Table { first: stretch.cases.start, rows: Rows::Operands(operands), panels, proofs },
+        );
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Ends a recorded run: says what ran where, and writes the record.
 
-use super::{Run, Settings, own_tools};
+use super::own_tools;
+use crate::engine::{Run, Settings};
 use crate::judge::{Fingerprint, TestId};
 use crate::load::{Body, Set, Sort, Test};
 use crate::model::Result;

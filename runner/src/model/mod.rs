@@ -21,5 +21,5 @@ pub use map::FailureMap;
 pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
 pub use planted::{Planted, Stage};
 pub use table::{Agreed, Column, Label, Location, Panel, Proof, Rows, Table, TestInfo};
-pub use variant::{Arm, Flag, Host, Opt, Site, Variant};
+pub use variant::{Arm, Features, Flag, Host, Opt, Site, Variant};
 pub use verdict::*;

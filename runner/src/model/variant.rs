@@ -113,3 +113,6 @@ pub struct Flag {
     pub name: String,
     pub value: String,
 }
+
+/// What a CPU has, or what some code needs of one, by names such as `has_avx`.
+pub type Features = std::collections::BTreeSet<String>;

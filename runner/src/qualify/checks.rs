@@ -2,11 +2,12 @@
 //!
 //! A count does not show that a check works. The kernels' written cases do, when they run.
 
+use crate::clif::trap_code;
 use crate::load::{self, Body};
 use crate::matrix::{self, CheckCounts, Feedback, Keep, Settings};
 use crate::model::{Arm, Error, Opt, Result, TrapReason};
 use crate::process::Monitor;
-use crate::target::{Need, trap_code};
+use crate::target::Need;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -77,7 +78,7 @@ pub fn count(settings: &Settings, monitor: &Monitor) -> Result<Vec<Count>> {
     let targets = || settings.targets.iter().map(|selected| &selected.target);
     let pairs = settings.compilers.files.iter().flat_map(|it| targets().map(move |on| (it, on)));
     for (compiler, target) in pairs {
-        let launcher = match target.launcher(&[], settings.emulate, monitor) {
+        let launcher = match target.launcher(settings.emulate, monitor) {
             Ok(launcher) => launcher,
             Err(why) => return why.into_skip(target, Need::Required).map(|_| counts),
         };

@@ -22,7 +22,7 @@ mod steps;
 pub use child::hand_over;
 pub use profile::{Allowance, Profile};
 
-use crate::build::foreign::Bench;
+use crate::engine::source::write::Bench;
 use crate::matrix::{Settings, Workers};
 use crate::model::{Error, Result, Status, TestResult, Verdict};
 use crate::process::{Bounds, Monitor};
@@ -124,7 +124,7 @@ impl Gate<'_> {
         let mut missing = Vec::new();
         for Selected { target, .. } in &settings.targets {
             let name = &target.name;
-            match target.launcher(&[], settings.emulate, &self.monitor) {
+            match target.launcher(settings.emulate, &self.monitor) {
                 Err(why) => missing.push(format!("cannot run {name}: {why}")),
                 Ok(launcher) => {
                     for compiler in &settings.compilers.files {

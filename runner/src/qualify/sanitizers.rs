@@ -3,7 +3,7 @@
 use crate::build::toolchain::{Built, Toolchain};
 use crate::model::{Host, Result};
 use crate::process::{End, Monitor};
-use crate::target::{Isa, Launcher, Target};
+use crate::target::{Launcher, Target};
 
 /// Does nothing wrong unless it is told to.
 const CANARY: &str = "\
@@ -49,7 +49,7 @@ impl Sanitizer {
     ) -> Result<Option<String>> {
         // QEMU keeps a record for each page of the terabytes that the other ISAs' shadows reserve.
         let is_emulated = matches!(launcher.host, Host::Emulated { .. });
-        if self == Self::Address && is_emulated && target.isa != Isa::Aarch64 {
+        if self == Self::Address && is_emulated && target.arch().name() != "aarch64" {
             return Ok(Some("under QEMU it is used for aarch64 only".to_owned()));
         }
         let folder = monitor.scratch().folder("canary")?;

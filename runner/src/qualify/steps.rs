@@ -194,7 +194,7 @@ impl Gate<'_> {
 
     /// Runs `boundary` and the corpus through C, each set in a process of its own.
     fn sanitized(&self, target: &Target, findings: &mut Findings) -> Result<()> {
-        let launcher = match target.launcher(&[], self.request.settings.emulate, &self.monitor) {
+        let launcher = match target.launcher(self.request.settings.emulate, &self.monitor) {
             Ok(launcher) => launcher,
             Err(why) => return why.into_skip(target, Need::Required).map(drop),
         };

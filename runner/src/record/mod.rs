@@ -22,7 +22,7 @@ pub use packed::Packed;
 pub use reader::{Chunk, Record};
 pub use writer::Recorder;
 
-use crate::build::expr::digest::Digest;
+use crate::fold::digest::Digest;
 use crate::judge::lines::Side;
 use crate::judge::{Blemishes, Fingerprint};
 use crate::load::{Sort, Tolerance};

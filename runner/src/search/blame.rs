@@ -4,6 +4,7 @@
 
 use super::lab::{Lab, Sighting};
 use super::{Language, Symptom};
+use crate::engine::cranelift;
 use crate::matrix::Settings;
 use crate::model::{Arm, Example, Host, Kind, Opt, Outcome, Result, Standing, Variant};
 use crate::report::text::{distinct, list};
@@ -50,6 +51,7 @@ pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> R
     if wide.compilers.files.is_empty() {
         let unchosen = target::built_in()
             .iter()
+            .filter(|level| cranelift::supports(level))
             .filter(|level| !lab.settings.targets.iter().any(|own| own.target.name == level.name));
         let optional = |target: &target::Target| Selected {
             target: Arc::new(target.clone()),
@@ -64,7 +66,7 @@ pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> R
         if let Ok(mut verdict) = lab.screen(&subject, &wide) {
             examples.append(&mut verdict.tests[0].outcomes);
         }
-        wide.targets.retain(|it| it.target.isa.to_string() == std::env::consts::ARCH);
+        wide.targets.retain(|it| it.target.arch().is_host());
         wide.targets.iter_mut().for_each(|selected| selected.need = Need::IfAvailable);
         if wide.targets.is_empty() {
             break;

@@ -6,7 +6,7 @@ use super::Language;
 use super::lab::{Cause, Lab, Sighting, sightings};
 use super::shrink::{Aim, Shrinker};
 use super::symptom::messages;
-use crate::build::guest::Uncompiled;
+use crate::engine::cranelift::guest::Uncompiled;
 use crate::judge::KnownPolicy;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
@@ -108,12 +108,12 @@ impl Pins {
     ) -> Result<()> {
         let failing =
             lab.settings.targets.iter().filter(|it| seen.symptom.targets.contains(&it.target.name));
-        let isas = distinct(failing.map(|selected| selected.target.isa));
+        let isas = distinct(failing.map(|selected| selected.target.arch()));
         let groups = isas.chunks(1).chain((isas.len() > 1).then_some(&isas[..]));
         let builds = groups.flat_map(|isas| lab.settings.opts.iter().map(move |opt| (isas, opt)));
         for (isas, opt) in builds {
             let mut settings = Settings { opts: vec![*opt], ..lab.settings.clone() };
-            settings.targets.retain(|selected| isas.contains(&selected.target.isa));
+            settings.targets.retain(|selected| isas.contains(&selected.target.arch()));
             let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
             for own in sightings(&seen.subject, &verdict.tests[0]) {
                 self.add(lab, &own, owner);

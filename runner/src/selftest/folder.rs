@@ -1,7 +1,7 @@
 //! Faults in the folder: it is handed a program in which one operator means something else.
 
 use super::{Fault, Plant, Stage};
-use crate::build::Tamper;
+use crate::engine::cranelift::Tamper;
 use crate::lang::{Domain, Op, Program};
 use std::sync::Arc;
 

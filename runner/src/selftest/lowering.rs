@@ -1,7 +1,7 @@
 //! Faults in the lowering: one kind of instruction is changed before Cranelift sees it.
 
 use super::{Fault, Plant, Stage};
-use crate::build::Tamper;
+use crate::engine::cranelift::Tamper;
 use crate::load::clif::instructions;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{Function, InstructionData, Opcode, TrapCode};

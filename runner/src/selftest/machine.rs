@@ -1,9 +1,9 @@
 //! Faults in machine code: bits are flipped in every instruction of one form.
 
 use super::{Fault, Plant, Stage};
-use crate::build::Tamper;
-use crate::build::codegen::Object;
-use crate::target::Isa;
+use crate::clif::Isa;
+use crate::engine::cranelift::Tamper;
+use crate::engine::cranelift::codegen::Object;
 use std::sync::Arc;
 
 /// Where an instruction's bits under `mask` are `form`, those of `flip` are inverted. The numbers

@@ -9,7 +9,7 @@ mod lowering;
 mod machine;
 mod output;
 
-use crate::build::Tamper;
+use crate::engine::cranelift::Tamper;
 use crate::load;
 use crate::matrix::{self, Feedback, Settings};
 use crate::model::{Planted, Result, Stage, Status, Verdict};
@@ -51,7 +51,7 @@ pub fn run(settings: &Settings, bounds: Bounds) -> Result<Selftest> {
     let sets = load::library(&Vec::from_iter(names))?;
 
     let last = settings.targets.last().expect("a selection is never empty");
-    let victim = target::select(&[last.target.isa.to_string()])?.remove(0);
+    let victim = target::select(&[last.target.arch().to_string()])?.remove(0);
     let on = |targets: Vec<Selected>, filters: Vec<String>| {
         let mut settings = Settings { emulate: settings.emulate, ..Settings::new(targets) };
         settings.selection.filters = filters;

@@ -40,7 +40,7 @@ pub(super) fn wrap(
     bounds: Bounds,
 ) -> Result<Selected> {
     let target = &selected.target;
-    let launcher = target.launcher(&[], emulate, &Monitor::new(bounds)?);
+    let launcher = target.launcher(emulate, &Monitor::new(bounds)?);
     let launcher =
         launcher.map_err(|why| Error::new(format!("cannot run {}: {why}", target.name)))?;
     let shell =

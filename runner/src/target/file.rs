@@ -1,7 +1,7 @@
 //! Target files, built in or a user's.
 
-use super::flags::read_flags;
-use super::{Isa, Machine, Target};
+use super::{Machine, Origin, System, Target, Toolchain, Triple};
+use crate::clif::{self, Isa};
 use crate::model::Result;
 use crate::process::find_program;
 use crate::source::yaml::{self, Form, Map, Text};
@@ -9,22 +9,23 @@ use crate::source::{Diagnostics, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::Path;
-use target_lexicon::{OperatingSystem, Triple};
 
-/// An ISA with a feature level, and a way to run its code.
+/// A triple with a feature level, its compilers, and a way to run its code.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TargetFile {
     about: Option<Text>,
     /// The built-in target to start from.
     extends: Option<Text>,
-    /// A Linux triple, as Rust spells it.
+    /// Any triple, as Rust spells it.
     triple: Option<Text>,
     /// Other spellings of a built-in target's name.
     #[serde(default)]
     aliases: yaml::List,
     /// Cranelift settings and presets.
     flags: Option<Form<Map<Text>>>,
+    /// What a built-in target's `flags` ask of a CPU.
+    features: Option<yaml::List>,
     /// Always run under QEMU, with this `-cpu`.
     cpu: Option<Text>,
     /// Run with this command, which gets the binary as its last argument.
@@ -46,16 +47,45 @@ struct ToolchainFile {
 
 impl TargetFile {
     /// Makes a target, which may build on one of `bases`.
-    pub(super) fn resolve(&self, source: &Source, bases: &[Target]) -> Result<Target> {
-        let mut target = self.base(source, bases)?;
+    pub(super) fn resolve(
+        &self,
+        source: &Source,
+        bases: &[Target],
+        origin: Origin,
+    ) -> Result<Target> {
+        let mut target = Target { origin, ..self.base(source, bases)? };
         target.level = source.path().file_stem().unwrap_or_default().display().to_string();
         target.name = target.level.clone();
         target.aliases = self.aliases.iter().map(Text::to_string).collect();
         target.machine = self.machine(source)?;
+        let system = target.triple.system();
+        if system != System::Linux && !matches!(target.machine, Machine::Command(_)) {
+            let why = format!(
+                "QEMU runs only code for Linux, so {} needs `run`, with a command that starts its binaries",
+                target.triple
+            );
+            return Err(source.error(self.triple.as_ref().map_or(0..0, |at| at.span(source)), why));
+        }
         if let Some(flags) = &self.flags {
+            let isa = Isa::of(&target.triple).ok_or_else(|| {
+                let why = format!("`flags` are Cranelift's, which has no backend for {}: give other compilers theirs under `toolchain`", target.triple);
+                source.error(0..0, why)
+            })?;
             let mut diagnostics = Diagnostics::default();
-            target.flags.extend(read_flags(flags, &[target.isa], source, &mut diagnostics));
+            target.flags.extend(clif::read_flags(flags, &[isa], source, &mut diagnostics));
             diagnostics.finish()?;
+        }
+        match (&self.features, origin) {
+            (Some(features), Origin::BuiltIn) => {
+                target.features.extend(features.iter().map(Text::to_string))
+            }
+            (Some(_), Origin::File) => {
+                return Err(source.error(0..0, "`features` is for built-in targets: use `flags`"));
+            }
+            (None, Origin::File) if self.flags.is_some() => {
+                target.features = clif::features(&target.triple, &target.flags)?;
+            }
+            (None, _) => {}
         }
         let (written, toolchain) = (&self.toolchain, &mut target.toolchain);
         for (own, text) in [
@@ -85,31 +115,41 @@ impl TargetFile {
             return extended.cloned().ok_or_else(|| source.error(0..0, why));
         };
         let wrong = |why: String| source.error(text.span(source), why);
-        let triple = text.parse::<Triple>().ok();
-        let triple = triple.filter(|triple| triple.operating_system == OperatingSystem::Linux);
-        let Some((isa, triple)) = triple.and_then(|triple| Some((Isa::of(&triple)?, triple)))
-        else {
-            return Err(wrong(
-                "expected a Linux triple of x86_64, aarch64, riscv64 or s390x".into(),
-            ));
-        };
-        match extended.or_else(|| bases.iter().find(|base| base.isa == isa)) {
-            Some(base) if base.isa != isa => {
-                Err(wrong(format!("`{}` is not of this ISA", base.level)))
+        let triple = text.parse::<Triple>().map_err(|why| wrong(why.to_owned()))?;
+        let alike = bases.iter().find(|base| base.triple.is_same_platform(&triple));
+        let kin = || bases.iter().find(|base| base.arch() == triple.arch());
+        let fresh = Toolchain::of(&triple);
+        Ok(match extended.or(alike).or_else(kin) {
+            Some(base) if base.arch() != triple.arch() => {
+                return Err(wrong(format!("`{}` is not of this ISA", base.level)));
             }
-            Some(base) => Ok(Target { triple, ..base.clone() }),
-            None => Ok(Target {
+            Some(base) if base.triple.is_same_platform(&triple) => {
+                Target { triple, ..base.clone() }
+            }
+            // The level carries over to another C library or ABI, and the compilers do not.
+            Some(base) => {
+                let mut toolchain = alike.map_or(fresh, |alike| alike.toolchain.clone());
+                if extended.is_some() {
+                    toolchain.cflags = base.toolchain.cflags.clone();
+                    toolchain.rustflags = base.toolchain.rustflags.clone();
+                    let level = base.toolchain.env.iter().filter(|(name, _)| *name != "GOOS");
+                    toolchain.env.extend(level.map(|(name, value)| (name.clone(), value.clone())));
+                }
+                Target { triple, toolchain, ..base.clone() }
+            }
+            None => Target {
                 name: String::new(),
                 level: String::new(),
                 about: String::new(),
-                isa,
                 triple,
                 flags: Vec::new(),
+                features: Default::default(),
                 machine: Machine::Automatic,
-                toolchain: Default::default(),
+                toolchain: fresh,
                 aliases: Vec::new(),
-            }),
-        }
+                origin: Origin::File,
+            },
+        })
     }
 
     fn machine(&self, source: &Source) -> Result<Machine> {
@@ -142,5 +182,27 @@ impl TargetFile {
                 .map_or(word, |path| path.display().to_string())
         };
         Ok(Machine::Command(words.into_iter().enumerate().map(place).collect()))
+    }
+}
+
+impl Toolchain {
+    /// What a triple alone says: Debian's cross compiler, and Go's names.
+    fn of(triple: &Triple) -> Self {
+        let system = match triple.system() {
+            System::Linux => Some("linux"),
+            System::Wasi => Some("wasip1"),
+            System::Windows => Some("windows"),
+            System::Other => None,
+        };
+        // Where Go has no name, it must refuse the target and not build for the host.
+        let env = [
+            ("GOOS", system.unwrap_or(triple.abi())),
+            ("GOARCH", triple.arch().go().unwrap_or(triple.arch().name())),
+        ];
+        Self {
+            gcc_prefix: triple.gcc_prefix(),
+            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+            ..Self::default()
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! How a target's binaries are started on this machine.
 
-use super::flags::{Features, features};
-use super::{Emulator, Isa, Machine, Need, Target};
-use crate::model::{Error, Flag, Host, Skip, SkipReason};
+use super::{Emulator, Machine, Need, Target};
+use crate::clif::host_features;
+use crate::model::{Error, Features, Host, Skip, SkipReason};
 use crate::process::{Command, Monitor, Patience, find_program};
 use std::ffi::OsString;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,28 +87,29 @@ impl fmt::Display for Unavailable {
     }
 }
 
-fn host_has(isa: Isa, wanted: &Features) -> bool {
-    static HOST: LazyLock<Features> = LazyLock::new(|| {
-        cranelift_native::builder().ok().and_then(|host| features(&host).ok()).unwrap_or_default()
-    });
-    Isa::host() == Some(isa) && wanted.is_subset(&HOST)
-}
-
 impl Target {
-    /// How to run code that was built with the target's flags and then `extra`.
+    /// How to run code that was built for this target's level.
     pub fn launcher(
         &self,
-        extra: &[Flag],
         emulate: Emulate,
         monitor: &Monitor,
     ) -> Result<Arc<Launcher>, Unavailable> {
-        let features = |extra| {
-            self.features(extra)
-                .map_err(|error| Unavailable::broken(error.to_string(), "Correct the flags."))
-        };
-        let wanted = features(extra)?;
+        self.launcher_for(&self.features, emulate, monitor)
+    }
+
+    fn runs_natively(&self, wanted: &Features) -> bool {
+        self.arch().is_host() && (wanted.is_empty() || wanted.is_subset(host_features()))
+    }
+
+    /// How to run code that may use the features in `wanted`.
+    pub fn launcher_for(
+        &self,
+        wanted: &Features,
+        emulate: Emulate,
+        monitor: &Monitor,
+    ) -> Result<Arc<Launcher>, Unavailable> {
         if self.machine != Machine::Automatic {
-            let beyond = Vec::from_iter(wanted.difference(&features(&[])?).copied()).join(", ");
+            let beyond = Vec::from_iter(wanted.difference(&self.features).cloned()).join(", ");
             if !beyond.is_empty() {
                 let advice = "If its CPU has that, add it to the file's `flags`.";
                 return Err(Unavailable::lacking(
@@ -117,23 +118,29 @@ impl Target {
                 ));
             }
         }
-        let emulated = |emulator: &Emulator, cpu: String| {
-            let prefix = vec![emulator.path.clone().into(), "-cpu".into(), cpu.clone().into()];
+        let emulated = |emulator: &Emulator, cpu: Option<String>| {
+            let option = cpu.iter().flat_map(|cpu| ["-cpu".into(), cpu.into()]);
+            let prefix = [emulator.path.clone().into()].into_iter().chain(option).collect();
+            let cpu = cpu.unwrap_or_else(|| "default".to_owned());
             (Host::Emulated { version: emulator.version_line.clone(), cpu }, prefix)
         };
         let (host, prefix) = match &self.machine {
-            Machine::Automatic if emulate == Emulate::WhenNeeded && host_has(self.isa, &wanted) => {
+            Machine::Automatic if emulate == Emulate::WhenNeeded && self.runs_natively(wanted) => {
                 (Host::Native, Vec::new())
             }
             Machine::Automatic => {
-                let emulator = Emulator::of(self.isa, monitor)?;
-                let cpu = emulator.cpu(&wanted).map_err(|missing| {
+                let emulator = Emulator::of(self.arch(), monitor)?;
+                let cpu = emulator.cpu(wanted).map_err(|missing| {
                     let detail = format!("{} lacks {}", emulator.name(), missing.join(", "));
                     Unavailable::lacking(detail, "It needs a newer QEMU or real hardware.")
                 })?;
                 emulated(emulator, cpu)
             }
-            Machine::Cpu(cpu) => emulated(Emulator::of(self.isa, monitor)?, cpu.clone()),
+            Machine::Cpu(cpu) => {
+                let emulator = Emulator::of(self.arch(), monitor)?;
+                emulator.check_cpu(cpu, monitor)?;
+                emulated(emulator, Some(cpu.clone()))
+            }
             Machine::Command(words) => {
                 find_program(&words[0]).ok_or_else(|| {
                     let detail =

@@ -1,31 +1,24 @@
-//! Targets: an ISA with a feature level, and a way to run its code.
+//! Targets, as plain data: a triple, a feature level, a toolchain, and a way to run its code.
 //!
 //! The levels are data under `targets/`, and what QEMU can emulate is data under `qemu/`. A CPU
 //! model or a command that a user's file names is taken on trust to have that file's features.
 
-mod catch;
-mod cranelift;
+mod arch;
 mod file;
-mod flags;
-mod isa;
 mod launcher;
 mod qemu;
 mod select;
-mod trap;
+mod triple;
 
-pub use catch::catch;
-pub use cranelift::CRANELIFT;
+pub use arch::Arch;
 pub use file::TargetFile;
-pub use flags::check_flag;
-pub use isa::Isa;
 pub use launcher::{Emulate, Launcher, Unavailable};
 pub use qemu::Emulator;
 pub use select::{DEFAULT_TARGETS, Need, Selected, built_in, built_in_named, select};
-pub use trap::{trap_code, trap_reason};
+pub use triple::{HEADER_BYTES, Libc, System, Triple};
 
-use crate::model::{Flag, Host, Site};
+use crate::model::{Features, Flag, Host, Site};
 use std::collections::BTreeMap;
-use target_lexicon::Triple;
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -34,24 +27,65 @@ pub struct Target {
     /// The name of its file, without the extension.
     pub level: String,
     pub about: String,
-    pub isa: Isa,
     /// As Rust spells it.
     pub triple: Triple,
     /// Cranelift's settings, in the order in which they apply.
     pub flags: Vec<Flag>,
+    /// What its CPU has, by the names that the files under `qemu/` use.
+    pub features: Features,
     pub machine: Machine,
     pub toolchain: Toolchain,
     /// Other spellings of a built-in target's name.
     aliases: Vec<String>,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    BuiltIn,
+    File,
 }
 
 impl Target {
+    pub fn arch(&self) -> Arch<'_> {
+        self.triple.arch()
+    }
+
+    pub fn libc(&self) -> Libc {
+        self.triple.libc()
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.origin == Origin::BuiltIn
+    }
+
+    /// Whether the host's own compilers and libraries are this target's, but for the level.
+    pub fn is_hosts_platform(&self) -> bool {
+        self.arch().is_host() && self.triple.system() == System::Linux && self.triple.abi() == "gnu"
+    }
+
+    /// Whether it asks no more of a CPU than the first built-in target of its architecture does. A
+    /// target of an architecture that has none is its own base.
+    pub fn is_base_level(&self) -> bool {
+        let level = |it: &Self| {
+            (it.flags.clone(), it.toolchain.cflags.clone(), it.toolchain.rustflags.clone())
+        };
+        let base = built_in().iter().find(|base| base.arch() == self.arch());
+        base.is_none_or(|base| level(base) == level(self))
+    }
+
+    /// Whether a file that starts with `header` holds code for this target's ISA. See
+    /// [`HEADER_BYTES`].
+    pub fn is_code(&self, header: &[u8]) -> bool {
+        self.triple.is_code(header)
+    }
+
     /// This target in a report, with no compiler. Where its code cannot run, it has no host.
     pub fn site(&self, host: Option<&Host>) -> Site {
         Site {
             target: self.name.clone(),
             level: self.level.clone(),
-            isa: self.isa.to_string(),
+            isa: self.arch().to_string(),
             host: host.cloned().unwrap_or(Host::Native),
             compiler: None,
             compiler_version: String::new(),

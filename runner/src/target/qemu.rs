@@ -3,15 +3,20 @@
 //! `docs/targets.md` describes the files under `qemu/`. We trust a version number to tell what a
 //! build of QEMU has: one that lacks it refuses the CPU and runs nothing, which is never a pass.
 
-use super::flags::Features;
-use super::{Isa, Unavailable};
+use super::{Arch, Unavailable};
+use crate::model::Features;
 use crate::process::{Command, End, Monitor, Patience, find_program};
 use crate::source::{Source, yaml};
+use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use strum::VariantArray;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/qemu");
+
+/// How much of QEMU's complaint a message quotes. For s390x it can list hundreds of features.
+const QUOTED: usize = 200;
 
 const INSTALL: &str = include_str!("../../../qemu/install.txt");
 
@@ -23,9 +28,28 @@ pub struct Emulator {
     pub version_line: String,
     /// The part of its ISA's file that holds for its version.
     abilities: Abilities,
+    /// What it said to each `-cpu` that a target file names.
+    tried: Answers<Result<(), Unavailable>>,
 }
 
-#[derive(Debug, Deserialize)]
+/// Answers that are each worked out once, by the first thread that asks.
+#[derive(Debug)]
+struct Answers<T: 'static>(Mutex<BTreeMap<String, &'static OnceLock<T>>>);
+
+impl<T> Answers<T> {
+    const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    fn get(&self, question: &str, answer: impl FnOnce() -> T) -> &'static T {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cell = *all.entry(question.to_owned()).or_insert_with(|| Box::leak(Box::default()));
+        drop(all);
+        cell.get_or_init(answer)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Abilities {
     /// From the least to the most capable.
@@ -74,14 +98,9 @@ fn numbers(version: &str) -> Vec<u32> {
 }
 
 impl Abilities {
-    fn of(isa: Isa, version: &[u32]) -> Self {
-        let text = match isa {
-            Isa::X86_64 => include_str!("../../../qemu/x86_64.yaml"),
-            Isa::Aarch64 => include_str!("../../../qemu/aarch64.yaml"),
-            Isa::Riscv64 => include_str!("../../../qemu/riscv64.yaml"),
-            Isa::S390x => include_str!("../../../qemu/s390x.yaml"),
-        };
-        let source = Source::new(format!("qemu/{isa}.yaml"), text);
+    fn of(arch: Arch, version: &[u32]) -> Self {
+        let Some(file) = FILES.get_file(format!("{arch}.yaml")) else { return Self::default() };
+        let source = Source::new(file.path(), String::from_utf8_lossy(file.contents()));
         let mut all: Self = yaml::parse(&source).unwrap_or_else(|error| panic!("{error}"));
         let holds = |since: &Option<String>, before: &Option<String>| {
             since.as_ref().is_none_or(|since| version >= &numbers(since)[..])
@@ -93,21 +112,25 @@ impl Abilities {
         all
     }
 
-    /// The argument of `-cpu`, or the features that the best model lacks.
-    fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
+    /// The argument of `-cpu`, or the features that the best model lacks. An architecture without
+    /// a file gets QEMU's default.
+    fn cpu(&self, features: &Features) -> Result<Option<String>, Vec<String>> {
+        if self.models.is_empty() {
+            return Ok(None);
+        }
         let lacking = |model: &Model| -> Vec<_> {
             let offered =
                 || model.has.iter().chain(self.options.iter().map(|option| &option.feature));
             features
                 .iter()
-                .copied()
                 .filter(|&feature| offered().all(|own| own != feature))
+                .cloned()
                 .collect()
         };
         let Some(model) = self.models.iter().find(|model| lacking(model).is_empty()) else {
             return Err(self.models.iter().map(lacking).min_by_key(Vec::len).unwrap_or_default());
         };
-        let mut wanted: BTreeSet<&str> = features.iter().copied().collect();
+        let mut wanted: BTreeSet<&str> = features.iter().map(String::as_str).collect();
         while let Some(implied) = (self.implies.iter())
             .filter(|(given, _)| given.split(' ').all(|feature| wanted.contains(feature)))
             .flat_map(|(_, implied)| implied)
@@ -119,20 +142,19 @@ impl Abilities {
             if wanted.contains(option.feature.as_str()) { &option.with } else { &option.without }
                 .as_deref()
         });
-        Ok(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(","))
+        Ok(Some(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(",")))
     }
 }
 
 impl Emulator {
     /// Finds an ISA's emulator on `PATH` and asks for its version, once however often it is called.
-    pub fn of(isa: Isa, monitor: &Monitor) -> Result<&'static Self, Unavailable> {
-        static FOUND: [OnceLock<Result<Emulator, Unavailable>>; Isa::VARIANTS.len()] =
-            [const { OnceLock::new() }; _];
-        FOUND[isa as usize].get_or_init(|| Self::find(isa, monitor)).as_ref().map_err(Clone::clone)
+    pub fn of(arch: Arch, monitor: &Monitor) -> Result<&'static Self, Unavailable> {
+        static FOUND: Answers<Result<Emulator, Unavailable>> = Answers::new();
+        FOUND.get(arch.name(), || Self::find(arch, monitor)).as_ref().map_err(Clone::clone)
     }
 
-    fn find(isa: Isa, monitor: &Monitor) -> Result<Self, Unavailable> {
-        let name = format!("qemu-{isa}");
+    fn find(arch: Arch, monitor: &Monitor) -> Result<Self, Unavailable> {
+        let name = format!("qemu-{}", arch.qemu());
         let path = find_program(&name).or_else(|| find_program(format!("{name}-static")));
         let path = path.ok_or_else(|| {
             Unavailable::absent(
@@ -152,7 +174,8 @@ impl Emulator {
             line.split_once("version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
         match finished.end {
             End::Exited(0) if !version.is_empty() => Ok(Self {
-                abilities: Abilities::of(isa, &version),
+                abilities: Abilities::of(arch, &version),
+                tried: Answers::new(),
                 version_line: line.to_owned(),
                 path,
             }),
@@ -181,8 +204,33 @@ impl Emulator {
         self.abilities.faults.iter().map(|fault| fault.what.as_str())
     }
 
-    pub(super) fn cpu(&self, features: &Features) -> Result<String, Vec<&'static str>> {
+    pub(super) fn cpu(&self, features: &Features) -> Result<Option<String>, Vec<String>> {
         self.abilities.cpu(features)
+    }
+
+    /// QEMU refuses a CPU with exit 1, which a program may end with too. So we ask beforehand: it
+    /// makes its CPU before it reads the program, and must say no more than it does with its own.
+    pub(super) fn check_cpu(&self, cpu: &str, monitor: &Monitor) -> Result<(), Unavailable> {
+        let refused = |why: &str| {
+            let why = &why[..why.floor_char_boundary(QUOTED)];
+            let advice = format!(
+                "Correct `cpu` in the target's file: `{} -cpu help` lists the models.",
+                self.path.display()
+            );
+            Unavailable::broken(format!("{} refuses the CPU `{cpu}`: {why}", self.name()), advice)
+        };
+        let complaints = |option: &[&str]| {
+            let command = Command::new(&self.path, Patience::Total(monitor.timeout()));
+            let output = monitor.output(&command.args(option).args(["/dev/null"]));
+            let (stdout, finished) = output.map_err(|error| refused(&error.to_string()))?;
+            Ok(finished.stderr + &stdout)
+        };
+        let ask = || {
+            let (usual, said) = (complaints(&[])?, complaints(&["-cpu", cpu])?);
+            let is_new = |line: &&str| !line.contains("warning: ") && !usual.contains(line);
+            said.lines().find(is_new).map_or(Ok(()), |line| Err(refused(line)))
+        };
+        self.tried.get(cpu, ask).clone()
     }
 }
 
@@ -193,9 +241,9 @@ mod tests {
     #[test]
     fn a_cpu_gets_what_two_features_imply_only_when_it_has_both() {
         let has_zfh = |features: &[&'static str]| {
-            let cpu =
-                Abilities::of(Isa::Riscv64, &[10, 0]).cpu(&features.iter().copied().collect());
-            cpu.unwrap().split(',').any(|option| option == "zfh=true")
+            let cpu = Abilities::of(Arch::spelt("riscv64"), &[10, 0])
+                .cpu(&features.iter().map(ToString::to_string).collect());
+            cpu.unwrap().unwrap().split(',').any(|option| option == "zfh=true")
         };
         assert!(has_zfh(&["has_zfa", "has_zvfh"]));
         assert!(!has_zfh(&["has_zfa"]) && !has_zfh(&["has_zvfh"]));

@@ -1,7 +1,7 @@
 //! From the words of `--targets` to targets.
 
-use super::Target;
 use super::file::TargetFile;
+use super::{Origin, Target, Triple};
 use crate::model::{Error, Result};
 use crate::source::{Source, yaml};
 use include_dir::{Dir, include_dir};
@@ -26,7 +26,7 @@ pub enum Need {
     IfAvailable,
 }
 
-/// Every built-in target, by ISA, each base level before those that extend it.
+/// Every built-in target, by C library and ISA, each base level before those that extend it.
 pub fn built_in() -> &'static [Target] {
     static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/targets");
     static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
@@ -36,16 +36,18 @@ pub fn built_in() -> &'static [Target] {
         let mut targets = Vec::new();
         for file in files {
             let source = Source::new(file.path(), String::from_utf8_lossy(file.contents()));
-            targets.push(read(&source, &targets).unwrap_or_else(|error| panic!("{error}")));
+            targets.push(
+                read(&source, &targets, Origin::BuiltIn).unwrap_or_else(|error| panic!("{error}")),
+            );
         }
-        targets.sort_by_key(|target| target.isa);
+        targets.sort_by(|a, b| (a.libc() as u8, a.arch()).cmp(&(b.libc() as u8, b.arch())));
         targets
     });
     &TARGETS
 }
 
-fn read(source: &Source, bases: &[Target]) -> Result<Target> {
-    yaml::parse::<TargetFile>(source)?.resolve(source, bases)
+fn read(source: &Source, bases: &[Target], origin: Origin) -> Result<Target> {
+    yaml::parse::<TargetFile>(source)?.resolve(source, bases, origin)
 }
 
 /// The built-in target with this name in any of its spellings, or a message with a suggestion.
@@ -56,20 +58,28 @@ pub fn built_in_named(name: &str) -> Result<&'static Target, String> {
 pub(super) fn find<'a>(targets: &'a [Target], name: &str) -> Result<&'a Target, String> {
     let plain = |name: &str| name.to_ascii_lowercase().replace('_', "-");
     let spellings = |target: &'a Target| std::iter::once(&target.level).chain(&target.aliases);
-    // A triple stands for its architecture, unless it has a narrower ABI such as `gnux32`.
-    let lower = name.to_ascii_lowercase();
-    let architecture = ["-linux-gnu", "-linux-musl", "-linux"].iter().find_map(|system| {
-        let start = lower.strip_suffix(system)?;
-        Some(
-            ["-unknown", "-pc"]
-                .iter()
-                .find_map(|vendor| start.strip_suffix(vendor))
-                .unwrap_or(start),
-        )
-    });
-    let wanted = plain(architecture.unwrap_or(name));
-    let found = targets.iter().find(|target| spellings(target).any(|own| plain(own) == wanted));
-    found.ok_or_else(|| {
+    let spelt = |name: &str| {
+        targets.iter().find(|target| spellings(target).any(|own| plain(own) == plain(name)))
+    };
+    // A triple stands for the target of its first word that has its C library and its ABI.
+    let triple = name.parse::<Triple>().ok().filter(|triple| triple.contains("-linux-"));
+    let by_triple = || {
+        let triple = triple.as_ref()?;
+        let (start, _) = triple.split_once("-linux-")?;
+        let first = spelt(start.rsplit_once('-')?.0)?;
+        let has_abi = |target: &&Target| target.triple.abi() == triple.abi();
+        let sibling = |target: &&Target| {
+            target.arch() == first.arch() && target.toolchain.cflags == first.toolchain.cflags
+        };
+        Some(first).filter(has_abi).or_else(|| targets.iter().filter(sibling).find(has_abi))
+    };
+    spelt(name).or_else(by_triple).ok_or_else(|| {
+        if let Some(triple) = &triple {
+            return format!(
+                "unknown target `{name}`: no built-in target has its ISA, C library and ABI. Name a file that holds `triple: {triple}`"
+            );
+        }
+        let wanted = plain(name);
         let distance = |own: &&String| strsim::damerau_levenshtein(&wanted, &plain(own));
         let nearest = targets.iter().flat_map(spellings).min_by_key(distance);
         match nearest.filter(|near| distance(near) <= 2) {
@@ -111,7 +121,7 @@ pub fn select(names: &[String]) -> Result<Vec<Selected>> {
         let (identity, target) = match built_in_named(name) {
             Ok(target) => (Identity::BuiltIn(&target.level), target.clone()),
             Err(_) if is_file_name(name) => {
-                let target = read(&Source::read(path)?, built_in())?;
+                let target = read(&Source::read(path)?, built_in(), Origin::File)?;
                 (Identity::File(path.canonicalize().unwrap_or_else(|_| path.into())), target)
             }
             Err(why) => return Err(Error::new(why)),

@@ -3,13 +3,14 @@
 use crate::clif::{BOTH, DIVIDE, cases_by_target, failures, matrix};
 use crate::support::{Scratch, project};
 use cranelift_codegen::data_value::DataValue;
-use runner::build::clif::interpret_among;
+use runner::clif::Isa;
+use runner::engine::cranelift::clif::interpret_among;
 use runner::load::Body;
 use runner::load::clif::{Check, Clif, Generated, Header, TargetLine, generated_set};
 use runner::matrix::{self, Feedback, Settings};
 use runner::model::{Expected, Flag, Outcome, TrapReason};
 use runner::process::{Bounds, Monitor};
-use runner::target::{self, Isa};
+use runner::target;
 use serde_json::json;
 use std::sync::Arc;
 

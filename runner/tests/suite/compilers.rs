@@ -6,7 +6,7 @@ use crate::language::programs;
 use crate::support::{Scratch, project};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use runner::build::foreign::{Unspelled, spells};
+use runner::engine::source::write::{Unspelled, spells};
 use runner::generate::expr::{self, Config};
 use runner::lang::{self, Op, Program, Scope, Type, Value};
 use runner::load::compiler::{self, Compiler, Compilers};
@@ -142,7 +142,7 @@ fn a_small_sweep_runs_and_a_large_one_is_a_counted_skip() {
 fn a_check_on_a_variable_index_is_counted_and_one_that_cannot_fail_goes() {
     let (target, monitor) =
         (target::built_in_named(ARCH).unwrap(), Monitor::new(Bounds::default()).unwrap());
-    let launcher = target.launcher(&[], Emulate::WhenNeeded, &monitor).unwrap();
+    let launcher = target.launcher(Emulate::WhenNeeded, &monitor).unwrap();
     let program = parse("let a = [i, 2, 3, 4]; let low = i & 1; (a[i] ^ a[1]) + a[low]");
     for name in ["c", "clang", "rust", "go"] {
         let count = |opt| {

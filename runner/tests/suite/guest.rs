@@ -1,10 +1,12 @@
 //! What a case can do inside a guest, on each ISA.
 
 use crate::guest_bench::{Bench, SystemCall, counted, crash, outcomes, targets};
-use runner::build::codegen::trap_code;
+use runner::clif::Isa;
+use runner::engine::cranelift::codegen::trap_code;
+use runner::engine::cranelift::isa;
 use runner::model::{Bits, Outcome, TrapReason};
 use runner::process::{Bounds, End, Monitor};
-use runner::target::{Emulate, Isa};
+use runner::target::Emulate;
 use std::time::Duration;
 
 const HANG: &str = "jump block1
@@ -28,9 +30,10 @@ fn each_case_gets_its_own_input_and_a_zeroed_output() {
             v6 = iadd v5, v2
             store notrap little v6, v1+16";
         bench.rows(add, &rows, 24).rows("", &[vec![]], 0).rows("istore8 v2, v1+2", &rows[..2], 3);
-        bench
-            .entries
-            .insert(1, runner::build::guest::Entry { cases: 0, ..bench.entries[0].clone() });
+        bench.entries.insert(
+            1,
+            runner::engine::cranelift::guest::Entry { cases: 0, ..bench.entries[0].clone() },
+        );
         let sum = |i: u64| [[0; 8], [0; 8], (i * 0x0101_0101_0102).to_le_bytes()].concat();
         let sums = (0..5000).map(|i| Outcome::Value(Bits::of_fields(&sum(i)))).collect();
         let narrow = vec![Outcome::value(0), Outcome::value(1 << 16)];
@@ -40,7 +43,7 @@ fn each_case_gets_its_own_input_and_a_zeroed_output() {
 
 #[test]
 fn the_largest_output_arrives_whole() {
-    let bytes = runner::build::guest::MAX_OUTPUT_BYTES;
+    let bytes = runner::engine::cranelift::guest::MAX_OUTPUT_BYTES;
     let mut bench = Bench::new(targets().next().unwrap());
     let last = format!("v3 = iconst.i8 7\nstore v3, v1+{}", bytes - 1);
     bench.counting(2000).rows(&last, &[vec![]], bytes);
@@ -139,7 +142,7 @@ fn an_illegal_instruction_in_place_of_a_load_is_no_trap() {
         let mut built = bench.finish();
         let object = &mut built.objects[0];
         let site = object.traps[0].offset as usize;
-        let illegal: &[u8] = if target.isa == Isa::X86_64 { &[0x0f, 0x0b] } else { &[0; 4] };
+        let illegal: &[u8] = if isa(target) == Isa::X86_64 { &[0x0f, 0x0b] } else { &[0; 4] };
         object.code_mut(built.entries[0].function)[site..][..illegal.len()]
             .copy_from_slice(illegal);
         assert_eq!(built.run(), [crash("SIGILL"), counted(1)], "{}", target.name);
@@ -221,7 +224,7 @@ fn a_guest_cannot_dump_core() {
             let monitor = Monitor::new(Bounds::default()).unwrap();
             let image = bench.finish().image();
             let binary = monitor.scratch().write_executable("abort", image.bytes()).unwrap();
-            let mut command = target.launcher(&[], emulate, &monitor).unwrap().command(&binary);
+            let mut command = target.launcher(emulate, &monitor).unwrap().command(&binary);
             let folder = tempfile::tempdir().unwrap();
             command.dir = Some(folder.path().into());
             let end = monitor.output(&command).unwrap().1.end;

@@ -1,11 +1,13 @@
 //! Builds guests from CLIF text and runs them, for the tests of the guest.
 
 use cranelift_codegen::ir::{ExternalName, Function, UserExternalName};
-use runner::build::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
-use runner::build::guest::{Entry, Image, link};
+use runner::clif::Isa;
+use runner::engine::cranelift::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
+use runner::engine::cranelift::guest::{Entry, Image, link};
+use runner::engine::cranelift::isa;
 use runner::model::{Cell, Flag, Opt, Outcome};
 use runner::process::{Bounds, Monitor};
-use runner::target::{Emulate, Isa, Target, built_in_named};
+use runner::target::{Emulate, Target, built_in_named};
 use strum::VariantArray;
 
 /// A call's numbers on x86_64, on aarch64 and riscv64, and on s390x.
@@ -102,7 +104,7 @@ impl Bench {
     /// An entry of one case that makes a system call, and then does `after` with its result `v9`.
     /// An argument is a number, `pid`, or `out` for the address of the 16 bytes of output.
     pub fn system_call(&mut self, numbers: SystemCall, arguments: [&str; 2], after: &str) {
-        let [number, getpid] = [numbers, GETPID].map(|numbers| match self.target.isa {
+        let [number, getpid] = [numbers, GETPID].map(|numbers| match isa(&self.target) {
             Isa::X86_64 => numbers[0],
             Isa::Aarch64 | Isa::Riscv64 => numbers[1],
             Isa::S390x => numbers[2],
@@ -146,12 +148,12 @@ pub struct Built {
 
 impl Built {
     pub fn image(&self) -> Image {
-        link(self.target.isa, &self.objects, &self.entries).unwrap()
+        link(isa(&self.target), &self.objects, &self.entries).unwrap()
     }
 
     pub fn run_under(&self, monitor: &Monitor) -> runner::model::Result<Vec<Vec<Cell>>> {
-        let launcher = self.target.launcher(&[], Emulate::WhenNeeded, monitor).unwrap();
-        runner::run::guest(&self.image(), &self.target, &launcher, monitor)
+        let launcher = self.target.launcher(Emulate::WhenNeeded, monitor).unwrap();
+        runner::engine::cranelift::guest::run(&self.image(), &self.target, &launcher, monitor)
     }
 
     /// Runs every case in one process.

@@ -4,10 +4,12 @@ use crate::guest_bench::{Bench, Built, counted, crash, targets};
 use crate::support::{Finished, Scratch, command, project};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _, ObjectSection, ObjectSegment};
-use runner::build::codegen::{self, Listings, Object, ObjectWriter};
-use runner::build::guest::{Entry, MAX_OUTPUT_BYTES, Unlinked, link};
+use runner::clif::Isa;
+use runner::engine::cranelift::codegen::{self, Listings, Object, ObjectWriter};
+use runner::engine::cranelift::guest::{Entry, MAX_OUTPUT_BYTES, Unlinked, link};
+use runner::engine::cranelift::isa;
 use runner::model::Outcome;
-use runner::target::{Isa, Target};
+use runner::target::Target;
 
 /// Calls function 0 in every way that has a relocation. Four calls in all.
 const CALLER: &str = "sig0 = (i64, i64, i64) system_v
@@ -141,10 +143,10 @@ fn a_shared_input_is_stored_once_and_a_bad_entry_is_refused() {
         (Entry { cases: 2, stride: 1 << 20, ..entry.clone() }, "more cases than input"),
         (Entry { output_bytes: MAX_OUTPUT_BYTES + 1, ..entry.clone() }, "limit of 4 MiB"),
     ] {
-        let why = refusal(built.target.isa, &[bad]);
+        let why = refusal(isa(&built.target), &[bad]);
         assert!(why.contains(cause), "{why}");
     }
-    assert!(refusal(targets().last().unwrap().isa, &[]).contains("another ISA"));
+    assert!(refusal(Isa::S390x, &[]).contains("another ISA"));
 }
 
 #[test]
@@ -189,7 +191,7 @@ fn a_case_that_spoils_a_callee_saved_register_is_a_crash_that_names_it() {
         Vec::from_iter(numbers.map(|number| (format!("{kind}{number}"), zeroing)))
     };
     for target in targets() {
-        let (registers, back) = match target.isa {
+        let (registers, back) = match isa(target) {
             Isa::X86_64 => {
                 let named = ["rbx", "rbp"].map(|name| (name.to_owned(), "mov $0, %@"));
                 ([named.to_vec(), numbered("r", 12..=15, "mov $0, %@")], "ret")
@@ -227,11 +229,11 @@ fn a_case_that_spoils_a_callee_saved_register_is_a_crash_that_names_it() {
 #[test]
 fn stub_bytes_are_what_their_assembly_gives() {
     for target in targets() {
-        let source = project(&format!("runner/src/build/guest/stubs/{}.s", target.isa));
+        let source = project(&format!("runner/src/engine/cranelift/guest/stubs/{}.s", isa(target)));
         let listed = std::fs::read_to_string(source).unwrap();
         let assembled = assemble(target, &listed);
         // The stubs start at the entry point. The assembler may pad its section to 4 bytes.
-        let image = link(target.isa, &[], &[]).unwrap();
+        let image = link(isa(target), &[], &[]).unwrap();
         let file = ElfFile64::<Endianness>::parse(image.bytes()).unwrap();
         let start = (file.entry() - file.segments().next().unwrap().address()) as usize;
         let comments = listed.lines().filter_map(|line| line.strip_prefix("/*")?.split_once("*/"));

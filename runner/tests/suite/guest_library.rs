@@ -3,11 +3,13 @@
 use crate::guest_bench::{Bench, counted, targets};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use runner::clif::Isa;
+use runner::engine::cranelift::isa;
 use runner::model::{Bits, Outcome};
-use runner::target::{Isa, Target};
+use runner::target::Target;
 
 fn x86_64() -> &'static Target {
-    targets().find(|target| target.isa == Isa::X86_64).unwrap()
+    targets().find(|target| isa(target) == Isa::X86_64).unwrap()
 }
 
 /// Loads `arity` operands, and stores what `operation` makes of them.
@@ -168,7 +170,7 @@ fn memory_functions_are_the_hosts() {
 
 #[test]
 fn an_outline_probe_lets_a_large_frame_pass_and_stops_one_that_is_too_large() {
-    for target in targets().filter(|target| matches!(target.isa, Isa::X86_64 | Isa::Riscv64)) {
+    for target in targets().filter(|target| matches!(isa(target), Isa::X86_64 | Isa::Riscv64)) {
         let mut bench = Bench::with_flags(target, &[("probestack_strategy", "outline")]);
         // The second frame reaches over the guard and into the guest's own memory.
         for mebibytes in [1, 80] {

@@ -1,16 +1,18 @@
 //! A guest whose output passes through something broken never passes.
 
 use crate::guest_bench::{Bench, Built, counted, outcomes, targets};
+use runner::clif::Isa;
+use runner::engine::cranelift::isa;
 use runner::model::{Cell, Outcome};
 use runner::process::{Bounds, Monitor};
-use runner::target::{Isa, Machine};
+use runner::target::Machine;
 use std::time::Duration;
 
 const CASES: usize = 5000;
 
 /// A guest for the host, run by a script that gets its command line as `"$@"`.
 fn through(script: &str) -> Built {
-    let mut bench = Bench::new(targets().find(|target| Some(target.isa) == Isa::host()).unwrap());
+    let mut bench = Bench::new(targets().find(|target| Some(isa(target)) == Isa::host()).unwrap());
     bench.target.machine = Machine::Command(["sh", "-c", script, "sh"].map(String::from).into());
     bench.counting(CASES);
     bench.finish()
@@ -28,7 +30,7 @@ fn output_may_pass_through_a_command() {
 #[test]
 fn a_guest_that_never_starts_is_an_error_with_its_cause() {
     let other = tempfile::NamedTempFile::new().unwrap();
-    let start = [runner::build::guest::wire::MAGIC, 1, 0].map(u64::to_le_bytes);
+    let start = [runner::engine::cranelift::guest::wire::MAGIC, 1, 0].map(u64::to_le_bytes);
     std::fs::write(&other, start.as_flattened()).unwrap();
     for (script, cause) in [
         ("exit 0", "exit 0, with no output"),

@@ -274,7 +274,7 @@ fn doctor_and_a_build_name_the_command_that_installs_a_cross_compiler() {
     let scratch = program("", &[]);
     std::fs::create_dir(scratch.path("bin")).unwrap();
     let qemu = runner::target::Emulator::of(
-        runner::target::Isa::S390x,
+        runner::target::built_in_named("s390x").unwrap().arch(),
         &runner::process::Monitor::new(Default::default()).unwrap(),
     );
     std::os::unix::fs::symlink(&qemu.unwrap().path, scratch.path("bin/qemu-s390x")).unwrap();

@@ -309,7 +309,7 @@ fn a_named_target_on_which_nothing_ran_leaves_the_comparison_without_a_verdict()
 #[test]
 fn a_later_records_folder_cannot_be_wrong_unnoticed() {
     struct OffByOne;
-    impl runner::build::Tamper for OffByOne {
+    impl runner::engine::cranelift::Tamper for OffByOne {
         fn folded(&self, _: &Arc<Program>) -> Arc<Program> {
             let test = runner::load::eval_test("2u8", &[]).unwrap();
             let runner::load::Body::Expr(body) = test.body else { unreachable!() };

@@ -10,8 +10,9 @@ use cranelift_codegen::ir::{
     StackSlotKind, TrapCode, types,
 };
 use cranelift_codegen::loop_analysis::LoopAnalysis;
-use runner::build::Tamper;
-use runner::build::codegen::Object;
+use runner::clif::Isa;
+use runner::engine::cranelift::Tamper;
+use runner::engine::cranelift::codegen::Object;
 use runner::generate::grammar::Grammar;
 use runner::judge::KnownPolicy;
 use runner::load::clif::instructions;
@@ -20,7 +21,7 @@ use runner::matrix::{self, Feedback, Settings};
 use runner::model::{Arm, Kind, Opt, Status, Verdict};
 use runner::process::{Bounds, Monitor};
 use runner::search::{self, Class, Fuzz, Lang, Lapse, Search, Summary, Suspect};
-use runner::target::{self, Isa};
+use runner::target;
 use std::env::consts::ARCH;
 use std::path::Path;
 use std::sync::Arc;

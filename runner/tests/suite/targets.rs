@@ -2,9 +2,11 @@
 
 use crate::process::monitor;
 use crate::support::Scratch;
+use runner::clif::{self, Isa};
+use runner::engine::cranelift;
 use runner::model::{Flag, Host, SkipReason};
 use runner::process::{Command, End, Monitor};
-use runner::target::{Emulate, Isa, Need, Selected, Target, built_in, built_in_named, select};
+use runner::target::{Emulate, Need, Selected, Target, built_in, built_in_named, select};
 use std::sync::Arc;
 
 fn selected(list: &str) -> Result<Vec<Selected>, String> {
@@ -21,6 +23,22 @@ fn on(names: &str) -> Vec<Flag> {
 }
 
 /// A static ELF file that executes `instruction`, given in hexadecimal, and exits 0.
+fn with(target: &Target, extra: &str) -> runner::model::Features {
+    clif::features(&target.triple, target.flags.iter().chain(&on(extra))).unwrap()
+}
+
+fn levels() -> impl Iterator<Item = &'static Target> {
+    built_in().iter().filter(|target| cranelift::supports(target))
+}
+
+#[test]
+fn each_levels_file_lists_the_features_that_its_flags_turn_on() {
+    assert_eq!(levels().count(), 10);
+    for target in levels() {
+        assert_eq!(target.features, with(target, ""), "{}", target.level);
+    }
+}
+
 fn program(isa: Isa, instruction: &str) -> Vec<u8> {
     let (machine, exit) = match isa {
         Isa::X86_64 => (62, "b83c00000031ff0f05"),
@@ -56,9 +74,11 @@ fn program(isa: Isa, instruction: &str) -> Vec<u8> {
 }
 
 fn execute(target: &Target, extra: &str, instruction: &str, monitor: &Monitor) -> String {
-    let launcher = target.launcher(&on(extra), Emulate::Always, monitor).unwrap();
-    let binary =
-        monitor.scratch().write_executable("one", &program(target.isa, instruction)).unwrap();
+    let launcher = target.launcher_for(&with(target, extra), Emulate::Always, monitor).unwrap();
+    let binary = monitor
+        .scratch()
+        .write_executable("one", &program(cranelift::isa(target), instruction))
+        .unwrap();
     monitor.output(&launcher.command(&binary)).unwrap().1.end.to_string()
 }
 
@@ -97,7 +117,7 @@ const INSTRUCTIONS: &[(Isa, &str, &str, &str, &[&str])] = &[
 fn an_instruction_runs_with_its_feature_and_crashes_at_a_level_without_it() {
     let (monitor, mut wrong) = (monitor(), Vec::new());
     for &(isa, name, encoding, flag, levels) in INSTRUCTIONS {
-        let own = built_in().iter().filter(|target| target.isa == isa);
+        let own = self::levels().filter(|target| cranelift::isa(target) == isa);
         let base = (built_in_named(&isa.to_string()).unwrap(), flag, true);
         for (target, extra, runs) in
             own.map(|t| (t, "", levels.contains(&t.level.as_str()))).chain([base])
@@ -114,11 +134,11 @@ fn an_instruction_runs_with_its_feature_and_crashes_at_a_level_without_it() {
 #[test]
 fn every_feature_of_cranelift_gets_a_cpu_that_starts_or_is_a_skip_that_names_it() {
     let (monitor, mut started) = (monitor(), 0);
-    for target in built_in().iter().filter(|target| target.level == target.isa.to_string()) {
-        let settings = target.isa_builder(&[]).unwrap().0.iter();
+    for target in levels().filter(|target| target.is_base_level()) {
+        let settings = clif::builders(&target.triple, &[]).unwrap().0.iter();
         for feature in settings.map(|setting| setting.name).filter(|name| name.starts_with("has_"))
         {
-            match target.launcher(&on(feature), Emulate::Always, &monitor) {
+            match target.launcher_for(&with(target, feature), Emulate::Always, &monitor) {
                 Ok(_) => {
                     assert_eq!(execute(target, feature, "", &monitor), "exit 0", "{feature}");
                     started += 1;
@@ -136,7 +156,7 @@ fn every_feature_of_cranelift_gets_a_cpu_that_starts_or_is_a_skip_that_names_it(
 #[test]
 fn the_hosts_base_level_runs_natively() {
     let target = built_in_named(&Isa::host().unwrap().to_string()).unwrap();
-    let launcher = target.launcher(&[], Emulate::WhenNeeded, &monitor()).unwrap();
+    let launcher = target.launcher(Emulate::WhenNeeded, &monitor()).unwrap();
     assert_eq!((&launcher.host, launcher.prefix().len()), (&Host::Native, 0));
 }
 
@@ -144,8 +164,7 @@ fn the_hosts_base_level_runs_natively() {
 fn a_crash_under_qemu_leaves_no_core_in_the_users_folder() {
     let (monitor, scratch) = (monitor(), Scratch::new());
     scratch.write("tmp/qemu_mine.core", "a real dump");
-    let launcher =
-        built_in_named("aarch64").unwrap().launcher(&[], Emulate::Always, &monitor).unwrap();
+    let launcher = built_in_named("aarch64").unwrap().launcher(Emulate::Always, &monitor).unwrap();
     let binary =
         monitor.scratch().write_executable("udf", &program(Isa::Aarch64, "00000000")).unwrap();
     let command = Command { dir: Some(scratch.path("tmp")), ..launcher.command(&binary) };
@@ -167,15 +186,18 @@ fn other_spellings_name_the_same_level_and_keep_the_name_as_typed() {
         ("x86-64-v3", "x86_64-v3"),
         ("aarch64-unknown-linux-gnu", "aarch64"),
         ("x86_64-pc-linux-gnu", "x86_64"),
-        ("riscv64gc-unknown-linux-musl", "riscv64"),
+        ("riscv64gc-unknown-linux-gnu", "riscv64"),
         ("s390x-linux-gnu", "s390x"),
     ] {
         let target = &selected(name).unwrap()[0].target;
         assert_eq!((target.name.as_str(), target.level.as_str()), (name, level));
     }
-    for other in
-        ["aarch64-apple-darwin", "aarch64_be-unknown-linux-gnu", "x86_64-unknown-linux-gnux32"]
-    {
+    for other in [
+        "aarch64-apple-darwin",
+        "aarch64_be-unknown-linux-gnu",
+        "x86_64-unknown-linux-gnux32",
+        "riscv64gc-unknown-linux-musl",
+    ] {
         assert!(selected(other).unwrap_err().contains("unknown target"));
     }
     assert!(selected("arch64").unwrap_err().contains("did you mean `aarch64`?"));
@@ -202,10 +224,10 @@ fn a_target_mentioned_twice_runs_once_and_is_required_if_named() {
 fn a_flag_of_another_isa_is_ignored_and_one_of_none_gets_a_suggestion() {
     let target = built_in_named("x86_64").unwrap();
     let (own, shared) =
-        target.isa_builder(&on("has_lse skylake enable_nan_canonicalization")).unwrap();
+        clif::builders(&target.triple, &on("has_lse skylake enable_nan_canonicalization")).unwrap();
     let isa = own.finish(cranelift_codegen::settings::Flags::new(shared)).unwrap();
     assert!(isa.flags().enable_nan_canonicalization() && isa.has_native_fma());
-    let error = target.isa_builder(&on("has_ls")).err().unwrap().to_string();
+    let error = clif::builders(&target.triple, &on("has_ls")).err().unwrap().to_string();
     assert!(error.contains("did you mean `has_lse`?"), "{error}");
 }
 
@@ -220,7 +242,8 @@ fn a_users_file_can_add_flags_name_a_cpu_or_name_a_command() {
     assert_eq!(ldadd("extends: arm64\nrun: ./board.sh 7"), "exit 7");
     assert_eq!(ldadd("extends: arm64\nrun: [sh, ./board.sh, 8]"), "exit 8");
     let board = from_file(&scratch, "extends: arm64\nrun: board.sh").unwrap();
-    let why = board.launcher(&on("has_lse"), Emulate::WhenNeeded, &monitor).unwrap_err();
+    let why =
+        board.launcher_for(&with(&board, "has_lse"), Emulate::WhenNeeded, &monitor).unwrap_err();
     assert!(why.skip.detail.ends_with("does not list has_lse"), "{why}");
 }
 
@@ -234,7 +257,9 @@ fn a_mistake_in_a_target_file_is_shown_in_its_place() {
         ("extends: arm64\nflags: [has_lse=maybe]", "`has_lse` cannot be `maybe`"),
         ("extends: arm64\nflags: [enable_verifier=false]", "the verifier is always on"),
         ("extends: arm64\ntriple: s390x-unknown-linux-gnu", "not of this ISA"),
-        ("triple: aarch64-apple-darwin", "expected a Linux triple"),
+        ("triple: aarch64-apple-darwin", "needs `run`"),
+        ("triple: mips", "expected a triple"),
+        ("triple: mips-linux-gnu\nflags: [has_lse]", "no backend for mips-unknown-linux-gnu"),
         ("extends: arm64\ncpu: max\nrun: env", "keep one"),
     ] {
         let error = from_file(&Scratch::new(), text).unwrap_err();

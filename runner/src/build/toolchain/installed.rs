@@ -1,7 +1,7 @@
 //! Which compilers this machine has for a target, and the commands that install the others.
 
 use crate::process::{Command, Monitor, Patience, find_program};
-use crate::target::{Isa, Target};
+use crate::target::Target;
 use std::path::PathBuf;
 
 /// A compiler as `doctor` shows it.
@@ -30,7 +30,7 @@ pub fn tools(target: &Target, monitor: &Monitor) -> Vec<Tool> {
 }
 
 fn is_native(target: &Target) -> bool {
-    Isa::host() == Some(target.isa)
+    target.is_hosts_platform()
 }
 
 /// `PREFIX-name`, or `plain` where the host's own tool will do and has no such name.
@@ -88,13 +88,10 @@ fn cross_package(target: &Target, tool: &str) -> String {
 }
 
 pub(super) fn install_gcc(target: &Target) -> String {
-    let debian = match target.isa {
-        _ if is_native(target) => return apt("build-essential"),
-        Isa::X86_64 => "amd64",
-        Isa::Aarch64 => "arm64",
-        Isa::Riscv64 => "riscv64",
-        Isa::S390x => "s390x",
-    };
+    if is_native(target) {
+        return apt("build-essential");
+    }
+    let debian = target.arch().debian();
     apt(&format!("{} libc6-dev-{debian}-cross", cross_package(target, "gcc")))
 }
 

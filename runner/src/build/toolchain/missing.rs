@@ -37,7 +37,7 @@ pub(super) fn find(target: &Target, stderr: &str) -> Option<Unavailable> {
                 Some(install_rust_std(target)),
             )
         } else if LIBC_FILES.iter().any(|file| stderr.contains(file)) && lacks_libc(target) {
-            (format!("there is no C library for {}", target.isa), Some(install_gcc(target)))
+            (format!("there is no C library for {}", target.arch()), Some(install_gcc(target)))
         } else {
             return None;
         };

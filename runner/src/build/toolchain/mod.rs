@@ -13,8 +13,7 @@ pub use installed::{Tool, tools};
 
 use crate::model::{Error, Host, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
-use crate::target::{Isa, Launcher, Target, Unavailable};
-use object::elf;
+use crate::target::{HEADER_BYTES, Launcher, Target, Unavailable};
 use std::ffi::OsString;
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -34,9 +33,6 @@ const STDOUT_KEPT: usize = 4 << 20;
 
 /// The name of `$RUN` in the toolchain's folder.
 const STARTER: &str = "runner-start";
-
-/// The offset of `e_machine` in an ELF header.
-const ELF_MACHINE: usize = 18;
 
 /// One target's way to build one binary, and to start it.
 #[derive(Debug)]
@@ -72,7 +68,7 @@ impl Toolchain {
         monitor: &Monitor,
     ) -> Result<Self> {
         let mut prefix = launcher.prefix();
-        if matches!(launcher.host, Host::Emulated { .. }) && Isa::host() != Some(target.isa) {
+        if matches!(launcher.host, Host::Emulated { .. }) && !target.is_hosts_platform() {
             prefix.extend(
                 installed::sysroot(target).into_iter().flat_map(|root| ["-L".into(), root.into()]),
             );
@@ -172,22 +168,16 @@ impl Toolchain {
 
     /// Why `$OUT` cannot run on `host` as the target's code, if it cannot.
     pub fn unfit(&self, host: &Host) -> Option<String> {
-        let mut header = [0; ELF_MACHINE + 2];
-        let Ok(mut file) = std::fs::File::open(&self.out) else {
+        let Ok(file) = std::fs::File::open(&self.out) else {
             return Some("the build did not write a program to \"$OUT\"".to_owned());
         };
-        let machine = match self.target.isa {
-            Isa::X86_64 => elf::EM_X86_64.to_le_bytes(),
-            Isa::Aarch64 => elf::EM_AARCH64.to_le_bytes(),
-            Isa::Riscv64 => elf::EM_RISCV.to_le_bytes(),
-            Isa::S390x => elf::EM_S390.to_be_bytes(),
-        };
-        let is_elf = file.read_exact(&mut header).is_ok() && header.starts_with(&elf::ELFMAG);
+        let mut header = Vec::new();
+        let is_read = file.take(HEADER_BYTES as u64).read_to_end(&mut header).is_ok();
         let is_script = header.starts_with(b"#!") && !matches!(host, Host::Emulated { .. });
-        if !(is_script || is_elf && header[ELF_MACHINE..] == machine) {
+        if !(is_script || is_read && self.target.is_code(&header)) {
             return Some(format!(
                 "\"$OUT\" is no program for {}: compile with $CC or `--target $TRIPLE`, and reuse no file from another target's build",
-                self.target.isa
+                self.target.arch()
             ));
         }
         find_program(&self.out).is_none().then(|| "\"$OUT\" is not executable".to_owned())

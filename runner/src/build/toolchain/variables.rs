@@ -21,7 +21,7 @@ pub(super) fn of(target: &Target, out: &Path, starter: &Path) -> Vec<(OsString, 
     };
     let mut texts = vec![
         ("TARGET".into(), target.level.clone()),
-        ("ARCH".into(), target.isa.to_string()),
+        ("ARCH".into(), target.arch().to_string()),
         ("TRIPLE".into(), triple.clone()),
         ("CC".into(), at_level(&linker)),
         ("CXX".into(), at_level(&cross_tool(target, "g++", "c++"))),

@@ -4,7 +4,7 @@ use super::draft::Draft;
 use super::forms::Immediates;
 use super::mix::Construct;
 use super::numbers::pick;
-use crate::target::Isa;
+use crate::clif::Isa;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, ExtFuncData, ExternalName, Function, Inst, InstBuilder,

@@ -6,7 +6,7 @@ use super::flags_of;
 use super::forms::{Form, Immediates};
 use super::mix::Room;
 use super::numbers::{self, pick};
-use crate::build::guest::EDGE_PAGE;
+use crate::engine::cranelift::guest::EDGE_PAGE;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{
     InstBuilder, MemFlagsData, Opcode, StackSlotData, StackSlotKind, Value,

@@ -4,9 +4,10 @@
 use super::forms::{FORMS, Form, TYPES};
 use super::numbers::{percent, pick};
 use super::support::Backend;
+use crate::clif::{Isa, shared_flags};
 use crate::load::clif::{Header, TargetLine};
 use crate::model::Flag;
-use crate::target::{Isa, Target};
+use crate::target::Target;
 use cranelift_codegen::ir::types::*;
 use cranelift_codegen::ir::{Endianness, Opcode, Type};
 use rand::RngExt;
@@ -113,9 +114,9 @@ impl Mix {
             Focus::Construct(..) => true,
         }));
         // One ISA alone has the instructions that the others lack.
-        let lone = able.choose(random)?.target.isa;
+        let lone = able.choose(random)?.isa;
         if percent(random, 8) {
-            able.retain(|backend| backend.target.isa == lone);
+            able.retain(|backend| backend.isa == lone);
         }
         let lowers = |form: &Form| is_open(form) && able.iter().all(|backend| backend.lowers(form));
         let types = choose_types(random, focus, &lowers);
@@ -131,7 +132,7 @@ impl Mix {
                 constructs.push(construct);
             }
         }
-        let mut isas = Vec::from_iter(able.iter().map(|backend| backend.target.isa));
+        let mut isas = Vec::from_iter(able.iter().map(|backend| backend.isa));
         isas.sort();
         isas.dedup();
         let needs_memory = matches!(focus, Focus::Form(form) if form.touches_memory());
@@ -251,9 +252,12 @@ fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
 /// A line for each ISA, with the features that all its targets have. A level adds its own.
 pub fn target_lines(targets: &[&Target], settings: &[Flag]) -> Vec<TargetLine> {
     let line = |&isa: &Isa| {
-        let own = Vec::from_iter(targets.iter().copied().filter(|target| target.isa == isa));
+        let own = Vec::from_iter(
+            targets.iter().copied().filter(|target| Isa::of(&target.triple) == Some(isa)),
+        );
         let (first, others) = own.split_first()?;
-        let features = first.shared_flags(others);
+        let others = Vec::from_iter(others.iter().map(|other| &other.flags[..]));
+        let features = shared_flags(&first.triple, &first.flags, &others);
         Some(TargetLine { isa: Some(isa), settings: settings.to_vec(), features })
     };
     Isa::VARIANTS.iter().filter_map(line).collect()

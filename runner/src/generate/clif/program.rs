@@ -1,9 +1,9 @@
 //! A program with its cases, each of which has been evaluated for just this program.
 
 use super::evaluate::{Doubt, evaluate};
+use crate::clif::Isa;
 use crate::load::clif::{Header, instructions};
 use crate::model::Outcome;
-use crate::target::Isa;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::immediates::{Ieee16, Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F16, F32, F64, F128, I64, I128};

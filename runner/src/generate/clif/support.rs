@@ -1,7 +1,9 @@
 //! What each target can lower, learnt by compiling an instruction alone when it is first wanted.
 
 use super::forms::{FORMS, Form, Immediates};
-use crate::build::codegen::{Codegen, Listings, compile};
+use crate::clif::Isa;
+use crate::engine::cranelift;
+use crate::engine::cranelift::codegen::{Codegen, Listings, compile};
 use crate::model::{Opt, Result};
 use crate::target::Target;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -13,6 +15,7 @@ static LOADS: LazyLock<Vec<&Form>> =
 
 pub struct Backend {
     pub target: Arc<Target>,
+    pub isa: Isa,
     codegen: Codegen,
     /// One for each of [`FORMS`].
     lowers: Vec<OnceLock<bool>>,
@@ -21,7 +24,12 @@ pub struct Backend {
 impl Backend {
     pub fn new(target: Arc<Target>) -> Result<Self> {
         let codegen = Codegen::new(&target, Opt::None, &[])?;
-        Ok(Self { target, codegen, lowers: vec![OnceLock::new(); FORMS.len()] })
+        Ok(Self {
+            isa: cranelift::isa(&target),
+            target,
+            codegen,
+            lowers: vec![OnceLock::new(); FORMS.len()],
+        })
     }
 
     /// A backend may lower an instruction on a type that it cannot load, and so cannot be passed.

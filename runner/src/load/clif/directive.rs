@@ -5,8 +5,8 @@
 
 use super::file::code_of;
 use super::{Check, bits_of};
+use crate::clif::{catch, trap_reason};
 use crate::model::{Bits, Expected, Outcome, TrapReason};
-use crate::target::{catch, trap_reason};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::{Signature, TrapCode};
 use cranelift_reader::{Comparison, RunCommand, parse_run_command};

@@ -2,9 +2,9 @@
 
 use super::limits::MAX_REACH;
 use super::{Case, Check, Clif, ClifTest, Header, Module, format_of, print, show_values};
+use crate::clif::trap_code;
 use crate::load::{Body, Set, Test};
 use crate::model::{Expected, Label, Outcome, TestInfo};
-use crate::target::trap_code;
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Function;
 use std::fmt;

@@ -4,10 +4,10 @@
 //! whether `opt_level` was set, and drops the lines of backends that are not built in.
 
 use super::file::code_of;
+use crate::clif::Isa;
 use crate::load::reader::Reader;
 use crate::model::Flag;
 use crate::source::yaml;
-use crate::target::Isa;
 use cranelift_codegen::isa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_reader::{Location, ParseError, parse_option};
@@ -120,7 +120,7 @@ fn target(reader: &mut Reader, line: &str, settings: &[Flag]) -> Option<TargetLi
         Err(cause) => return reader.fail_at(name, format_args!("`{name}` is no target: {cause}")),
     };
     // Cranelift panics when asked for the backend of some other triples, such as `aarch64_be`.
-    let (isa, features) = match Isa::of(&triple).map(|isa| (isa, isa::lookup(triple))) {
+    let (isa, features) = match Isa::of_parsed(&triple).map(|isa| (isa, isa::lookup(triple))) {
         Some((isa, Ok(mut backend))) => {
             let features = flags(reader, words, &mut backend)?;
             // RISC-V refuses to go without a part of its base.

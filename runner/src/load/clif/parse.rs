@@ -3,10 +3,10 @@
 use super::file::{code_of, line};
 use super::limits::check_numbers;
 use super::{Header, Module, Place};
+use crate::clif::catch;
 use crate::load::reader::Reader;
 use crate::model::Location;
 use crate::source::Source;
-use crate::target::catch;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::CallConv;
 use cranelift_reader::{ParseOptions, parse_test};

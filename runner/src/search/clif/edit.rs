@@ -2,7 +2,7 @@
 
 use super::steps::Trace;
 use super::sweep::{substitute, uses, ways};
-use crate::build::guest::EDGE_PAGE;
+use crate::engine::cranelift::guest::EDGE_PAGE;
 use crate::generate::clif::evaluate::{Base, address_operand};
 use crate::generate::clif::{constant, flags_of};
 use crate::load::clif::{Header, TargetLine, instructions};

@@ -2,13 +2,13 @@
 
 use super::generated;
 use super::measure::edge_parameters;
-use crate::build::clif::interpret_among;
+use crate::clif::trap_code;
+use crate::engine::cranelift::clif::interpret_among;
 use crate::generate::clif::Program;
 use crate::load::Body;
 use crate::load::clif::{Clif, Header, generated_set, show_values};
 use crate::model::{Kind, Outcome};
 use crate::search::Writeup;
-use crate::target::trap_code;
 use cranelift_codegen::ir::{ExternalName, Function, Signature, UserFuncName};
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! How large a program is, what it is made of, and what of that names the cause of its failure.
 
 use super::sweep::ways;
-use crate::build::guest::EDGE_PAGE;
+use crate::engine::cranelift::guest::EDGE_PAGE;
 use crate::generate::clif::evaluate::address_operand;
 use crate::generate::clif::{Program, flags_of};
 use crate::load::clif::instructions;

@@ -11,7 +11,7 @@ mod steps;
 mod sweep;
 
 use super::{Coverage, Language, Size, Source, Symptom, Writeup, random};
-use crate::build::codegen::catch;
+use crate::engine::cranelift::codegen::catch;
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};

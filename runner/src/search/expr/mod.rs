@@ -10,7 +10,7 @@ pub(super) use enumeration::Enumeration;
 pub(super) use random::Random;
 
 use super::{Coverage, Language, Size, Writeup};
-use crate::build::foreign::spells;
+use crate::engine::source::write::spells;
 use crate::fold::Folder;
 use crate::lang::{Expr, Node, Place, Program, Shape, Type, Value};
 use crate::load::compiler::{Compiler, Meaning};

@@ -2,7 +2,7 @@
 
 use super::integer::{self, clamp_signed, signed};
 use super::{Base, Doubt, Held, Results, Stop, float, ones};
-use crate::target::trap_reason;
+use crate::clif::trap_reason;
 use cranelift_codegen::ir::{
     DataFlowGraph, Endianness, Inst, InstructionData, Opcode, Type, types,
 };

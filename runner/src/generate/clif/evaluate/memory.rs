@@ -3,8 +3,8 @@
 use super::integer::{modified, signed};
 use super::lanes::gather;
 use super::{Base, Doubt, Held, Results, Stop};
-use crate::build::guest::EDGE_PAGE;
-use crate::target::trap_reason;
+use crate::clif::trap_reason;
+use crate::engine::cranelift::guest::EDGE_PAGE;
 use cranelift_codegen::ir::types::{I8, I8X8, I16, I16X4, I32, I32X2};
 use cranelift_codegen::ir::{
     DataFlowGraph, Endianness, Function, Inst, MemFlagsData, Opcode, Type,

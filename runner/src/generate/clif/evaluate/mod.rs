@@ -11,8 +11,8 @@ mod memory;
 
 pub use memory::{access_type, address_operand};
 
+use crate::clif::trap_reason;
 use crate::model::{Bits, Outcome, TrapReason};
-use crate::target::trap_reason;
 use cranelift_codegen::ir::{
     BlockCall, Endianness, ExternalName, FuncRef, Function, Inst, InstructionData, Opcode,
     StackSlot, Type, UserFuncName, Value,

@@ -1,0 +1,173 @@
+//! Which of a file's `target` lines a chosen target takes, and what each then compiles with.
+
+use crate::engine::cranelift::clif::Callers;
+use crate::engine::cranelift::codegen::Codegen;
+use crate::engine::{Run, UnnamedTargets, cranelift};
+use crate::load::clif::{Header, TargetLine};
+use crate::model::{Features, Flag, Opt, Result, Site, Skip, SkipReason, Variant};
+use crate::target::{Launcher, Target};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A compiler's settings, and a CPU that can run what it emits.
+pub(super) struct Setup<'batch> {
+    pub codegen: Codegen,
+    pub callers: Callers<'batch>,
+    pub launcher: Result<Arc<Launcher>, Arc<Skip>>,
+    /// Its level and features, for the names of kept files.
+    pub name: String,
+    site: Arc<Site>,
+}
+
+/// One way in which a file runs on a target.
+pub(super) struct Way {
+    pub variant: Variant,
+    /// A place in [`Setups::all`].
+    pub setup: Result<usize, Arc<Skip>>,
+}
+
+/// The setups of one target. Flags that are spelt differently and mean the same share one.
+pub(super) struct Setups<'a, 'batch> {
+    run: &'a Run<'a>,
+    /// For a bare ISA, the target without flags of its own.
+    target: Target,
+    /// The features of a level or of a user's file, which no line may go beyond.
+    ceiling: Option<Features>,
+    pub all: Vec<Setup<'batch>>,
+    by_flags: FxHashMap<(Vec<Flag>, Opt, bool), usize>,
+    by_effect: FxHashMap<String, usize>,
+}
+
+impl<'a> Setups<'a, '_> {
+    pub fn new(run: &'a Run<'a>, target: &Target) -> Result<Self> {
+        let bare = target.is_built_in() && target.is_base_level();
+        let mut target = target.clone();
+        let ceiling = (!bare).then(|| target.features.clone());
+        if bare {
+            target.flags.clear();
+        }
+        Ok(Self {
+            run,
+            target,
+            ceiling,
+            all: Vec::new(),
+            by_flags: FxHashMap::default(),
+            by_effect: FxHashMap::default(),
+        })
+    }
+
+    /// There is at least one, which may be a skip.
+    pub fn ways(&mut self, header: &Header) -> Result<Vec<Way>> {
+        let isa = cranelift::isa(&self.target);
+        let mut lines: Vec<_> =
+            header.targets.iter().filter(|line| line.isa == Some(isa)).collect();
+        let named = !lines.is_empty();
+        let tries = self.run.settings.unnamed_targets == UnnamedTargets::Try;
+        let skip =
+            |why: String| Ok(vec![skipped(&self.target, Skip::new(SkipReason::NothingToRun, why))]);
+        if !header.run && !tries {
+            return skip("the file has `test interpret` and no `test run`".to_owned());
+        }
+        if !named && !header.targets.is_empty() && !tries {
+            return skip(format!("the file has no `target {isa}` line"));
+        }
+        let stand_in;
+        if !named {
+            stand_in = TargetLine {
+                isa: Some(isa),
+                settings: header.settings.clone(),
+                features: Vec::new(),
+            };
+            lines.push(&stand_in);
+        }
+
+        let (mut ways, mut taken) = (Vec::new(), Vec::new());
+        for line in lines {
+            let own_level = line
+                .settings
+                .iter()
+                .rfind(|flag| flag.name == "opt_level")
+                .map(|flag| flag.value.as_str());
+            let opts = match own_level {
+                None => &self.run.settings.opts[..],
+                Some("none") => &[Opt::None],
+                Some(_) => &[Opt::Speed],
+            };
+            let mut detail = line.detail(header);
+            if own_level == Some("speed_and_size") && !detail.contains("opt_level") {
+                detail = format!("{detail} opt_level=speed_and_size").trim_start().to_owned();
+            }
+            let detail: Option<Arc<str>> = (!detail.is_empty()).then(|| detail.into());
+            for &opt in opts {
+                let place = self.setup(line, opt, named)?;
+                if !taken.contains(&place) {
+                    taken.push(place);
+                    let Setup { site, launcher, .. } = &self.all[place];
+                    let variant = Variant {
+                        site: site.clone(),
+                        arm: None,
+                        opt: Some(opt),
+                        detail: detail.clone(),
+                    };
+                    ways.push(Way {
+                        variant,
+                        setup: launcher.as_ref().map(|_| place).map_err(Arc::clone),
+                    });
+                }
+            }
+        }
+        Ok(ways)
+    }
+
+    /// A line that the file itself has gets Cranelift's defaults, as under clif-util. One that
+    /// stands in for it gets the runner's, which admit more signatures.
+    fn setup(&mut self, line: &TargetLine, opt: Opt, named: bool) -> Result<usize> {
+        let key = ([&line.settings[..], &line.features].concat(), opt, named);
+        if let Some(&place) = self.by_flags.get(&key) {
+            return Ok(place);
+        }
+        let codegen = if named {
+            Codegen::plain(&self.target, opt, &key.0)
+        } else {
+            Codegen::new(&self.target, opt, &key.0)
+        }?;
+        let own = Vec::from_iter(codegen.isa().isa_flags().iter().map(|flag| flag.value_string()));
+        let effect = format!("{}{}", codegen.isa().flags(), own.join(" "));
+        let place = *self.by_effect.entry(effect).or_insert(self.all.len());
+        if place == self.all.len() {
+            let features = codegen.features();
+            let mut beyond = Vec::from_iter(features.iter().cloned());
+            beyond.retain(|feature| {
+                self.ceiling.as_ref().is_some_and(|ceiling| !ceiling.contains(feature))
+            });
+            let launcher = match beyond.is_empty() {
+                true => self.run.launcher_for(&self.target, &features)?,
+                false => Err(Skip::new(
+                    SkipReason::MissingFeature,
+                    format!("{} does not list {}", self.target.name, beyond.join(", ")),
+                )),
+            };
+            let site = cranelift::site(&self.target, launcher.as_deref().ok());
+            let name = line
+                .features
+                .iter()
+                .fold(opt.to_string(), |name, flag| format!("{name} {}", flag.name));
+            self.all.push(Setup { codegen, callers: Callers::default(), launcher, name, site });
+        }
+        self.by_flags.insert(key, place);
+        Ok(place)
+    }
+}
+
+/// The one way of a target that runs nothing of a file.
+pub(super) fn skipped(target: &Target, skip: Arc<Skip>) -> Way {
+    Way {
+        variant: Variant {
+            site: cranelift::site(target, None),
+            arm: None,
+            opt: None,
+            detail: None,
+        },
+        setup: Err(skip),
+    }
+}

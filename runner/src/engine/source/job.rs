@@ -1,0 +1,268 @@
+//! One compiler, on one target, at one level: a harness for all of a batch, if that builds.
+//!
+//! The versions that an error names leave, and the rest are built again. Where errors name none,
+//! halves are built apart, so that one version that breaks a compiler fails alone.
+
+use super::harness::Harness;
+use super::{Pairing, left_unchecked, missing};
+use crate::build::toolchain::{may_reach_target, reads};
+use crate::engine::Run;
+use crate::engine::source::write::{self, Attempt, Bench, Subject, Version, Writer};
+use crate::engine::stretch::Harvest;
+use crate::load::compiler::{self, Construct};
+use crate::model::{
+    Arm, Cell, Column, Error, Host, Opt, Outcome, Proof, Result, Skip, SkipReason, Variant,
+};
+use crate::process::End;
+use std::collections::BTreeMap;
+
+/// After this many builds that failed for no trap, the rest are not searched: enough to find some
+/// ten versions among thousands.
+const FAILED_BUILDS: u32 = 120;
+
+pub struct Job<'a> {
+    pub run: &'a Run<'a>,
+    pub pairing: &'a Pairing,
+    pub opt: Option<Opt>,
+}
+
+/// A version, and where its outcomes go.
+struct Planned<'a> {
+    subject: usize,
+    column: usize,
+    arm: Arm,
+    version: Version<'a>,
+}
+
+struct Results {
+    harvests: Vec<Harvest>,
+    /// By subject.
+    proofs: BTreeMap<(usize, Arm), u64>,
+}
+
+impl Results {
+    fn cell(&mut self, planned: &Planned, row: u32) -> &mut Cell {
+        &mut self.harvests[planned.subject].columns[planned.column].cells[row as usize]
+    }
+
+    fn fill(&mut self, planned: &Planned, cell: &Cell) {
+        planned.version.rows.iter().for_each(|&row| *self.cell(planned, row) = cell.clone());
+    }
+
+    fn prove(&mut self, planned: &Planned, count: u64) {
+        *self.proofs.entry((planned.subject, planned.arm)).or_default() += count;
+    }
+}
+
+impl Job<'_> {
+    /// A harvest for each subject. `name` is the batch's, for `--keep`.
+    pub fn run(&self, name: &str, subjects: &[Subject], arms: &[Arm]) -> Result<Vec<Harvest>> {
+        let Pairing { compiler, selected, site, launcher } = self.pairing;
+        let unsupported = |what| {
+            Skip::new(SkipReason::Unsupported, format!("{} does not spell {what}", compiler.name))
+        };
+        let no_level = self
+            .opt
+            .filter(|opt| !compiler.opts.contains_key(opt))
+            .map(|opt| unsupported(format!("the level `{opt}`")));
+        let absent = launcher.as_ref().err().cloned().or(no_level);
+
+        let mut results = Results {
+            harvests: subjects.iter().map(|_| Harvest::default()).collect(),
+            proofs: BTreeMap::new(),
+        };
+        let (mut all, mut writer) = (Vec::new(), Writer::new(compiler));
+        for (place, subject) in subjects.iter().enumerate() {
+            for (column, lane) in write::lanes(compiler, subject, arms).into_iter().enumerate() {
+                let variant = Variant {
+                    site: site.clone(),
+                    arm: Some(lane.arm),
+                    opt: self.opt,
+                    detail: lane.detail,
+                };
+                results.harvests[place]
+                    .columns
+                    .push(Column { variant, cells: vec![Cell::NotRun; subject.rows] });
+                for version in lane.versions {
+                    let planned = Planned { subject: place, column, arm: lane.arm, version };
+                    match absent.clone().or_else(|| {
+                        writer
+                            .check(&planned.version)
+                            .err()
+                            .map(|what| unsupported(what.to_string()))
+                    }) {
+                        Some(skip) => results.fill(&planned, &Cell::Skipped(skip)),
+                        None => all.push(planned),
+                    }
+                }
+            }
+        }
+        if let (Ok(launcher), false) = (launcher, all.is_empty()) {
+            self.rule_out_host()?;
+            let bench =
+                Bench::new(compiler, &selected.target, launcher, self.opt, self.run.monitor)?;
+            self.build(name, &bench, Vec::from_iter(&all), &mut results)?;
+        }
+        for ((subject, arm), count) in results.proofs {
+            results.harvests[subject].proofs.push(Proof {
+                compiler: compiler.name.clone(),
+                arm,
+                count,
+            });
+        }
+        Ok(results.harvests)
+    }
+
+    fn build(
+        &self,
+        name: &str,
+        bench: &Bench,
+        all: Vec<&Planned>,
+        results: &mut Results,
+    ) -> Result<()> {
+        let Pairing { compiler, selected, .. } = self.pairing;
+        let (mut pending, mut builds, mut failed, mut probed) = (vec![all], 0, 0, false);
+        while let Some(mut unit) =
+            pending.pop().filter(|_| !self.run.monitor.stopped(&selected.target.name))
+        {
+            let attempt =
+                bench.build(&Vec::from_iter(unit.iter().map(|planned| &planned.version)))?;
+            let level = self.opt.map_or(String::new(), |opt| format!("-{opt}"));
+            self.run.settings.keep.folder(
+                &selected.target,
+                &format!("{name}-{}{level}-{builds}", compiler.name),
+                bench.folder(),
+            )?;
+            builds += 1;
+            match attempt {
+                Attempt::Built => self.execute(bench, &unit, results)?,
+                Attempt::Cancelled => break,
+                Attempt::Missing(why) => {
+                    let skipped = Cell::Skipped(missing(compiler, selected, why)?);
+                    unit.iter().for_each(|planned| results.fill(planned, &skipped));
+                }
+                Attempt::Rejected(outcomes) => {
+                    for (&place, outcome) in &outcomes {
+                        if let Outcome::Trap(_) = outcome {
+                            self.note(outcome);
+                            self.prove_constant(unit[place], results);
+                        }
+                        results.fill(unit[place], &Cell::Ran(outcome.clone()));
+                    }
+                    let mut places = 0..;
+                    unit.retain(|_| {
+                        places.next().is_some_and(|place| !outcomes.contains_key(&place))
+                    });
+                    pending.extend((!unit.is_empty()).then_some(unit));
+                }
+                Attempt::Failed { end, log } => {
+                    if !std::mem::replace(&mut probed, true)
+                        && let Attempt::Failed { end, log } = bench.build(&[])?
+                    {
+                        let (target, said) = (&selected.target.name, bench.excerpt(end, &log));
+                        return Err(Error::new(format!(
+                            "{} cannot build its harness for {target}, even with no case:\n{said}",
+                            compiler.name
+                        )));
+                    }
+                    failed += u32::from(compiler.refusals.traps.of_message(&log).is_none());
+                    if end == End::TimedOut || failed > FAILED_BUILDS {
+                        let failure = Cell::Ran(Outcome::Compile(
+                            format!("in a build with other cases: {}", bench.excerpt(end, &log))
+                                .into(),
+                        ));
+                        unit.iter().for_each(|planned| results.fill(planned, &failure));
+                    } else {
+                        let later = unit.split_off(unit.len() / 2);
+                        pending.extend([later, unit]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn execute(&self, bench: &Bench, unit: &[&Planned], results: &mut Results) -> Result<()> {
+        let compiler = &self.pairing.compiler;
+        let cases = || {
+            unit.iter()
+                .flat_map(|&planned| planned.version.rows.iter().map(move |&row| (planned, row)))
+        };
+        let harness = Harness {
+            compiler,
+            target: &self.pairing.site.target,
+            command: bench.harness(),
+            input: &write::input(&Vec::from_iter(unit.iter().map(|planned| &planned.version))),
+            results: &Vec::from_iter(
+                cases().map(|(planned, _)| planned.version.subject.program().result()),
+            ),
+        };
+        for ((planned, row), mut answer) in cases().zip(harness.run(self.run.monitor)?) {
+            // A version of the mixed arm stands for many cases, of which only some may trap.
+            let refuses =
+                planned.arm != Arm::Mixed && compiler.refusals.arms.contains(&planned.version.arm);
+            if refuses && matches!(answer.outcome, Outcome::Trap(_)) {
+                answer.outcome =
+                    Outcome::Compile("not refused, and then it trapped at run time".into());
+            }
+            if compiler.proofs.get(&planned.arm) == Some(&compiler::Proof::Marked)
+                && planned.version.arm != Construct::Constant
+            {
+                results.prove(planned, answer.marked.into());
+            }
+            self.note(&answer.outcome);
+            *results.cell(planned, row) = Cell::Ran(answer.outcome);
+        }
+        for planned in unit {
+            self.prove_constant(planned, results);
+            if planned.arm == Arm::Mixed {
+                results.prove(planned, 1);
+            }
+        }
+        for (arm, proof) in &compiler.proofs {
+            let first = unit
+                .iter()
+                .find(|planned| planned.arm == *arm && planned.version.arm != Construct::Constant);
+            if let (compiler::Proof::Counted(line), Some(first)) = (proof, first) {
+                results.prove(first, bench.count(line)?.unwrap_or(0));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a `run` line that would give the host's results for another target's.
+    fn rule_out_host(&self) -> Result<()> {
+        let Pairing { compiler, site, .. } = self.pairing;
+        let (name, target) = (&compiler.name, &site.target);
+        let Some(line) = &compiler.run else { return Ok(()) };
+        if site.host == Host::Native || reads(line, "RUN") {
+            return Ok(());
+        }
+        if !may_reach_target(&compiler.build, line) {
+            return Err(Error::new(format!(
+                "the `run` line of {name} has no `$RUN`, so it would give the host's results for {target}. Start the target's code with `$RUN`, or leave {target} out of --targets"
+            )));
+        }
+        left_unchecked(
+            self.run,
+            format!("that {name} ran code of {target}: its `run` line has no $RUN"),
+        );
+        Ok(())
+    }
+
+    /// The language itself promises to have folded a version in its constant form.
+    fn prove_constant(&self, planned: &Planned, results: &mut Results) {
+        if planned.version.arm == Construct::Constant {
+            results.prove(planned, planned.version.rows.len() as u64);
+        }
+    }
+
+    fn note(&self, outcome: &Outcome) {
+        if *outcome == Outcome::Trap(None) {
+            left_unchecked(
+                self.run,
+                format!("the reasons of traps for which {} gives none", self.pairing.compiler.name),
+            );
+        }
+    }
+}
