@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     doctor::print(&examined, &matrix::own_tools(), &CoreDumps::here())?;
     let is_in_order = |Examined { selected, health, .. }: &Examined| match health {
-        Health::Ran { verdict, .. } => verdict.status == Status::Pass,
+        Health::Ran { verdict, .. } => verdict.status() == Status::Pass,
         Health::Unavailable(why) => !why.broken && selected.need == Need::IfAvailable,
     };
     Ok(if examined.iter().all(is_in_order) { Status::Pass } else { Status::NoVerdict })

@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     verdict.tests[0].rerun = settings.command(["eval"].into_iter().chain(words));
     arguments.files.write(&verdict, Default::default())?;
     if arguments.files.uses_stdout() {
-        return Ok(verdict.status);
+        return Ok(verdict.status());
     }
 
     let listings = listings.lock().unwrap_or_else(PoisonError::into_inner);
@@ -74,5 +74,5 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         }
     }
     terminal::emit(&text)?;
-    terminal::print_case(&verdict).map(|()| verdict.status)
+    terminal::print_case(&verdict).map(|()| verdict.status())
 }

@@ -256,6 +256,6 @@ impl Output {
         if let Some(file) = &self.verdict {
             crate::qualify::hand_over(verdict, file)?;
         }
-        Ok(verdict.status)
+        Ok(verdict.status())
     }
 }

@@ -27,5 +27,5 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     if !arguments.files.uses_stdout() {
         planted::print(&verdict, &findings)?;
     }
-    Ok(verdict.status)
+    Ok(verdict.status())
 }

@@ -64,6 +64,10 @@ impl Cursor<'_> {
                     self.folded = Some(self.folded.unwrap_or_default() + digest);
                     continue;
                 }
+                Entry::Doubt { target, why } => {
+                    self.run.doubt(judge, test, target, why)?;
+                    continue;
+                }
                 _ => continue,
             };
             let cases = stretch.cases();

@@ -10,7 +10,7 @@ use crate::fold::digest::Digest;
 use crate::judge::{self, Detail, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{self, Sort};
 use crate::matrix::{Settings, own_tools};
-use crate::model::{Error, Known, Result, Status, TestInfo, Tool, Verdict};
+use crate::model::{Error, Known, Objection, Result, TestInfo, Tool, Verdict};
 
 use crate::record::Record;
 use crate::target::built_in_named;
@@ -139,10 +139,7 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
             .sum(),
         elapsed: started.elapsed(),
     });
-    if !disputes.is_empty() {
-        verdict.objections.extend(disputes);
-        verdict.status = Status::Fail;
-    }
+    verdict.objections.extend(disputes.into_iter().map(Objection::failed));
     Ok(verdict)
 }
 

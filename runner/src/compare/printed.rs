@@ -68,14 +68,20 @@ fn unusable(cause: io::Error) -> Error {
     Error::io("unpack a program's output into the temporary folder", cause)
 }
 
-/// Unpacks what one run recorded of a program into `folder`.
-fn unpack(run: &Run, test: usize, folder: &Path) -> Result<Option<Printed>> {
+/// Unpacks what one run recorded of a program into `folder`, and passes its doubts on.
+fn unpack(
+    judge: &Judge,
+    test: TestId,
+    (run, at): (&Run, usize),
+    folder: &Path,
+) -> Result<Option<Printed>> {
     std::fs::create_dir(folder).map_err(unusable)?;
     // A name from a record is never used as a path.
     let place = |name: &Path| {
         folder.join(blake3::hash(name.as_os_str().as_encoded_bytes()).to_hex().as_str())
     };
-    for (record, chunk) in run.chunks(test) {
+    let mut found = None;
+    for (record, chunk) in run.chunks(at) {
         match record.entry(chunk)? {
             Entry::Bytes(name, bytes) => {
                 let file = File::options().append(true).create(true).open(place(&name));
@@ -84,12 +90,13 @@ fn unpack(run: &Run, test: usize, folder: &Path) -> Result<Option<Printed>> {
             Entry::Printed(mut printed) => {
                 printed.paths_mut().into_iter().for_each(|path| *path = place(path));
                 printed.sides.iter_mut().try_for_each(|(variant, _)| run.rename(variant))?;
-                return Ok(Some(printed));
+                found = Some(printed);
             }
+            Entry::Doubt { target, why } => run.doubt(judge, test, target, why)?,
             _ => {}
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 /// Reads captured text as the test would have read it from the program.
@@ -140,8 +147,10 @@ pub(super) fn judge(
     let scratch = Scratch::new()?;
     let mut all = Printed::default();
     // The first record's claim and tolerance are the ones that hold.
-    for (number, &(run, place)) in sources.iter().enumerate().rev() {
-        if let Some(mut printed) = unpack(run, place, &scratch.path().join(number.to_string()))? {
+    for (number, &source) in sources.iter().enumerate().rev() {
+        if let Some(mut printed) =
+            unpack(judge, test, source, &scratch.path().join(number.to_string()))?
+        {
             printed.sides.append(&mut all.sides);
             all = Printed { claim: printed.claim.or(all.claim), ..printed };
         }

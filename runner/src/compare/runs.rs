@@ -1,5 +1,6 @@
 //! Sorts records into runs: one record alone, or all the shards of one split.
 
+use crate::judge::{Judge, TestId};
 use crate::model::{Error, Result, Site, Stop, Variant};
 use crate::record::{Chunk, Header, Record, RecordedTest};
 use std::collections::BTreeMap;
@@ -159,6 +160,19 @@ impl Run {
     pub fn rename(&self, variant: &mut Variant) -> Result<()> {
         let target = self.target(&variant.site.target)?.clone();
         variant.site = Arc::new(Site { target, ..Site::clone(&variant.site) });
+        Ok(())
+    }
+
+    /// Passes a recorded doubt on.
+    pub fn doubt(
+        &self,
+        judge: &Judge,
+        test: TestId,
+        target: Option<String>,
+        why: String,
+    ) -> Result<()> {
+        let target = target.map(|own| self.target(&own)).transpose()?;
+        judge.doubt(test, target.map(String::as_str), why);
         Ok(())
     }
 

@@ -73,6 +73,12 @@ impl Run<'_> {
         self.judge.skip_claim(TestId(test), skip, is_first);
     }
 
+    /// Leaves a test without a verdict, on one target or altogether. `why` says what to change.
+    pub fn doubt(&self, test: usize, target: Option<&str>, why: String) {
+        self.record(test, 0, || Entry::Doubt { target: target.map(Into::into), why: why.clone() });
+        self.judge.doubt(TestId(test), target, why);
+    }
+
     pub fn record(&self, test: usize, first: u64, entry: impl FnOnce() -> Entry) {
         if let Some(recorder) = &self.recorder {
             recorder.add(test, first, &entry());

@@ -13,7 +13,10 @@ mod kind;
 mod known;
 pub mod lines;
 mod marks;
+mod merge;
 mod row;
+mod split;
+mod status;
 mod tally;
 mod verdict;
 
@@ -170,6 +173,13 @@ impl Judge {
     /// Counts cases that were handed in as equal because their test's tolerance admits them.
     pub fn tolerated(&self, test: TestId, cases: u64) {
         self.tally(test).totals.tolerated += cases;
+    }
+
+    /// Notes that a test lacks evidence, on one target or altogether, and so cannot pass.
+    pub fn doubt(&self, test: TestId, target: Option<&str>, why: String) {
+        let mut tally = self.tally(test);
+        let targets = tally.doubts.entry(why).or_default();
+        target.into_iter().for_each(|name| targets.insert(self.scope.place(name)));
     }
 
     /// Counts a case whose computed claim was asked for and could not be had. `is_first` says that

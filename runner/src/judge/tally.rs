@@ -5,6 +5,7 @@ use super::bench::{Bench, Heading, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
 use super::row::{self, Finding};
+use super::split::Split;
 use super::{Detail, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::lang::Value;
 use crate::model::{
@@ -26,6 +27,7 @@ pub(super) struct Group {
     pub cases: u64,
     /// The first cases, in order.
     pub examples: Vec<Example>,
+    pub split: Split,
 }
 
 pub(super) struct Tally {
@@ -43,6 +45,8 @@ pub(super) struct Tally {
     pub proofs: BTreeMap<(Arm, String), Option<u64>>,
     pub opts: BTreeSet<Opt>,
     pub groups: BTreeMap<Likeness, Group>,
+    /// The evidence that is missing, each with the targets that lack it.
+    pub doubts: BTreeMap<String, Targets>,
     /// One for each known difference, and with a baseline a last one for all that it excuses.
     pub known: Vec<Watch>,
     /// Kept only for a record or a baseline.
@@ -74,6 +78,7 @@ impl Tally {
             proofs: BTreeMap::new(),
             opts: BTreeSet::new(),
             groups: BTreeMap::new(),
+            doubts: BTreeMap::new(),
             known: (0..watched).map(watch).collect(),
             skips: BTreeMap::new(),
             outcomes: Vec::new(),
@@ -388,6 +393,7 @@ impl Tally {
         for &(likeness, panel) in &marks.failures {
             let group = self.groups.entry(likeness).or_default();
             group.cases += 1;
+            group.split.add(&table.panels[panel], &headings[panel], row);
             keep(&mut group.examples, examples_kept(&info.format), panel);
         }
         for &(entry, target) in &marks.shadowed {

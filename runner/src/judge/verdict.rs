@@ -1,14 +1,15 @@
-//! Adds up the tests, and settles whether the run passed.
+//! Adds up the tests, and says what keeps the run from passing.
 
 use super::baseline::{History, MOST_WRONG};
 use super::known::Reach;
+use super::merge::add_arm;
 use super::tally::Tally;
 use super::{Detail, Judge, KnownPolicy, Scope, Targets};
 use crate::model::words::{count, number};
 use crate::model::{
-    Arm, ArmResult, Bound, Case, Counts, FEW_CASES, Failure, Kind, Known, KnownResult, Pin,
-    SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool, Totals,
-    Verdict,
+    Arm, ArmResult, Bound, Case, Counts, Doubt, FEW_CASES, Failure, Kind, Known, KnownResult,
+    Objection, Pin, SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool,
+    Totals, Verdict,
 };
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -84,7 +85,6 @@ impl Judge {
         let (mut notes, mut refused_skips) = (context.notes, Vec::new());
         review(&tallies, scope, context.demands, &mut notes, &mut refused_skips);
         let mut verdict = Verdict {
-            status: Status::NoVerdict,
             totals: tallies.iter().map(|tally| tally.totals).fold(Totals::default(), Add::add),
             targets: targets.collect(),
             arms: arms(&tallies),
@@ -101,7 +101,7 @@ impl Judge {
                 .map(|tally| test_result(tally, scope, context.rerun))
                 .collect(),
             stops: context.stops,
-            objections: refused_skips,
+            objections: refused_skips.into_iter().map(Objection::failed).collect(),
             not_checked: context.not_checked,
             notes,
             functions_checked: context.functions_checked,
@@ -160,36 +160,32 @@ fn review(
     }
 }
 
+/// Says in words what the run as a whole has left open.
 fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
-    // So far the only objections are to skips.
-    let failed = !verdict.objections.is_empty()
-        || verdict.tests.iter().any(|test| !test.failures.is_empty())
-        || verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Crashes(_)));
-
+    let is_explained = verdict.status() == Status::Fail
+        || verdict.tests.iter().any(|test| !test.doubts.is_empty());
     let objections = &mut verdict.objections;
     let idle = verdict
         .targets
         .iter()
         .filter(|target| target.counts.cases == 0 && demands.targets.contains(&target.name));
-    objections.extend(idle.map(|target| format!("no case ran on {}", target.name)));
-    if verdict.totals.not_run > 0 {
-        objections.push(format!(
+    objections
+        .extend(idle.map(|target| Objection::idle(format!("no case ran on {}", target.name))));
+    // A doubt says why its own test's cases did not run.
+    let trusted = verdict.tests.iter().filter(|test| test.doubts.is_empty());
+    if let not_run @ 1.. = trusted.map(|test| test.totals.not_run).sum() {
+        objections.push(Objection::unproven(format!(
             "{} of {} cases did not run everywhere",
-            number(verdict.totals.not_run),
+            number(not_run),
             number(verdict.totals.cases)
-        ));
+        )));
     } else if verdict.stops.iter().any(|stop| matches!(stop.bound, Bound::Budget(_))) {
-        objections.push("the budget ran out".to_owned());
-    } else if !compared && !failed {
-        objections.push("no case was compared with anything".to_owned());
+        objections.push(Objection::unproven("the budget ran out"));
+    } else if !compared && !is_explained {
+        objections.push(Objection::idle("no case was compared with anything"));
     }
-    verdict.status = match (failed, objections.is_empty()) {
-        (true, _) => Status::Fail,
-        (false, true) => Status::Pass,
-        (false, false) => Status::NoVerdict,
-    };
     // A hang that is a known difference cut nothing short, and must not turn a report red.
-    if verdict.status == Status::Pass {
+    if verdict.status() == Status::Pass {
         let has_known = |name: &String| {
             verdict.targets.iter().any(|target| target.name == *name && target.counts.known > 0)
         };
@@ -198,21 +194,15 @@ fn settle(verdict: &mut Verdict, demands: &Demands, compared: bool) {
 }
 
 fn arms(tallies: &[Tally]) -> Vec<ArmResult> {
-    let result = |&arm: &Arm| {
-        let mut proofs: BTreeMap<&String, Option<u64>> = BTreeMap::new();
-        for ((_, compiler), proof) in
-            tallies.iter().flat_map(|tally| &tally.proofs).filter(|((of, _), _)| *of == arm)
-        {
-            let total = proofs.entry(compiler).or_default();
-            *total = proof.map(|count| count + total.unwrap_or(0)).or(*total);
+    let mut arms = Vec::new();
+    for tally in tallies {
+        for &arm in Arm::VARIANTS.iter().filter(|&&arm| tally.arms[arm as usize] > 0) {
+            let own = tally.proofs.iter().filter(|((of, _), _)| *of == arm);
+            let proofs = own.map(|((_, compiler), proof)| (compiler.clone(), *proof)).collect();
+            add_arm(&mut arms, ArmResult { arm, cases: tally.arms[arm as usize], proofs });
         }
-        ArmResult {
-            arm,
-            cases: tallies.iter().map(|tally| tally.arms[arm as usize]).sum(),
-            proofs: proofs.into_iter().map(|(compiler, proof)| (compiler.clone(), proof)).collect(),
-        }
-    };
-    Arm::VARIANTS.iter().map(result).filter(|result| result.cases > 0).collect()
+    }
+    arms
 }
 
 /// How the cases that a baseline excuses are shown. It covers no variant, so it is never stale.
@@ -240,6 +230,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         .map(|(likeness, group)| Failure {
             kind: likeness.kind,
             targets: scope.names(likeness.targets),
+            groups: group.split.groups().into_iter().map(|group| scope.names(group)).collect(),
             folder: likeness.folder,
             cases: group.cases,
             message: None,
@@ -264,6 +255,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
             Failure {
                 kind: Kind::StaleKnown,
                 targets: scope.names(targets),
+                groups: Vec::new(),
                 folder: false,
                 cases: targets.iter().map(|target| watch.targets[target].hits).max().unwrap_or(0),
                 examples: Vec::new(),
@@ -291,13 +283,16 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         target: target.map(|target| scope.targets[target].clone()),
         cases,
     };
-    let is_shown = scope.detail == Detail::EveryTest || !failures.is_empty();
+    let doubts = tally.doubts.into_iter();
+    let doubts = Vec::from_iter(doubts.map(|(why, on)| Doubt { targets: scope.names(on), why }));
+    let is_shown = scope.detail == Detail::EveryTest || !failures.is_empty() || !doubts.is_empty();
     TestResult {
         rerun: if is_shown { rerun(&info) } else { String::new() },
         totals,
         targets: tally.targets,
         map: tally.map.filter(|_| totals.failed > 0),
         failures,
+        doubts,
         known,
         skips: tally.skips.into_iter().map(skip).collect(),
         outcomes: if totals.cases <= FEW_CASES { tally.outcomes } else { Vec::new() },

@@ -8,9 +8,9 @@ use std::ops::Add;
 use std::sync::Arc;
 use std::time::Duration;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The judge derives its [`status`](Self::status).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Verdict {
-    pub status: Status,
     pub totals: Totals,
     /// In the order of `--targets`.
     pub targets: Vec<TargetResult>,
@@ -21,8 +21,8 @@ pub struct Verdict {
     /// In the order of their sets and files.
     pub tests: Vec<TestResult>,
     pub stops: Vec<Stop>,
-    /// Why the run cannot pass, where no failing case says so: `no case ran on s390x`.
-    pub objections: Vec<String>,
+    /// Why the run cannot pass, where no test says so: `no case ran on s390x`.
+    pub objections: Vec<Objection>,
     /// What this run did not check, skips aside: `sweeps ran on the runtime arm only`.
     pub not_checked: Vec<String>,
     /// Anything else that a reader should know, a sentence each.
@@ -32,11 +32,51 @@ pub struct Verdict {
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// From the best to the worst: a failure stands, whatever else is left open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Pass,
-    Fail,
     NoVerdict,
+    Fail,
+}
+
+/// A reason why a whole run cannot pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objection {
+    pub ground: Ground,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ground {
+    /// There was nothing to run or to compare, which other sets could make up for.
+    Idle,
+    /// Something that had to be shown was not.
+    Unproven,
+    Failed,
+}
+
+impl Objection {
+    pub fn idle(why: impl Into<String>) -> Self {
+        Self { ground: Ground::Idle, why: why.into() }
+    }
+
+    pub fn unproven(why: impl Into<String>) -> Self {
+        Self { ground: Ground::Unproven, why: why.into() }
+    }
+
+    pub fn failed(why: impl Into<String>) -> Self {
+        Self { ground: Ground::Failed, why: why.into() }
+    }
+}
+
+/// Evidence that one test lacks, and without which it cannot pass. Nothing excuses it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    /// Empty where it is about the whole test.
+    pub targets: Vec<String>,
+    /// What is missing, and what to change.
+    pub why: String,
 }
 
 /// Each case counts once, however many variants ran it. All but `tests` count cases.
@@ -141,6 +181,7 @@ pub struct TestResult {
     pub targets: Vec<Counts>,
     /// Cases that fail alike, in the order of their first cases.
     pub failures: Vec<Failure>,
+    pub doubts: Vec<Doubt>,
     pub known: Vec<KnownResult>,
     pub skips: Vec<SkipResult>,
     /// Every case, for a test with at most [`FEW_CASES`].
@@ -159,6 +200,8 @@ pub struct Failure {
     pub kind: Kind,
     /// Those that differ from the claim; with no claim, all that took part.
     pub targets: Vec<String>,
+    /// The targets that agree with each other on all of its cases, the largest group first.
+    pub groups: Vec<Vec<String>>,
     /// The computed claim itself differs from the written result.
     pub folder: bool,
     pub cases: u64,

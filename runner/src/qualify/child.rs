@@ -140,7 +140,7 @@ impl Gate<'_> {
         };
         let verdict: Verdict = postcard::from_bytes(&bytes)
             .map_err(|cause| Error::new(format!("cannot read a child's verdict: {cause}")))?;
-        if (ended.code == 0) != (verdict.status == Status::Pass) {
+        if (ended.code == 0) != (verdict.status() == Status::Pass) {
             findings.object(ended.complaint());
         }
         Ok(Some(verdict))

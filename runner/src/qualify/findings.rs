@@ -2,7 +2,8 @@
 
 use super::checks::Count;
 use super::evidence::{Size, Step};
-use crate::model::{Kind, Status, Verdict};
+use super::parts::of_faults;
+use crate::model::{Ground, Kind, Objection, Status, Verdict};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -12,8 +13,8 @@ pub struct Findings {
     pub verdicts: Vec<Verdict>,
     /// What fails the gate, where no case says so.
     pub faults: Vec<(Kind, String)>,
-    /// What leaves the gate without a verdict.
-    pub objections: Vec<String>,
+    /// What else keeps the gate from passing.
+    pub objections: Vec<Objection>,
     pub not_checked: Vec<String>,
     pub notes: Vec<String>,
     pub size: Option<Size>,
@@ -32,12 +33,14 @@ impl Findings {
     }
 
     pub fn object(&mut self, why: impl std::fmt::Display) {
-        self.objections.push(format!("{}: {why}", self.step.name));
+        self.objections.push(Objection::unproven(format!("{}: {why}", self.step.name)));
     }
 
     /// Takes over a child's tests, and whatever left it without a verdict.
     pub fn adopt(&mut self, mut verdict: Verdict) {
-        std::mem::take(&mut verdict.objections).iter().for_each(|why| self.object(why));
+        let named =
+            |own: Objection| Objection { why: format!("{}: {}", self.step.name, own.why), ..own };
+        self.objections.extend(verdict.objections.drain(..).map(named));
         self.verdicts.push(verdict);
     }
 
@@ -46,56 +49,37 @@ impl Findings {
     /// A set may have nothing for some target, or be one that a compiler cannot take. Alone that
     /// leaves it without a verdict; here it is a counted skip among other sets.
     pub fn adopt_set(&mut self, mut verdict: Verdict) {
-        let is_idle = verdict.status == Status::NoVerdict
-            && verdict.stops.is_empty()
-            && verdict.totals.not_run == 0;
-        if is_idle {
-            verdict.status = Status::Pass;
-            let name = &self.step.name;
-            self.not_checked
-                .extend(verdict.objections.drain(..).map(|why| format!("{name}: {why}")));
-        }
+        let idle = verdict.objections.extract_if(.., |objection| objection.ground == Ground::Idle);
+        self.not_checked.extend(idle.map(|idle| format!("{}: {}", self.step.name, idle.why)));
         self.adopt(verdict);
     }
 
-    pub fn status(&self) -> Status {
-        let own = [
-            (!self.faults.is_empty()).then_some(Status::Fail),
-            (!self.objections.is_empty()).then_some(Status::NoVerdict),
-        ];
-        worst(self.verdicts.iter().map(|verdict| verdict.status).chain(own.into_iter().flatten()))
+    /// The step's own faults and objections. `rerun` takes the step again.
+    pub fn own_verdict(&self, rerun: String) -> Verdict {
+        let faults =
+            if self.faults.is_empty() { Verdict::default() } else { of_faults(self, rerun) };
+        Verdict { objections: self.objections.clone(), ..faults }
     }
-}
 
-/// A failure stands, whatever else is left open.
-pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Status {
-    let rank = |status: &Status| match status {
-        Status::Pass => 0,
-        Status::NoVerdict => 1,
-        Status::Fail => 2,
-    };
-    statuses.into_iter().max_by_key(rank).unwrap_or(Status::Pass)
+    pub fn passes(&self) -> bool {
+        let own = self.own_verdict(String::new());
+        self.verdicts.iter().chain([&own]).all(|verdict| verdict.status() == Status::Pass)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::Settings;
 
     #[test]
-    fn only_a_set_is_excused_for_having_no_verdict() {
-        let open = Verdict {
-            status: Status::NoVerdict,
-            objections: vec!["why".to_owned()],
-            ..crate::qualify::merge::blank(&Settings::new(Vec::new()))
-        };
+    fn only_a_set_is_excused_and_only_for_having_nothing_to_run() {
+        let with = |objection| Verdict { objections: vec![objection], ..Verdict::default() };
         let (mut search, mut set) = (Findings::new("search"), Findings::new("set"));
-        search.adopt(open.clone());
-        set.adopt_set(open);
-        assert_eq!(
-            (search.status(), search.objections),
-            (Status::NoVerdict, vec!["search: why".to_owned()])
-        );
-        assert_eq!((set.status(), set.not_checked), (Status::Pass, vec!["set: why".to_owned()]));
+        search.adopt(with(Objection::idle("why")));
+        assert_eq!((search.passes(), &search.objections[0].why[..]), (false, "search: why"));
+        set.adopt_set(with(Objection::idle("why")));
+        assert_eq!((set.passes(), &set.not_checked[0][..]), (true, "set: why"));
+        set.adopt_set(with(Objection::unproven("why")));
+        assert!(!set.passes());
     }
 }

@@ -13,7 +13,7 @@ mod evidence;
 mod findings;
 mod folder;
 mod invalid;
-mod merge;
+mod parts;
 mod profile;
 mod repeats;
 mod sanitizers;
@@ -24,15 +24,16 @@ pub use profile::{Allowance, Profile};
 
 use crate::engine::source::write::Bench;
 use crate::matrix::{Settings, Workers};
-use crate::model::{Error, Result, Status, TestResult, Verdict};
+use crate::model::{Error, Objection, Result, TestResult, Verdict};
 use crate::process::{Bounds, Monitor};
 use crate::report::Progress;
 use crate::target::Selected;
 use evidence::Evidence;
-use findings::{Findings, worst};
+use findings::Findings;
 use folder::Folder;
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use steps::Task;
@@ -81,7 +82,7 @@ pub fn run(request: &Request) -> Result<(Verdict, Map<String, Value>)> {
         monitor: Monitor::new(bounds)?,
         timeouts: AtomicUsize::new(0),
     };
-    let mut verdict = merge::blank(&request.settings);
+    let mut verdict = parts::blank(&request.settings);
     let mut steps = gate.steps()?;
     let all = steps.len();
     steps.retain(|(name, _)| request.takes(name));
@@ -95,12 +96,14 @@ pub fn run(request: &Request) -> Result<(Verdict, Map<String, Value>)> {
         verdict.not_checked.push(format!("{} steps that --filter left out", all - steps.len()));
     }
     let complete = steps.len() == all;
-    verdict.objections = gate.unavailable()?;
+    verdict.objections.extend(gate.unavailable()?.into_iter().map(Objection::unproven));
     if !verdict.objections.is_empty() {
         steps.clear();
     }
     let found = gate.take_all(&steps)?;
-    verdict.objections.extend(idle_parts(&steps, &found, &verdict));
+    verdict
+        .objections
+        .extend(idle_parts(&steps, &found, &verdict).into_iter().map(Objection::idle));
     let extra = conclude(request, complete, &steps, found, &mut verdict);
     verdict.elapsed = started.elapsed();
     Ok((verdict, extra))
@@ -162,7 +165,7 @@ fn idle_parts(steps: &[(String, Task)], found: &[Findings], whole: &Verdict) -> 
     let part = |belongs: fn(&Task) -> bool| {
         let own = steps.iter().zip(found).filter(|((_, task), _)| belongs(task));
         let own: Vec<_> = own.map(|(_, findings)| findings).collect();
-        let passes = !own.is_empty() && own.iter().all(|it| it.status() == Status::Pass);
+        let passes = !own.is_empty() && own.iter().all(|it| it.passes());
         passes.then(|| Vec::from_iter(own.into_iter().flat_map(|findings| &findings.verdicts)))
     };
     let mut objections = Vec::new();
@@ -195,11 +198,9 @@ fn conclude(
     mut found: Vec<Findings>,
     verdict: &mut Verdict,
 ) -> Map<String, Value> {
-    let own = (!verdict.objections.is_empty()).then_some(Status::NoVerdict);
-    verdict.status = worst(found.iter().map(Findings::status).chain(own));
     let mut parts = Vec::new();
     for ((name, task), findings) in steps.iter().zip(&mut found) {
-        findings.step.ok = findings.status() == Status::Pass;
+        findings.step.ok = findings.passes();
         let prefix = match task {
             Task::Sets(_) => String::new(),
             Task::Large(_) | Task::Kernels => "corpus/".to_owned(),
@@ -208,7 +209,12 @@ fn conclude(
         parts.extend(findings.verdicts.drain(..).map(|part| (prefix.clone(), part)));
     }
     parts.sort_by(|a, b| a.0.cmp(&b.0));
-    parts.into_iter().for_each(|(prefix, part)| merge::absorb(verdict, part, &prefix));
+    for (prefix, mut part) in parts {
+        part.tests
+            .iter_mut()
+            .for_each(|test| Arc::make_mut(&mut test.info).set.insert_str(0, &prefix));
+        verdict.absorb(part);
+    }
 
     let mut extra = Map::new();
     let mut evidence = Evidence {
@@ -224,12 +230,10 @@ fn conclude(
         steps: Vec::new(),
     };
     for findings in found {
-        if !findings.faults.is_empty() {
-            let filter = format!("={}", findings.step.name);
-            let rerun = request.settings.command(["qualify", "--filter", &filter]);
-            merge::add_faults(verdict, &findings, rerun);
-        }
-        verdict.objections.extend(findings.objections);
+        let filter = format!("={}", findings.step.name);
+        verdict.absorb(
+            findings.own_verdict(request.settings.command(["qualify", "--filter", &filter])),
+        );
         verdict.not_checked.extend(findings.not_checked);
         verdict.notes.extend(findings.notes);
         extra.extend(findings.planted.map(|planted| ("faults".to_owned(), planted)));

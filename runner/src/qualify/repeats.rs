@@ -80,7 +80,7 @@ impl Gate<'_> {
             return Ok(None);
         };
         let mut artifacts = Artifacts::under(&kept)?;
-        if artifacts.is_empty() && verdict.status == Status::Pass {
+        if artifacts.is_empty() && verdict.status() == Status::Pass {
             findings.object("it kept nothing to compare");
         }
         artifacts.add("verdict", &timeless(&verdict, &repeat.folder));
@@ -92,11 +92,11 @@ impl Gate<'_> {
             let Some((verdict, artifacts)) = self.keep(sets, repeat, findings)? else {
                 return Ok(None);
             };
-            if findings.verdicts.is_empty() || verdict.status == Status::Fail {
+            if findings.verdicts.is_empty() || verdict.status() == Status::Fail {
                 findings.verdicts.clear();
                 findings.adopt_set(verdict);
             }
-            Ok((findings.status() == Status::Pass).then_some(artifacts))
+            Ok((findings.passes()).then_some(artifacts))
         })
     }
 
@@ -105,7 +105,7 @@ impl Gate<'_> {
         let text = corpus::set(axis, asked);
         let sets = [(name.as_str(), text.as_str()), ("tiny", corpus::TINY)];
         self.valid(&sets[..if axis == Axis::Functions { 2 } else { 1 }], findings)?;
-        let passed = findings.verdicts.first().filter(|_| findings.status() == Status::Pass);
+        let passed = findings.verdicts.first().filter(|_| findings.passes());
         let Some(verdict) = passed else { return Ok(()) };
 
         let reached = reached(axis, verdict, &findings.step.artifacts);
@@ -132,7 +132,7 @@ impl Gate<'_> {
         };
         let (alone, after) = (artifacts.of_set("tiny"), findings.step.artifacts.of_set("tiny"));
         let differing = alone.differences(&after);
-        if verdict.status == Status::Fail {
+        if verdict.status() == Status::Fail {
             findings.fail(Kind::StateDependent, "the tiny set passes only after the large one");
         } else if !differing.is_empty() {
             findings.fail(Kind::StateDependent, changed(&differing, "after the large set"));

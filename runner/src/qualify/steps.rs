@@ -9,7 +9,7 @@ use super::sanitizers::{self, Sanitizer};
 use super::{Gate, corpus, folder};
 use crate::judge::KnownPolicy;
 use crate::load;
-use crate::model::{Kind, Result, SkipReason, Status};
+use crate::model::{Kind, Result, SkipReason};
 use crate::search::Lang;
 use crate::target::{Emulate, Need, Target};
 use clap::ValueEnum;
@@ -232,7 +232,7 @@ impl Gate<'_> {
                 Input::Generated,
                 findings,
             )?;
-            if findings.status() != Status::Pass {
+            if !findings.passes() {
                 break;
             }
         }

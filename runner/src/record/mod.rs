@@ -91,6 +91,11 @@ pub enum Entry {
     Printed(Printed),
     /// The next part of the file that [`Printed`] calls by this name.
     Bytes(PathBuf, Vec<u8>),
+    /// See [`Judge::doubt`](crate::judge::Judge::doubt).
+    Doubt {
+        target: Option<String>,
+        why: String,
+    },
 }
 
 /// What a program printed. Which of its lines are the same case shows only beside other outputs.

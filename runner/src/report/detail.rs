@@ -69,7 +69,34 @@ pub fn headline(info: &TestInfo, failure: &Failure) -> String {
         places += &format!("{} in the {who}", if places.is_empty() { "" } else { ", and" });
     }
     let verb = if failure.cases == 1 { one } else { many };
-    format!("{} {verb}{places} ({})", count(failure.cases, "case"), failure.kind)
+    let split = split(failure).map(|split| format!(": {split}")).unwrap_or_default();
+    format!("{} {verb}{places} ({}){split}", count(failure.cases, "case"), failure.kind)
+}
+
+/// `s390x differs from the other three`, where the list of failing targets does not tell as much.
+fn split(failure: &Failure) -> Option<String> {
+    const NUMBERS: [&str; 8] = ["two", "three", "four", "five", "six", "seven", "eight", "nine"];
+    let (largest, others) = failure.groups.split_first()?;
+    let all = failure.groups.iter().map(Vec::len).sum::<usize>();
+    if others.is_empty() || all < 3 || failure.groups.contains(&failure.targets) {
+        return None;
+    }
+    Some(match others {
+        _ if largest.len() == 1 => "no two of them agree".to_owned(),
+        [few] if few.len() < largest.len() => {
+            let verb = if few.len() == 1 { "differs" } else { "differ" };
+            let rest =
+                NUMBERS.get(largest.len() - 2).map_or(largest.len().to_string(), |&it| it.into());
+            format!("{} {verb} from the other {rest}", list(few))
+        }
+        _ => {
+            let group = |group: &Vec<String>| match &group[..] {
+                [alone] => format!("{} stands alone", clean(alone)),
+                _ => format!("{} agree", list(group)),
+            };
+            Vec::from_iter(failure.groups.iter().map(group)).join("; ")
+        }
+    })
 }
 
 /// `2 cases on x86_64: the reason`

@@ -43,7 +43,7 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
         match health {
             Health::Ran { verdict, emulator } => {
                 let host = summary::hosts(&verdict.targets[0]);
-                text += &match verdict.status {
+                text += &match verdict.status() {
                     Status::Pass => line(GOOD, "ok", &host),
                     _ => line(BAD, "broken", &host) + &symptoms(verdict),
                 };
@@ -103,7 +103,10 @@ fn symptoms(verdict: &Verdict) -> String {
     let table = first.unwrap_or_default();
     indent(
         MARGIN,
-        table.lines().map(str::to_owned).chain(verdict.objections.iter().map(|line| clean(line))),
+        table
+            .lines()
+            .map(str::to_owned)
+            .chain(summary::objections(verdict).iter().map(|line| clean(line))),
     )
 }
 

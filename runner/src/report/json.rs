@@ -31,7 +31,7 @@ struct Report<'a> {
     known: Vec<Known<'a>>,
     skips: Vec<Skip<'a>>,
     stops: Vec<Value>,
-    objections: &'a [String],
+    objections: Vec<String>,
     not_checked: Vec<String>,
     notes: &'a [String],
     #[serde(flatten)]
@@ -83,6 +83,7 @@ struct Failure<'a> {
     test: &'a str,
     kind: Kind,
     targets: &'a [String],
+    groups: &'a [Vec<String>],
     cases: u64,
     folder: bool,
     message: Option<&'a str>,
@@ -201,8 +202,8 @@ pub fn render(verdict: &Verdict, extra: &Map<String, Value>) -> Vec<u8> {
     let tool = |tool: &model::Tool| json!({"name": tool.name, "version": tool.version});
     let report = Report {
         format: FORMAT,
-        ok: verdict.status == Status::Pass,
-        status: match verdict.status {
+        ok: verdict.status() == Status::Pass,
+        status: match verdict.status() {
             Status::Pass => "pass",
             Status::Fail => "fail",
             Status::NoVerdict => "no-verdict",
@@ -222,7 +223,7 @@ pub fn render(verdict: &Verdict, extra: &Map<String, Value>) -> Vec<u8> {
         known: tests.iter().flat_map(known).collect(),
         skips: tests.iter().flat_map(skips).collect(),
         stops: verdict.stops.iter().map(stop).collect(),
-        objections: &verdict.objections,
+        objections: summary::objections(verdict),
         not_checked: summary::not_checked(verdict),
         notes: &verdict.notes,
         extra,
@@ -277,6 +278,7 @@ fn failure<'a>(test: &'a TestResult, failure: &'a model::Failure) -> Failure<'a>
         test: &test.info.name,
         kind: failure.kind,
         targets: &failure.targets,
+        groups: &failure.groups,
         cases: failure.cases,
         folder: failure.folder,
         message: failure.message.as_deref(),

@@ -9,7 +9,7 @@ use super::summary::{self, Mark};
 use super::text::clean;
 use super::{comparison, terminal, value};
 use crate::model::words::count;
-use crate::model::{Failure, Format, Status, TestResult, Verdict};
+use crate::model::{Failure, Format, Objection, Status, TestResult, Verdict};
 use junit_report::{Duration, OffsetDateTime, Report, TestCase, TestResult as End, TestSuite};
 use rustc_hash::FxHashMap;
 
@@ -56,6 +56,12 @@ fn error(kind: &str, message: String, more: &str) -> End {
     End::Error { type_: kind.to_owned(), message, cause }
 }
 
+/// Its message is the first line of `reasons`.
+fn objection(kind: &str, reasons: &[String], after: &str) -> End {
+    let mut lines = summary::sentences(reasons).into_iter();
+    error(kind, lines.next().unwrap_or_default(), &(indent("", lines) + after))
+}
+
 impl Writer<'_> {
     fn case(&mut self, set: &str, name: &str, result: End) -> TestCase {
         // Jenkins would take all before a dot for a package, and GitLab drops a repeated name.
@@ -98,6 +104,10 @@ impl Writer<'_> {
                 let own = test.failures.iter().filter(|failure| failure.targets.contains(target));
                 self.failure(test, own.collect())
                     .unwrap_or_else(|| error("failed", summary::counts(counts), ""))
+            }
+            Mark::NoVerdict => {
+                let doubts = summary::doubts_on(test, target).map(|doubt| doubt.why.clone());
+                objection("no-verdict", &Vec::from_iter(doubts), &detail::rerun(test))
             }
             Mark::Stopped => {
                 let message = format!("a stop cut off {}", count(counts.not_run, "case"));
@@ -169,20 +179,13 @@ impl Writer<'_> {
             let (why, figures) = summary::stop(stop);
             suite.add_testcase(self.case(RUN, &name, error("stopped", why, &figures)));
         }
-        for objection in &verdict.objections {
-            let more = summary::sentences(std::slice::from_ref(objection));
-            let Some((first, more)) = more.split_first() else { continue };
-            let end = error("objection", first.clone(), &more.join("\n"));
+        for Objection { why, .. } in &verdict.objections {
+            let end = objection("objection", std::slice::from_ref(why), "");
             suite.add_testcase(self.case(RUN, "objection", end));
         }
         let (word, phrase) = summary::conclusion(verdict);
         let conclusion = format!("{word}: {phrase}");
-        let is_unsaid = match verdict.status {
-            Status::Pass => false,
-            Status::Fail => !is_red && suite.errors() == 0,
-            Status::NoVerdict => suite.errors() == 0,
-        };
-        if is_unsaid {
+        if verdict.status() != Status::Pass && !is_red && suite.errors() == 0 {
             suite.add_testcase(self.case(RUN, "verdict", error("verdict", conclusion.clone(), "")));
         }
         let circumstances = terminal::circumstances(verdict, usize::MAX);

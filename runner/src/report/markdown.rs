@@ -17,7 +17,7 @@ const UNFOLDED: usize = 5;
 
 pub fn render(verdict: &Verdict) -> Vec<u8> {
     let (word, phrase) = summary::conclusion(verdict);
-    let sign = match verdict.status {
+    let sign = match verdict.status() {
         Status::Pass => "✅",
         Status::Fail => "❌",
         Status::NoVerdict => "⚠️",

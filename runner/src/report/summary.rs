@@ -4,8 +4,8 @@ use super::detail;
 use super::text::{capped, clean, duration, escape, list};
 use crate::model::words::{count, number};
 use crate::model::{
-    Arm, ArmResult, Bound, Counts, Failure, Format, Host, Skip, SkipReason, SkipResult, Status,
-    Stop, TargetResult, TestResult, Totals, Verdict,
+    Arm, ArmResult, Bound, Counts, Doubt, Failure, Format, Host, Skip, SkipReason, SkipResult,
+    Status, Stop, TargetResult, TestResult, Totals, Verdict,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -18,6 +18,9 @@ pub enum Mark {
     Skip,
     Pass,
     Stopped,
+    #[serde(rename = "no-verdict")]
+    #[strum(serialize = "NO VERDICT")]
+    NoVerdict,
     Fail,
 }
 
@@ -28,6 +31,8 @@ impl Mark {
         let alone = skips_on(test, name).filter(|it| it.skip.reason == SkipReason::NotCompared);
         if counts.failed > 0 || test.failures.iter().any(|it| it.targets.contains(name)) {
             Self::Fail
+        } else if doubts_on(test, name).next().is_some() {
+            Self::NoVerdict
         } else if counts.not_run > 0 {
             Self::Stopped
         } else if counts.cases <= alone.map(|skip| skip.cases).max().unwrap_or(0) {
@@ -48,6 +53,10 @@ impl Mark {
 
 pub fn skips_on<'a>(test: &'a TestResult, target: &'a str) -> impl Iterator<Item = &'a SkipResult> {
     test.skips.iter().filter(move |skip| skip.target.as_ref().is_none_or(|name| name == target))
+}
+
+pub fn doubts_on<'a>(test: &'a TestResult, target: &'a String) -> impl Iterator<Item = &'a Doubt> {
+    test.doubts.iter().filter(move |it| it.targets.is_empty() || it.targets.contains(target))
 }
 
 /// The tests of each set. None is empty.
@@ -136,7 +145,7 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
     let targets_with = |counted: fn(&Counts) -> u64| {
         list(verdict.targets.iter().filter(|it| counted(&it.counts) > 0).map(|it| &it.name))
     };
-    match verdict.status {
+    match verdict.status() {
         Status::Pass => {
             let what = if are_programs(&verdict.tests) { SAME_OUTPUT } else { "results agree" };
             let but = match (verdict.totals.known, verdict.totals.tolerated) {
@@ -252,7 +261,9 @@ pub fn skips(verdict: &Verdict) -> Vec<String> {
 pub fn not_checked(verdict: &Verdict) -> Vec<String> {
     let mut open = sentences(&verdict.not_checked);
     if verdict.totals.not_run > 0 {
-        open.push(format!("{} that a stop cut off", count(verdict.totals.not_run, "case")));
+        let why =
+            if verdict.stops.is_empty() { "did not run everywhere" } else { "a stop cut off" };
+        open.push(format!("{} that {why}", count(verdict.totals.not_run, "case")));
     }
     for ArmResult { arm, proofs, .. } in &verdict.arms {
         let Some((noun, verb, subject)) = proof_terms(*arm) else { continue };
@@ -307,11 +318,22 @@ pub fn how_it_ran(verdict: &Verdict) -> Vec<String> {
     arms.chain(built).chain(tools(verdict)).chain(sentences(&verdict.notes)).collect()
 }
 
+/// Each test's doubts, and then the objections to the whole run.
+pub fn objections(verdict: &Verdict) -> Vec<String> {
+    let doubts = verdict.tests.iter().flat_map(|test| {
+        let name = || detail::name(&test.info);
+        test.doubts
+            .iter()
+            .map(move |it| format!("{}{}: {}", name(), detail::on(&it.targets), it.why))
+    });
+    doubts.chain(verdict.objections.iter().map(|objection| objection.why.clone())).collect()
+}
+
 /// The stops and the objections, a sentence each.
 pub fn errors(verdict: &Verdict) -> Vec<String> {
     let stops = verdict.stops.iter().map(stop);
     let stops = stops.map(|(why, figures)| format!("stopped {why}: {figures}"));
-    stops.chain(sentences(&verdict.objections)).collect()
+    stops.chain(sentences(&objections(verdict))).collect()
 }
 
 /// What a page says where [`not_checked`] has nothing.

@@ -99,7 +99,7 @@ pub fn emit(text: &str) -> Result<()> {
 pub fn render(verdict: &Verdict, verbosity: Verbosity) -> String {
     let limit = verbosity.limit(ITEMS);
     let (word, phrase) = summary::conclusion(verdict);
-    let style = if verdict.status == Status::Pass { GOOD } else { BAD };
+    let style = if verdict.status() == Status::Pass { GOOD } else { BAD };
     let end = status(LABEL, "Summary", &summary::totals(verdict)) + &status(style, word, &phrase);
     let mut parts = vec![
         sets(verdict, verbosity) + &known(verdict, verbosity),
@@ -126,7 +126,7 @@ fn marked(mark: Mark, text: &str) -> String {
     let style = match mark {
         Mark::Pass => GOOD,
         Mark::Skip => WARY,
-        Mark::Stopped | Mark::Fail => BAD,
+        Mark::Stopped | Mark::NoVerdict | Mark::Fail => BAD,
     };
     status(style, mark.into(), text)
 }
@@ -231,5 +231,5 @@ fn obstacles(verdict: &Verdict, limit: usize) -> String {
     let stops = verdict.stops.iter().map(summary::stop);
     let stops = stops.map(|(why, figures)| format!("{why}\n{:13}{}", "", paint(FAINT, &figures)));
     items(BAD, "STOPPED", stops, limit)
-        + &items(BAD, "ERROR", summary::sentences(&verdict.objections), limit)
+        + &items(BAD, "ERROR", summary::sentences(&summary::objections(verdict)), limit)
 }

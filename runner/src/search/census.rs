@@ -2,10 +2,7 @@
 
 use super::symptom::wrong;
 use super::{Coverage, Language, Lapse, Size};
-use crate::model::{
-    Arm, ArmResult, Counts, Example, Host, Opt, Skip, TargetResult, TestInfo, TestResult, Tool,
-    Totals, Verdict,
-};
+use crate::model::{Example, Skip, TestInfo, TestResult, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -17,16 +14,10 @@ pub struct Census {
     pub instructions: u64,
     pub coverage: Coverage,
     pub lapses: BTreeMap<Lapse, Lapses>,
-    /// Until the summary, `failed` includes what turns out to be known.
-    pub(super) totals: Totals,
-    pub(super) targets: Vec<(Counts, BTreeSet<Host>)>,
-    pub(super) arms: BTreeMap<Arm, (u64, BTreeMap<String, Option<u64>>)>,
-    pub(super) opts: BTreeSet<Opt>,
-    pub(super) tools: Vec<Tool>,
+    /// The sums of the rounds, without their tests. `failed` includes what turns out to be known.
+    pub(super) ran: Verdict,
     /// The cases of passing programs and how many of them trap, by where they ran.
     pub(super) agreed: BTreeMap<Attendance, (u64, u64)>,
-    pub(super) not_checked: BTreeSet<String>,
-    pub(super) functions_checked: u64,
 }
 
 /// The cases that depart from their claims in one way, known faults included.
@@ -48,19 +39,17 @@ pub(super) struct Attendance {
 
 impl Census {
     pub(super) fn of<L: Language>(language: &L, subjects: &[L::Subject], round: &Verdict) -> Self {
-        let target = |it: &TargetResult| (it.counts, it.hosts.iter().cloned().collect());
-        let arm = |it: &ArmResult| (it.arm, (it.cases, it.proofs.iter().cloned().collect()));
-        let mut census = Self {
-            programs: subjects.len() as u64,
+        let ran = Verdict {
             totals: round.totals,
-            targets: round.targets.iter().map(target).collect(),
-            arms: round.arms.iter().map(arm).collect(),
-            opts: round.opts.iter().copied().collect(),
+            targets: round.targets.clone(),
+            arms: round.arms.clone(),
+            opts: round.opts.clone(),
             tools: round.tools.clone(),
-            not_checked: round.not_checked.iter().cloned().collect(),
+            not_checked: round.not_checked.clone(),
             functions_checked: round.functions_checked,
-            ..Self::default()
+            ..Verdict::default()
         };
+        let mut census = Self { programs: subjects.len() as u64, ran, ..Self::default() };
         for (subject, result) in subjects.iter().zip(&round.tests) {
             let size = language.size(subject);
             census.instructions += size.instructions;
@@ -119,31 +108,10 @@ impl Census {
         self.instructions += later.instructions;
         self.coverage.add(later.coverage);
         later.lapses.into_iter().for_each(|(lapse, cases)| self.add_lapses(lapse, cases));
-        self.totals = self.totals + later.totals;
-        self.targets.resize(later.targets.len(), Default::default());
-        for ((counts, hosts), (more, others)) in self.targets.iter_mut().zip(later.targets) {
-            *counts = *counts + more;
-            hosts.extend(others);
-        }
-        for (arm, (cases, proofs)) in later.arms {
-            let own = self.arms.entry(arm).or_default();
-            own.0 += cases;
-            for (compiler, proof) in proofs {
-                let total = own.1.entry(compiler).or_default();
-                *total = proof.map(|count| count + total.unwrap_or(0)).or(*total);
-            }
-        }
-        self.opts.extend(later.opts);
-        for tool in later.tools {
-            if !self.tools.contains(&tool) {
-                self.tools.push(tool);
-            }
-        }
+        self.ran.absorb(later.ran);
         for (attendance, (cases, traps)) in later.agreed {
             let own = self.agreed.entry(attendance).or_default();
             *own = (own.0 + cases, own.1 + traps);
         }
-        self.not_checked.extend(later.not_checked);
-        self.functions_checked += later.functions_checked;
     }
 }

@@ -7,7 +7,7 @@ use crate::generate::grammar::Grammar;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
 use crate::model::words::number;
-use crate::model::{Error, Result, Status};
+use crate::model::{Error, Objection, Result, Status};
 use crate::process::Bounds;
 use std::path::Path;
 
@@ -73,9 +73,10 @@ pub fn enumerate(
     verdict.not_checked.extend(source.left_out());
     if ran < all && settings.selection.shard.is_none() {
         verdict.not_checked.push(format!("the last {} programs", number(all - ran)));
-        if search.count == Some(all) && search.time.is_none() && verdict.status == Status::Pass {
-            verdict.objections.push("fewer programs ran than the formula gives".to_owned());
-            verdict.status = Status::NoVerdict;
+        if search.count == Some(all) && search.time.is_none() && verdict.status() == Status::Pass {
+            verdict
+                .objections
+                .push(Objection::unproven("fewer programs ran than the formula gives"));
         }
     }
     Ok((summary, all))

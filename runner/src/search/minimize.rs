@@ -7,7 +7,7 @@ use super::summary::{self, Entry};
 use super::{Finding, Language, Symptom};
 use crate::load::{Set, Test};
 use crate::matrix::{self, Feedback, Settings};
-use crate::model::{Error, Failure, Kind, Location, Result, Status, TestInfo, Verdict};
+use crate::model::{Error, Failure, Kind, Location, Objection, Result, Status, TestInfo, Verdict};
 use crate::process::Bounds;
 use crate::report::text::list;
 use std::path::Path;
@@ -46,9 +46,8 @@ pub(super) fn run<L: Language>(
     };
     let sets = std::slice::from_ref(set);
     let mut whole = matrix::run(sets, &as_given, &lab.budgeted, Feedback::Silent)?;
-    if whole.status != Status::Fail {
-        whole.objections.push("nothing fails, so there is nothing to shrink".to_owned());
-        whole.status = Status::NoVerdict;
+    if whole.status() != Status::Fail {
+        whole.objections.push(Objection::idle("nothing fails, so there is nothing to shrink"));
         return Ok(Minimized { verdict: whole, findings: Vec::new() });
     }
 

@@ -46,7 +46,7 @@ pub(super) fn write(
         });
     }
     // What left this search without a verdict has to leave the comparison without one too.
-    if let Some(passed) = tests.last_mut().filter(|_| verdict.status == Status::NoVerdict) {
+    if let Some(passed) = tests.last_mut().filter(|_| verdict.status() == Status::NoVerdict) {
         passed.expected += verdict.totals.not_run.max(1);
     }
     let processes = |name: &str| {

@@ -10,8 +10,8 @@ use crate::lang::{Type, Value};
 use crate::matrix::{Settings, own_tools};
 use crate::model::words::{count, number};
 use crate::model::{
-    Agreed, ArmResult, Bound, Case, Cell, Column, Example, Panel, Result, Rows, SkipReason, Status,
-    Table, TestInfo, Variant, Verdict,
+    Agreed, Bound, Case, Cell, Column, Counts, Example, Objection, Panel, Result, Rows, SkipReason,
+    Table, TargetResult, TestInfo, Totals, Variant, Verdict,
 };
 use crate::report::text::{duration, list};
 use serde_json::{Map, json};
@@ -164,17 +164,15 @@ impl Books {
             .collect();
         verdict.notes = self.notes(command, &known);
         verdict.not_checked = self.not_checked(settings);
-        let mut object = |objection: String| {
-            verdict.objections.push(objection);
-            if verdict.status == Status::Pass {
-                verdict.status = Status::NoVerdict;
-            }
-        };
+        let mut object = |why| verdict.objections.push(Objection::unproven(why));
         if self.unshrunk > 0 && self.findings.is_empty() {
             object(format!("{} failed, and were not shrunk", count(self.unshrunk, "program")));
         }
-        if self.census.totals.not_run > 0 {
-            object(format!("{} did not run everywhere", count(self.census.totals.not_run, "case")));
+        if self.census.ran.totals.not_run > 0 {
+            object(format!(
+                "{} did not run everywhere",
+                count(self.census.ran.totals.not_run, "case")
+            ));
         }
         if self.stalls > 0 {
             object(format!(
@@ -194,7 +192,7 @@ impl Books {
     fn agreed(&self, command: &str, settings: &Settings) -> Entry {
         let variant = |place: usize| {
             let target = &settings.targets[place].target;
-            let hosts = self.census.targets.get(place).map(|(_, hosts)| hosts);
+            let hosts = self.census.ran.targets.get(place).map(|target| &target.hosts);
             let site = target.site(hosts.and_then(|hosts| hosts.first()));
             Variant { site: Arc::new(site), arm: None, opt: None, detail: None }
         };
@@ -236,27 +234,20 @@ impl Books {
 
     /// The tests show one case of each fault, but the totals are those of all that ran.
     fn count_every_case(&self, verdict: &mut Verdict) {
-        let census = &self.census;
+        let ran = self.census.ran.clone();
         let known: u64 = self.known.values().map(|(_, cases)| cases).sum();
-        verdict.totals = census.totals;
-        verdict.totals.known = known;
-        verdict.totals.failed -= known;
-        for (target, (counts, hosts)) in verdict.targets.iter_mut().zip(&census.targets) {
+        verdict.totals = Totals { known, failed: ran.totals.failed - known, ..ran.totals };
+        for (target, TargetResult { counts, hosts, .. }) in
+            verdict.targets.iter_mut().zip(ran.targets)
+        {
             let known = self.known_on.get(&target.name).map_or(0, |&it| it.min(counts.failed));
-            target.counts = *counts;
-            (target.counts.known, target.counts.failed) = (known, counts.failed - known);
-            target.hosts = hosts.iter().cloned().collect();
+            target.counts = Counts { known, failed: counts.failed - known, ..counts };
+            target.hosts = hosts;
         }
-        let arms = census.arms.iter().map(|(&arm, (cases, proofs))| ArmResult {
-            arm,
-            cases: *cases,
-            proofs: proofs.clone().into_iter().collect(),
-        });
-        verdict.arms = arms.collect();
-        verdict.opts = census.opts.iter().copied().collect();
-        verdict.functions_checked = census.functions_checked;
-        if !census.tools.is_empty() {
-            verdict.tools.clone_from(&census.tools);
+        (verdict.arms, verdict.opts) = (ran.arms, ran.opts);
+        verdict.functions_checked = ran.functions_checked;
+        if !ran.tools.is_empty() {
+            verdict.tools = ran.tools;
         }
     }
 
@@ -296,7 +287,8 @@ impl Books {
     }
 
     fn not_checked(&self, settings: &Settings) -> Vec<String> {
-        let mut all: Vec<_> = self.census.not_checked.iter().cloned().collect();
+        let mut all = self.census.ran.not_checked.clone();
+        all.sort();
         for (group, members) in self.census.coverage.groups() {
             let missed: Vec<_> = members.iter().filter(|it| *it.1 == 0).map(|it| it.0).collect();
             all.extend((!missed.is_empty()).then(|| format!("these {group}: {}", list(missed))));

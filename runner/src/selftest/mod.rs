@@ -12,7 +12,7 @@ mod output;
 use crate::engine::cranelift::Tamper;
 use crate::load;
 use crate::matrix::{self, Feedback, Settings};
-use crate::model::{Planted, Result, Stage, Status, Verdict};
+use crate::model::{Objection, Planted, Result, Stage, Status, Verdict};
 use crate::process::{Bounds, Monitor};
 use crate::target::{self, Selected};
 use std::collections::BTreeSet;
@@ -66,10 +66,10 @@ pub fn run(settings: &Settings, bounds: Bounds) -> Result<Selftest> {
     targets.push(output::wrap(&victim, output::HARMLESS, settings.emulate, bounds)?);
     let mut verdict =
         run(&on(targets, faults.iter().map(|fault| fault.tests.to_owned()).collect()), bounds)?;
-    if verdict.status != Status::Pass {
-        verdict
-            .objections
-            .push("no fault was planted, because the tests do not pass without one".to_owned());
+    if verdict.status() != Status::Pass {
+        verdict.objections.push(Objection::unproven(
+            "no fault was planted, because the tests do not pass without one",
+        ));
         return Ok(Selftest { verdict, findings: Vec::new() });
     }
 
@@ -88,8 +88,9 @@ pub fn run(settings: &Settings, bounds: Bounds) -> Result<Selftest> {
         Ok(finding(fault, &run(&planted, Bounds { crashes: Some(0), ..bounds })?))
     })?;
     for survivor in findings.iter().filter(|finding| finding.caught_by.is_none()) {
-        verdict.objections.push(format!("the fault `{}` survived", survivor.name));
-        verdict.status = Status::Fail;
+        verdict
+            .objections
+            .push(Objection::failed(format!("the fault `{}` survived", survivor.name)));
     }
     Ok(Selftest { verdict, findings })
 }
@@ -97,7 +98,7 @@ pub fn run(settings: &Settings, bounds: Bounds) -> Result<Selftest> {
 fn finding(fault: &Fault, verdict: &Verdict) -> Planted {
     let failing = verdict.tests.iter().rev().filter(|test| test.totals.failed > 0);
     let best =
-        failing.max_by_key(|test| test.totals.failed).filter(|_| verdict.status == Status::Fail);
+        failing.max_by_key(|test| test.totals.failed).filter(|_| verdict.status() == Status::Fail);
     Planted {
         name: fault.name,
         stage: fault.stage,

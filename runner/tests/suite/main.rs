@@ -15,6 +15,8 @@ mod guest_build;
 mod guest_library;
 mod guest_output;
 mod init;
+mod judge_groups;
+mod judge_properties;
 mod language;
 mod language_floats;
 mod library;

@@ -143,7 +143,7 @@ fn every_report_says_what_was_not_checked() {
 
 #[test]
 fn a_stop_gives_its_figures_in_every_report_and_is_an_error_in_junit() {
-    let mut verdict = Verdict { status: Status::NoVerdict, ..verdict(vec![passing("t")]) };
+    let mut verdict = verdict(vec![passing("t")]);
     verdict.tests[0].targets[1].not_run = 5;
     verdict.stops = vec![Stop {
         bound: Bound::Crashes(20),
@@ -156,10 +156,7 @@ fn a_stop_gives_its_figures_in_every_report_and_is_an_error_in_junit() {
     let scratch = reports(&verdict);
     for file in ["r.txt", "r.xml", "r.md", "r.html"] {
         let figures = "21 runs, the slowest 1.5 s; crashing runs took 544 ms, 7 ms; core_pattern";
-        assert_says(
-            &scratch.read(file),
-            &["NO VERDICT", "more than 20 crashes", figures, "helper"],
-        );
+        assert_says(&scratch.read(file), &["FAIL", "more than 20 crashes", figures, "helper"]);
     }
     assert_eq!(scratch.json("r.json")["stops"][0]["crashing_seconds"], json!([0.544, 0.007]));
     assert_eq!(ends(&verdict), ["t [x86_64] pass", "t [aarch64] error", "stop [aarch64] error"]);
@@ -168,14 +165,10 @@ fn a_stop_gives_its_figures_in_every_report_and_is_an_error_in_junit() {
 #[test]
 fn junit_is_red_whenever_the_run_does_not_pass() {
     let green = verdict(vec![passing("t")]);
-    for status in [Status::Fail, Status::NoVerdict] {
-        assert_eq!(ends(&Verdict { status, ..green.clone() })[2], "verdict error");
-    }
-    let objections = vec!["no case ran on s390x".into()];
-    assert_eq!(
-        ends(&Verdict { status: Status::NoVerdict, objections, ..green })[2],
-        "objection error"
-    );
+    let lost = Verdict { totals: Totals { not_run: 1, ..green.totals }, ..green.clone() };
+    assert_eq!(ends(&lost)[2], "verdict error");
+    let objections = vec![Objection::idle("no case ran on s390x")];
+    assert_eq!(ends(&Verdict { objections, ..green })[2], "objection error");
 
     let mut test = failing("t");
     test.targets[0].failed = 0;
@@ -217,7 +210,12 @@ pub fn hostile() -> Verdict {
     verdict.targets[1].name = text();
     verdict.targets[1].hosts = vec![Host::Command(text())];
     verdict.tools[0].version = text();
-    Verdict { objections: vec![text()], notes: vec![text()], not_checked: vec![text()], ..verdict }
+    Verdict {
+        objections: vec![Objection::failed(text())],
+        notes: vec![text()],
+        not_checked: vec![text()],
+        ..verdict
+    }
 }
 
 #[test]

@@ -65,6 +65,7 @@ pub fn passing(name: &str) -> TestResult {
         totals: Totals { tests: 1, cases: 1, ..Totals::default() },
         targets: vec![Counts { cases: 1, ..Counts::default() }; 2],
         failures: Vec::new(),
+        doubts: Vec::new(),
         known: Vec::new(),
         skips: Vec::new(),
         outcomes: vec![example(Outcome::value(NAN), Outcome::value(NAN))],
@@ -82,6 +83,7 @@ pub fn failing_with(name: &str, kind: Kind, example: Example) -> TestResult {
     test.failures = vec![Failure {
         kind,
         targets: vec!["x86_64".into()],
+        groups: TARGETS.map(|name| vec![name.into()]).into(),
         folder: false,
         cases: 1,
         examples: vec![example],
@@ -132,7 +134,6 @@ pub fn verdict(tests: Vec<TestResult>) -> Verdict {
     };
     let arm = |arm, proof| ArmResult { arm, cases, proofs: vec![("cranelift".into(), proof)] };
     Verdict {
-        status: if failed == 0 { Status::Pass } else { Status::Fail },
         totals: Totals { tests: cases, cases, failed, ..Totals::default() },
         targets: TARGETS.into_iter().enumerate().map(target).collect(),
         arms: vec![

@@ -117,8 +117,8 @@ fn replay(file: &Path, settings: &Settings) -> Verdict {
 
 /// The finding fails with the fault, and passes without it.
 pub fn assert_replays(file: &Path, settings: &Settings) {
-    assert_eq!(replay(file, settings).status, Status::Fail);
-    assert_eq!(replay(file, &planted(|_| {})).status, Status::Pass);
+    assert_eq!(replay(file, settings).status(), Status::Fail);
+    assert_eq!(replay(file, &planted(|_| {})).status(), Status::Pass);
 }
 
 fn set(text: &str) -> Set {
@@ -131,7 +131,7 @@ fn enumerate_catches_a_loop_that_should_not_run_and_shows_the_smallest_program()
     let (summary, formula) =
         search::enumerate(&[Grammar::Control], 2, &search(&scratch, None), &settings).unwrap();
     assert_eq!(
-        (summary.verdict.status, summary.census.programs, formula),
+        (summary.verdict.status(), summary.census.programs, formula),
         (Status::Fail, 141, 141)
     );
 
@@ -214,13 +214,16 @@ fn one_cause_gives_one_finding_and_only_a_matching_pin_makes_it_known() {
     search.pinned = vec![pin("x.count_ones()", "7"), pin("x.trailing_zeros()", "2")];
     let new = fuzz_counts(&search, &settings);
     let [finding] = &new.findings[..] else { panic!("{:#?}", new.findings) };
-    assert_eq!((&*finding.signature, new.verdict.status), ("|a: u8| a.count_ones()", Status::Fail));
+    assert_eq!(
+        (&*finding.signature, new.verdict.status()),
+        ("|a: u8| a.count_ones()", Status::Fail)
+    );
     assert!(finding.programs > 8 && new.known.is_empty(), "{finding:?}");
 
     search.pinned = vec![pin("x.count_ones() + 10", "11")];
     search.out = scratch.path("unused");
     let known = fuzz_counts(&search, &settings);
-    assert_eq!((known.verdict.status, known.findings.len()), (Status::Pass, 0));
+    assert_eq!((known.verdict.status(), known.findings.len()), (Status::Pass, 0));
     assert_eq!(known.known, [("given::pin".to_owned(), finding.programs)]);
     assert_eq!(
         (known.verdict.totals.known, known.verdict.totals.failed),
@@ -229,7 +232,7 @@ fn one_cause_gives_one_finding_and_only_a_matching_pin_makes_it_known() {
     assert!(!search.out.exists());
 
     let ignored = fuzz_counts(&search, &Settings { known: KnownPolicy::Ignore, ..settings });
-    assert_eq!((ignored.verdict.status, ignored.findings.len()), (Status::Fail, 1));
+    assert_eq!((ignored.verdict.status(), ignored.findings.len()), (Status::Fail, 1));
 }
 
 #[test]

@@ -191,9 +191,9 @@ fn judge(
     };
     if compared.lines == 0 && sides.iter().all(ended_well) {
         if let Some(pattern) = &body.lines {
-            return Err(Error::new(format!(
-                "{name}: nothing on standard output matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
-            )));
+            run.doubt(test, None, format!(
+                "nothing on standard output matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
+            ));
         } else if body.outputs.is_empty() {
             run.left_unchecked(
                 test,

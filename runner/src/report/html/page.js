@@ -138,6 +138,7 @@ function card(test) {
 function gridRow(test) {
   const cells = test.cells.map(([mark, cases, failed, known, skipped, partly]) => {
     if (mark === "fail") return element("td.fail", failed ? `✗ ${number(failed)} of ${number(cases)}` : "✗ failed");
+    if (mark === "no-verdict") return element("td.stopped", "no verdict");
     if (mark === "stopped") return element("td.stopped", "stopped");
     if (mark === "skip") return element("td.skip", "not checked");
     const gap = (count, words) => count > 0 && element("span.faint", ` ${number(count)} ${words}`);
@@ -179,7 +180,7 @@ function showCards(chosen, title, row) {
 
 const STANDINGS = {
   all: () => true,
-  failed: (test) => test.mark === "fail" || test.mark === "stopped",
+  failed: (test) => ["fail", "no-verdict", "stopped"].includes(test.mark),
   known: (test) => test.known.length > 0,
   skipped: (test) => test.mark === "skip" || test.skips.length > 0,
 };
