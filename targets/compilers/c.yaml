@@ -1,7 +1,9 @@
 about: C11 with GNU built-ins, through gcc
 version: $CC --version
 source: main.c
-build: $CC -std=gnu11 -w -ffp-contract=off -fno-math-errno $OPT $FLAGS "$SOURCE" -o "$OUT" -lm -pthread
+build: |
+  case $ARCH in wasm32) stack=-Wl,-z,stack-size=268435456 ;; *) stack=-pthread ;; esac
+  $CC -std=gnu11 -w -ffp-contract=off -fno-math-errno $OPT $FLAGS "$SOURCE" -o "$OUT" -lm $stack
 opt: {none: -O0, speed: -O2}
 env: {FLAGS: -static}
 order: unspecified
@@ -9,6 +11,7 @@ order: unspecified
 # Nothing below has undefined behaviour. It relies on IEEE 754 arithmetic (Annex F), and on what
 # gcc and clang both define: a conversion to a signed type wraps, and `>>` keeps the sign.
 types: {bool: bool, i8: i8, i16: i16, i32: i32, i64: i64, i128: i128, u8: u8, u16: u16, u32: u32, u64: u64, u128: u128, f32: f32, f64: f64}
+lacks: macros=$($CC -dM -E - </dev/null) && case $macros in *__SIZEOF_INT128__*) ;; *) echo i128 u128 ;; esac
 
 values:
   number:
@@ -196,6 +199,13 @@ checks: |
   $CC -std=gnu11 -w $OPT -DCOUNT_CHECKS -S "$SOURCE" -o main.s || exit
   grep -o "check_${KIND}_[0-9]*" main.s | sort -u | wc -l
 
+traps:
+  - {exit: 70, message: ^trap overflow, reason: overflow}
+  - {exit: 70, message: ^trap divide-by-zero, reason: divide-by-zero}
+  - {exit: 70, message: ^trap shift-range, reason: shift-range}
+  - {exit: 70, message: ^trap conversion, reason: conversion}
+  - {exit: 70, message: ^trap bounds, reason: bounds}
+
 refusals:
   error: '^main\.c:(?<line>\d+):\d+: (internal compiler )?error.*'
 
@@ -205,15 +215,17 @@ harness:
   group:
     size: 32
     code: |
-      static u128 $name(unsigned version) {
+      static widest $name(unsigned version) {
         switch (version) {
           $versions
         }
         abort();
       }
   code: |
+    #ifndef __wasm__
     #include <pthread.h>
     #include <setjmp.h>
+    #endif
     #include <stdbool.h>
     #include <stdint.h>
     #include <stdio.h>
@@ -221,9 +233,13 @@ harness:
 
     typedef int8_t i8; typedef int16_t i16; typedef int32_t i32; typedef int64_t i64;
     typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef uint64_t u64;
-    typedef __int128 i128; typedef unsigned __int128 u128;
+    #ifdef __SIZEOF_INT128__
+    typedef __int128 i128; typedef unsigned __int128 u128, wide_u128, widest;
+    #else
+    typedef u64 widest;
+    #endif
     typedef float f32; typedef double f64;
-    typedef u32 wide_u8, wide_u16, wide_u32; typedef u64 wide_u64; typedef u128 wide_u128;
+    typedef u32 wide_u8, wide_u16, wide_u32; typedef u64 wide_u64;
     typedef union { u32 bits; f32 value; } pun_f32;
     typedef union { u64 bits; f64 value; } pun_f64;
     #define FLOAT_f32(name) __builtin_##name##f
@@ -242,10 +258,10 @@ harness:
     #define BITS_u64 (u64)
     #define BITS_u128 (u128)
 
-    static u128 operands[1024];
+    static widest operands[1024];
     static bool marked;
-    static const char *reason;
-    static jmp_buf next_case;
+    static unsigned long number;
+    __attribute__((noreturn)) static void trapped(const char *reason);
 
     #ifdef COUNT_CHECKS
     /* Each check leaves a name of its own in the assembly, unless the optimiser removes it. */
@@ -256,14 +272,14 @@ harness:
     #define TRAP(kind) trap_##kind()
     #endif
     #define DEFINE_TRAP(kind, text) __attribute__((noreturn, noinline)) \
-      static void trap_##kind(void) { reason = text; longjmp(next_case, 1); }
+      static void trap_##kind(void) { trapped(text); }
     DEFINE_TRAP(overflow, "overflow")
     DEFINE_TRAP(zero, "divide-by-zero")
     DEFINE_TRAP(shift, "shift-range")
     DEFINE_TRAP(conversion, "conversion")
     DEFINE_TRAP(bounds, "bounds")
 
-    #ifdef __clang__
+    #if defined __clang__ && defined __SIZEOF_INT128__
     /* On some ISAs clang calls this for a checked i128 product, and gcc's library lacks it. */
     __attribute__((weak)) i128 __muloti4(i128 a, i128 b, int *overflow) {
       u128 size, most = ((u128)1 << 127) - ((a < 0) == (b < 0));
@@ -282,26 +298,12 @@ harness:
 
     $versions
 
-    static u128 (*const groups[])(unsigned) = {
+    static widest (*const groups[])(unsigned) = {
       $entries
       NULL
     };
 
-    static void run(unsigned long number, unsigned version) {
-      marked = false;
-      if (setjmp(next_case)) {
-        printf("%lu trap %s%s\n", number, reason, marked ? " *" : "");
-        return;
-      }
-      u128 bits = groups[version / 32](version);
-      unsigned long high = bits >> 64, low = bits;
-      printf("%lu 0x%lx%016lx%s\n", number, high, low, marked ? " *" : "");
-    }
-
-    static void *cases(void *unused) {
-      puts("start");
-      fflush(stdout);
-      unsigned long number;
+    static void cases(void) {
       unsigned version;
       while (scanf("%lu %u", &number, &version) == 2) {
         for (int place = -1, c; (c = getchar()) != '\n';) {
@@ -309,17 +311,52 @@ harness:
           if (c == ' ') operands[++place] = 0;
           else operands[place] = operands[place] << 4 | (c <= '9' ? c - '0' : c - 'a' + 10);
         }
-        run(number, version);
+        marked = false;
+        widest bits = groups[version / 32](version);
+        unsigned long long high = bits >> 32 >> 32, low = bits;
+        printf("%lu 0x%llx%016llx%s\n", number, high, low, marked ? " *" : "");
       }
       puts("end");
-      return NULL;
+      exit(0);
     }
+
+    #ifdef __wasm__
+    /* WebAssembly cannot leave a function but by returning. So the next case runs on top of the one
+       that trapped, until the stack may be short: then the runner starts the harness again. */
+    static void trapped(const char *reason) {
+      static unsigned depth;
+      if (++depth == 1000 || (uintptr_t)__builtin_frame_address(0) < 192 << 20) {
+        fprintf(stderr, "trap %s\n", reason);
+        exit(70);
+      }
+      printf("%lu trap %s%s\n", number, reason, marked ? " *" : "");
+      cases();
+    }
+    #else
+    static jmp_buf next_case;
+
+    static void trapped(const char *reason) {
+      printf("%lu trap %s%s\n", number, reason, marked ? " *" : "");
+      longjmp(next_case, 1);
+    }
+
+    static void *thread(void *unused) {
+      setjmp(next_case);
+      cases();
+    }
+    #endif
 
     /* A test's arrays may take 16 MiB, and unoptimised code holds several copies of each. */
     int main(int count, char **arguments) {
       if (count > 1) setvbuf(stdout, NULL, _IOLBF, 0);
+      puts("start");
+      fflush(stdout);
+    #ifdef __wasm__
+      cases();
+    #else
       pthread_attr_t large;
-      pthread_t thread;
+      pthread_t id;
       return pthread_attr_init(&large) || pthread_attr_setstacksize(&large, 256 << 20) ||
-             pthread_create(&thread, &large, cases, NULL) || pthread_join(thread, NULL);
+             pthread_create(&id, &large, thread, NULL) || pthread_join(id, NULL);
+    #endif
     }

@@ -1,9 +1,9 @@
 about: Rust with overflow checks, through rustc
 version: rustc --version
 source: main.rs
-build: >-
-  rustc --edition 2021 --target "$TRIPLE" $RUSTFLAGS $OPT -Coverflow-checks=on -Ccodegen-units=1
-  --error-format short "$SOURCE" -o "$OUT"
+build: |
+  case $ARCH in wasm32) stack=-Clink-arg=-zstack-size=268435456 ;; *) stack= ;; esac
+  rustc --edition 2021 --target "$TRIPLE" $RUSTFLAGS $stack $OPT -Coverflow-checks=on -Ccodegen-units=1 --error-format short "$SOURCE" -o "$OUT"
 opt: {none: -Copt-level=0, speed: -Copt-level=2}
 
 types: {bool: bool, i8: i8, i16: i16, i32: i32, i64: i64, i128: i128, u8: u8, u16: u16, u32: u32, u64: u64, u128: u128, f32: f32, f64: f64}
@@ -120,20 +120,20 @@ arrays:
   array: "[$t; $length]"
   list: "[$elements]"
   repeat: "[$value; $length]"
-  get: $array[$index as usize]
-  set: $array[$index as usize] = $value;
+  get: $array[index($index)]
+  set: $array[index($index)] = $value;
   slice: "*mut [$t]"
   view: (&raw mut $array as $shape)
   cut:
-    code: cut($slice, $from as usize, $to as usize)
+    code: cut($slice, index($from), index($to))
     define: |
       #[inline] const fn cut<T>(slice: *mut [T], from: usize, to: usize) -> *mut [T] {
           if from > to || to > slice.len() { panic!("index out of bounds") }
           std::ptr::slice_from_raw_parts_mut(unsafe { (slice as *mut T).add(from) }, to - from)
       }
   len: ($slice.len() as u64)
-  slice_get: (unsafe { (*$slice)[$index as usize] })
-  slice_set: unsafe { (*$slice)[$index as usize] = $value };
+  slice_get: (unsafe { (*$slice)[index($index)] })
+  slice_set: unsafe { (*$slice)[index($index)] = $value };
 
 arms:
   runtime, literal, call, mixed: |
@@ -223,6 +223,9 @@ harness:
     bits!(bool => u8, i8 => u8, i16 => u16, i32 => u32, i64 => u64, i128 => u128, f32 => u32, f64 => u64);
     bits!(u8 => u8, u16 => u16, u32 => u32, u64 => u64, u128 => u128);
 
+    // Where `usize` is narrower, a cast would wrap a large index into bounds.
+    #[inline(always)] const fn index(at: u64) -> usize { if at > usize::MAX as u64 { usize::MAX } else { at as usize } }
+
     $definitions
 
     $versions
@@ -231,37 +234,70 @@ harness:
         $entries
     ];
 
-    fn cases() -> std::io::Result<()> {
-        let unbuffered = std::env::args().len() > 1;
-        let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-        writeln!(out, "start")?;
-        out.flush()?;
-        let mut operands = [0; 1024];
-        for line in std::io::stdin().lock().lines() {
-            let line = line?;
-            let mut words = line.split(' ');
-            let case = words.next().unwrap();
+    // WebAssembly's `abort` below goes on from here, so these cannot be local.
+    static mut OUT: Vec<u8> = Vec::new();
+    static mut CASE: u64 = 0;
+    static mut MESSAGE: String = String::new();
+
+    fn say(line: std::fmt::Arguments, at_once: bool) {
+        static UNBUFFERED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+        let out = unsafe { &mut OUT };
+        writeln!(out, "{line}").unwrap();
+        if at_once || out.len() > 8192 || *UNBUFFERED.get_or_init(|| std::env::args().len() > 1) {
+            flush();
+        }
+    }
+
+    fn flush() {
+        std::io::stdout().write_all(unsafe { &std::mem::take(&mut OUT) }).unwrap();
+    }
+
+    fn cases() -> ! {
+        let (mut operands, mut line) = ([0; 1024], String::new());
+        while std::io::stdin().read_line(&mut line).unwrap() > 0 {
+            let mut words = line.split_ascii_whitespace();
+            let case = words.next().unwrap().parse().unwrap();
             let version: usize = words.next().unwrap().parse().unwrap();
             for (place, word) in words.enumerate() {
                 operands[place] = u128::from_str_radix(word, 16).unwrap();
             }
+            line.clear();
+            unsafe { CASE = case };
             match std::panic::catch_unwind(|| GROUPS[version / 32](version, &operands)) {
-                Ok(bits) => writeln!(out, "{case} {bits:#x}")?,
-                Err(panic) => {
-                    let text = panic.downcast_ref::<String>().map(String::as_str);
-                    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("?");
-                    writeln!(out, "{case} trap {text}")?
-                }
-            }
-            if unbuffered {
-                out.flush()?;
+                Ok(bits) => say(format_args!("{case} {bits:#x}"), false),
+                Err(_) => say(format_args!("{case} trap {}", unsafe { &MESSAGE }), false),
             }
         }
-        writeln!(out, "end")?;
-        out.flush()
+        say(format_args!("end"), true);
+        std::process::exit(0)
+    }
+
+    // In WebAssembly a panic cannot unwind, and ends here. So the next case runs on top of the one
+    // that trapped, until the stack may be short: then the runner starts the harness again.
+    #[cfg(target_family = "wasm")]
+    #[no_mangle]
+    unsafe extern "C" fn abort() -> ! {
+        static mut DEPTH: u32 = 0;
+        let message = std::mem::take(&mut MESSAGE);
+        DEPTH += 1;
+        if DEPTH == 1000 || (&raw const message as usize) < 192 << 20 || message.is_empty() {
+            flush();
+            eprintln!("{message}");
+            std::process::exit(70)
+        }
+        say(format_args!("{} trap {message}", CASE), false);
+        cases()
     }
 
     fn main() {
-        std::panic::set_hook(Box::new(|_| {}));
-        std::thread::Builder::new().stack_size(256 << 20).spawn(cases).unwrap().join().unwrap().unwrap();
+        std::panic::set_hook(Box::new(|panic| {
+            let text = panic.payload().downcast_ref::<String>().map(String::as_str);
+            let text = text.or(panic.payload().downcast_ref::<&str>().copied()).unwrap_or("?");
+            unsafe { MESSAGE = text.to_owned() };
+        }));
+        say(format_args!("start"), true);
+        if cfg!(target_family = "wasm") {
+            cases();
+        }
+        std::thread::Builder::new().stack_size(256 << 20).spawn(cases).unwrap().join().unwrap();
     }

@@ -30,10 +30,13 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     /// Refuses a target that has to run and cannot, before anything is built.
-    pub fn check_targets(&self) -> Result<()> {
-        let check = |Selected { target, need }: &Selected| match target
-            .launcher(self.settings.emulate, self.monitor)
-        {
+    pub fn check_targets(&self, only_guests: bool) -> Result<()> {
+        let launcher = if only_guests { Target::launcher } else { Target::tried_launcher };
+        let check = |Selected { target, need }: &Selected| match launcher(
+            target,
+            self.settings.emulate,
+            self.monitor,
+        ) {
             Ok(_) => Ok(()),
             Err(unavailable) => unavailable.into_skip(target, *need).map(drop),
         };

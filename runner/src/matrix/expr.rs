@@ -16,7 +16,6 @@ use crate::model::{
 };
 use crate::plan::Stretch;
 use rayon::prelude::*;
-use std::sync::Arc;
 
 /// A harness takes a line of text for each case, at some microseconds a line under an emulator.
 /// A sweep of more cases than this would take it minutes.
@@ -225,9 +224,8 @@ fn list(
                 }
                 None => 0,
             };
-            let its = reaped
-                .iter_mut()
-                .filter(|(_, pairing, _)| Arc::ptr_eq(&pairing.compiler, compiler));
+            let its =
+                reaped.iter_mut().filter(|(_, pairing, _)| pairing.compiler.name == compiler.name);
             its.for_each(|(.., harvests)| add(&mut panels[place].columns, harvests.next()));
         }
         if panels.len() > 1 && panels[0].columns.is_empty() {

@@ -116,7 +116,8 @@ pub fn run(
         unchecked: Mutex::default(),
     };
 
-    run.check_targets()?;
+    let has_programs = plan.batches.iter().any(|batch| matches!(batch, Batch::Program(..)));
+    run.check_targets(pairings.is_empty() && !has_programs)?;
     let batches: Vec<_> = plan.batches.iter().enumerate().collect();
     let ran = run.workers.each(&batches, |&(number, batch)| match batch {
         // However many lines it would have printed, the way it ends is one case.

@@ -54,7 +54,8 @@ impl Sanitizer {
         }
         let folder = monitor.scratch().folder("canary")?;
         super::folder::write(&folder.path().join("canary.c"), CANARY)?;
-        let toolchain = Toolchain::new(target, launcher, &folder.path().join("canary"), monitor)?;
+        let toolchain =
+            Toolchain::new(target, launcher, &folder.path().join("canary"), None, monitor)?;
         let line = format!("$CC {} canary.c -o \"$OUT\"", flags(&[self]));
         match toolchain.build(&line, folder.path(), monitor)? {
             Built::Done(_) => {}

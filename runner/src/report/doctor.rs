@@ -1,13 +1,14 @@
 //! Renders what `runner doctor` found.
 
 use super::comparison::Comparison;
-use super::layout::{BAD, GOOD, LABEL, WARY, indent, status};
+use super::layout::{BAD, FAINT, GOOD, LABEL, WARY, columns, indent, paint, status};
 use super::text::{clean, distinct};
 use super::{detail, summary, terminal};
-use crate::build::toolchain;
-use crate::model::{Result, Status, Tool, Verdict};
+use crate::build::toolchain::{Language, Support};
+use crate::model::{Host, Result, Status, Tool, Verdict};
 use crate::process::{CoreDumps, Handler};
 use crate::target::{Emulator, Selected, Unavailable};
+use strum::VariantArray;
 
 /// Lines up with the text of a status line.
 const MARGIN: &str = "             ";
@@ -15,8 +16,9 @@ const MARGIN: &str = "             ";
 pub struct Examined {
     pub selected: Selected,
     pub health: Health,
+    pub has_cranelift: bool,
     /// What program sets and compiler files would build with, unless an earlier target says so.
-    pub compilers: Vec<toolchain::Tool>,
+    pub languages: Vec<(Language, Support)>,
 }
 
 pub enum Health {
@@ -25,10 +27,18 @@ pub enum Health {
         verdict: Box<Verdict>,
         emulator: Option<&'static Emulator>,
     },
+    /// This would run its code, but there is no C compiler to make any.
+    Untried(Host),
     Unavailable(Unavailable),
 }
 
-pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<()> {
+/// `install` is the command that installs what the chosen targets lack.
+pub fn print(
+    targets: &[Examined],
+    tools: &[Tool],
+    dumps: &CoreDumps,
+    install: Option<&str>,
+) -> Result<()> {
     let width =
         targets.iter().map(|one| one.selected.target.name.chars().count()).max().unwrap_or(0);
     let (mut text, mut advice, mut faults) = (String::new(), Vec::new(), Vec::new());
@@ -53,6 +63,7 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
                     );
                 }
             }
+            Health::Untried(host) => text += &line(WARY, "untried", &summary::host(host)),
             Health::Unavailable(why) => {
                 let (style, word) = if why.broken { (BAD, "broken") } else { (WARY, "missing") };
                 text += &line(style, word, &why.skip.detail);
@@ -61,7 +72,7 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
         }
     }
     text += "\n";
-    text += &compilers(targets, width);
+    text += &grid(targets);
     let tools = tools.iter().map(|tool| format!("{} {}", tool.name, tool.version));
     let pattern = format!("core_pattern is `{}`: {}", dumps.pattern, meaning(dumps));
     for (style, word, lines) in [
@@ -69,30 +80,32 @@ pub fn print(targets: &[Examined], tools: &[Tool], dumps: &CoreDumps) -> Result<
         (LABEL, "Crashes", vec![pattern]),
         (WARY, "Known fault", faults),
         (WARY, "To do", advice),
+        (WARY, "Install", Vec::from_iter(install.map(str::to_owned))),
     ] {
         text.extend(distinct(lines).iter().map(|line| status(style, word, &clean(line))));
     }
     terminal::emit(&text)
 }
 
-/// Cranelift needs none of these, so one that is missing is no fault.
-fn compilers(targets: &[Examined], width: usize) -> String {
-    let mut lines = Vec::new();
-    for Examined { selected, compilers, .. } in
-        targets.iter().filter(|one| !one.compilers.is_empty())
-    {
-        let found = Vec::from_iter(
-            compilers.iter().filter(|tool| tool.install.is_none()).map(|tool| tool.name),
-        );
-        let missing = compilers
-            .iter()
-            .filter_map(|tool| Some(format!("no {}: `{}`", tool.name, tool.install.as_ref()?)));
-        let parts = (!found.is_empty()).then(|| found.join(", ")).into_iter().chain(missing);
-        let names = std::iter::once(selected.target.name.as_str()).chain(std::iter::repeat(""));
-        lines.extend(names.zip(parts).map(|(name, part)| clean(&format!("{name:width$}  {part}"))));
+/// Targets by languages. A run needs only some of them, so one that is missing is no fault.
+fn grid(targets: &[Examined]) -> String {
+    let cell = |support: &Support| match support {
+        Support::Ready => paint(GOOD, "yes"),
+        Support::Missing(_) => paint(WARY, "missing"),
+        Support::Unknown => paint(FAINT, "-"),
+    };
+    let names = Language::VARIANTS.iter().map(Language::to_string);
+    let mut rows =
+        vec![Vec::from_iter(["", "Cranelift"].map(String::from).into_iter().chain(names))];
+    for one in targets.iter().filter(|one| !one.languages.is_empty()) {
+        let cranelift = if one.has_cranelift { Support::Ready } else { Support::Unknown };
+        let mut row = vec![clean(&one.selected.target.name), cell(&cranelift)];
+        row.extend(one.languages.iter().map(|(_, support)| cell(support)));
+        rows.push(row);
     }
     let words = std::iter::once("Compilers").chain(std::iter::repeat(""));
-    words.zip(lines).map(|(word, line)| status(LABEL, word, &line)).collect()
+    words.zip(columns(&rows)).map(|(word, line)| status(LABEL, word, &line)).collect::<String>()
+        + "\n"
 }
 
 /// What the guest gave in place of its results.

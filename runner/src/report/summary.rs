@@ -172,13 +172,17 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
     }
 }
 
-/// What executed a target's code, in full.
-pub fn hosts(target: &TargetResult) -> String {
-    let each = target.hosts.iter().map(|host| match host {
+pub fn host(host: &Host) -> String {
+    match host {
         Host::Native => "native".to_owned(),
         Host::Emulated { version, cpu } => format!("emulated by {version}, CPU {cpu}"),
         Host::Command(command) => format!("run by {command}"),
-    });
+    }
+}
+
+/// What executed a target's code, in full.
+pub fn hosts(target: &TargetResult) -> String {
+    let each = target.hosts.iter().map(host);
     let each: Vec<_> = each.map(|host| clean(&host)).collect();
     if each.is_empty() { "did not run".to_owned() } else { capped(each, 3).join("; ") }
 }

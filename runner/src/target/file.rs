@@ -8,7 +8,7 @@ use crate::source::yaml::{self, Form, Map, Text};
 use crate::source::{Diagnostics, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A triple with a feature level, its compilers, and a way to run its code.
 #[derive(Deserialize, JsonSchema)]
@@ -38,9 +38,21 @@ pub struct TargetFile {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ToolchainFile {
+    /// What stands before `-gcc`, `-g++` and `-ar`.
     gcc_prefix: Option<Text>,
+    /// The C compiler, with any options.
+    cc: Option<Text>,
+    /// The C++ compiler, with any options.
+    cxx: Option<Text>,
+    /// The archiver.
+    ar: Option<Text>,
+    /// The program that Rust links with.
+    linker: Option<Text>,
+    /// The level, for C and C++.
     cflags: Option<Text>,
+    /// The level, for Rust.
     rustflags: Option<Text>,
+    /// Variables for builds, such as `GOARCH`.
     #[serde(default)]
     env: Map<Text>,
 }
@@ -58,8 +70,12 @@ impl TargetFile {
         target.name = target.level.clone();
         target.aliases = self.aliases.iter().map(Text::to_string).collect();
         target.machine = self.machine(source)?;
-        let system = target.triple.system();
-        if system != System::Linux && !matches!(target.machine, Machine::Command(_)) {
+        let has_launcher = match target.machine {
+            Machine::Command(_) => true,
+            Machine::Automatic if target.triple.is_wasi_preview_1() => true,
+            Machine::Automatic | Machine::Cpu(_) => target.triple.system() == System::Linux,
+        };
+        if !has_launcher {
             let why = format!(
                 "QEMU runs only code for Linux, so {} needs `run`, with a command that starts its binaries",
                 target.triple
@@ -90,13 +106,28 @@ impl TargetFile {
         let (written, toolchain) = (&self.toolchain, &mut target.toolchain);
         for (own, text) in [
             (&mut target.about, &self.about),
-            (&mut toolchain.gcc_prefix, &written.gcc_prefix),
             (&mut toolchain.cflags, &written.cflags),
             (&mut toolchain.rustflags, &written.rustflags),
         ] {
             if let Some(text) = text {
                 *own = text.to_string();
             }
+        }
+        let command = |text: &Text| match text.starts_with("./") || text.starts_with("../") {
+            true => beside(source, text).map_or(text.to_string(), |at| at.display().to_string()),
+            false => text.trim().to_owned(),
+        };
+        // Kernels and Makefiles spell a prefix with its hyphen.
+        if let Some(prefix) = &written.gcc_prefix {
+            toolchain.gcc_prefix = command(prefix).trim_end_matches('-').to_owned();
+        }
+        for (own, text) in [
+            (&mut toolchain.cc, &written.cc),
+            (&mut toolchain.cxx, &written.cxx),
+            (&mut toolchain.ar, &written.ar),
+            (&mut toolchain.linker, &written.linker),
+        ] {
+            *own = text.as_ref().map(command);
         }
         toolchain
             .env
@@ -163,8 +194,7 @@ impl TargetFile {
                 );
             }
         };
-        let folder = source.path().parent().unwrap_or(Path::new(""));
-        let beside = |word: &str| std::path::absolute(Path::new(".").join(folder).join(word)).ok();
+        let beside = |word: &str| beside(source, word);
         let words = match &run[..] {
             [line] if beside(line).is_none_or(|path| !path.is_file()) => shlex::split(line)
                 .ok_or_else(|| source.error(line.span(source), "a quote is not closed"))?,
@@ -183,6 +213,12 @@ impl TargetFile {
         };
         Ok(Machine::Command(words.into_iter().enumerate().map(place).collect()))
     }
+}
+
+/// The absolute path of one that is relative to the file.
+fn beside(source: &Source, path: &str) -> Option<PathBuf> {
+    let directory = source.path().parent().unwrap_or(Path::new(""));
+    std::path::absolute(Path::new(".").join(directory).join(path)).ok()
 }
 
 impl Toolchain {

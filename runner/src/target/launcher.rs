@@ -1,6 +1,7 @@
 //! How a target's binaries are started on this machine.
 
-use super::{Emulator, Machine, Need, Target};
+use super::wasi::Runtime;
+use super::{Emulator, Machine, Need, System, Target, probe};
 use crate::clif::host_features;
 use crate::model::{Error, Features, Host, Skip, SkipReason};
 use crate::process::{Command, Monitor, Patience, find_program};
@@ -9,6 +10,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+
+/// What reports call the CPU that QEMU chooses.
+const DEFAULT_CPU: &str = "default";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emulate {
@@ -21,6 +25,8 @@ pub enum Emulate {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Launcher {
     pub host: Host,
+    /// Whether it sets aside 4 GiB or more for a program's addresses, however few that uses.
+    pub reserves_address_space: bool,
     prefix: Vec<OsString>,
     timeout: Duration,
 }
@@ -52,7 +58,7 @@ pub struct Unavailable {
 }
 
 impl Unavailable {
-    pub(super) fn absent(detail: String, advice: impl Into<String>) -> Self {
+    pub fn absent(detail: String, advice: impl Into<String>) -> Self {
         Self {
             skip: Skip::new(SkipReason::TargetUnavailable, detail),
             advice: advice.into(),
@@ -97,8 +103,27 @@ impl Target {
         self.launcher_for(&self.features, emulate, monitor)
     }
 
-    fn runs_natively(&self, wanted: &Features) -> bool {
-        self.arch().is_host() && (wanted.is_empty() || wanted.is_subset(host_features()))
+    /// As [`Self::launcher`], for programs that may end as QEMU does when it refuses its CPU. A guest
+    /// cannot be mistaken so, and is spared the time that it takes to ask.
+    pub fn tried_launcher(
+        &self,
+        emulate: Emulate,
+        monitor: &Monitor,
+    ) -> Result<Arc<Launcher>, Unavailable> {
+        let launcher = self.launcher(emulate, monitor)?;
+        if let Host::Emulated { cpu, .. } = &launcher.host
+            && cpu != DEFAULT_CPU
+        {
+            Emulator::of(self.arch(), monitor)?.check_cpu(cpu, monitor)?;
+        }
+        Ok(launcher)
+    }
+
+    fn runs_natively(&self, wanted: &Features, monitor: &Monitor) -> bool {
+        match self.arch().name() {
+            "i686" => self.triple.abi() == "gnu" && probe::host_runs_i686(monitor),
+            _ => self.arch().is_host() && (wanted.is_empty() || wanted.is_subset(host_features())),
+        }
     }
 
     /// How to run code that may use the features in `wanted`.
@@ -121,11 +146,18 @@ impl Target {
         let emulated = |emulator: &Emulator, cpu: Option<String>| {
             let option = cpu.iter().flat_map(|cpu| ["-cpu".into(), cpu.into()]);
             let prefix = [emulator.path.clone().into()].into_iter().chain(option).collect();
-            let cpu = cpu.unwrap_or_else(|| "default".to_owned());
+            let cpu = cpu.unwrap_or_else(|| DEFAULT_CPU.to_owned());
             (Host::Emulated { version: emulator.version_line.clone(), cpu }, prefix)
         };
+        let is_wasi = self.triple.system() == System::Wasi;
         let (host, prefix) = match &self.machine {
-            Machine::Automatic if emulate == Emulate::WhenNeeded && self.runs_natively(wanted) => {
+            Machine::Automatic if is_wasi => {
+                let runtime = Runtime::installed(monitor)?;
+                (Host::Command(runtime.name.clone()), runtime.prefix.clone())
+            }
+            Machine::Automatic
+                if emulate == Emulate::WhenNeeded && self.runs_natively(wanted, monitor) =>
+            {
                 (Host::Native, Vec::new())
             }
             Machine::Automatic => {
@@ -150,6 +182,13 @@ impl Target {
                 (Host::Command(words.join(" ")), words.iter().map(OsString::from).collect())
             }
         };
-        Ok(Arc::new(Launcher { host, prefix, timeout: monitor.timeout() }))
+        let reserves_address_space = match host {
+            Host::Native => false,
+            // A user's command is likely to be an emulator or a runtime too.
+            Host::Emulated { .. } | Host::Command(_) => {
+                self.arch().bits() != Some(64) || self.triple.system() != System::Linux
+            }
+        };
+        Ok(Arc::new(Launcher { host, reserves_address_space, prefix, timeout: monitor.timeout() }))
     }
 }

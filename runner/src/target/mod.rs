@@ -6,9 +6,11 @@
 mod arch;
 mod file;
 mod launcher;
+mod probe;
 mod qemu;
 mod select;
 mod triple;
+mod wasi;
 
 pub use arch::Arch;
 pub use file::TargetFile;
@@ -96,7 +98,7 @@ impl Target {
 /// What runs a target's code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Machine {
-    /// The host if it can, else QEMU with the least CPU that will do.
+    /// The host if it can, else QEMU with the least CPU that will do, or a runtime of WebAssembly.
     Automatic,
     /// QEMU, with this `-cpu`.
     Cpu(String),
@@ -109,6 +111,11 @@ pub enum Machine {
 pub struct Toolchain {
     /// Debian's name for the ISA in `PREFIX-gcc` and `/usr/PREFIX`.
     pub gcc_prefix: String,
+    /// Commands in place of the usual ones for the triple.
+    pub cc: Option<String>,
+    pub cxx: Option<String>,
+    pub ar: Option<String>,
+    pub linker: Option<String>,
     pub cflags: String,
     pub rustflags: String,
     /// Variables for builds: `GOARCH`, and `GOAMD64` and its kin.

@@ -3,15 +3,15 @@
 //! `docs/targets.md` describes the files under `qemu/`. We trust a version number to tell what a
 //! build of QEMU has: one that lacks it refuses the CPU and runs nothing, which is never a pass.
 
+use super::probe::{self, Answers, numbers};
 use super::{Arch, Unavailable};
 use crate::model::Features;
-use crate::process::{Command, End, Monitor, Patience, find_program};
+use crate::process::{Command, Monitor, Patience, find_program};
 use crate::source::{Source, yaml};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock, PoisonError};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/qemu");
 
@@ -28,25 +28,8 @@ pub struct Emulator {
     pub version_line: String,
     /// The part of its ISA's file that holds for its version.
     abilities: Abilities,
-    /// What it said to each `-cpu` that a target file names.
+    /// What it said to each `-cpu` that it was asked about.
     tried: Answers<Result<(), Unavailable>>,
-}
-
-/// Answers that are each worked out once, by the first thread that asks.
-#[derive(Debug)]
-struct Answers<T: 'static>(Mutex<BTreeMap<String, &'static OnceLock<T>>>);
-
-impl<T> Answers<T> {
-    const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
-    }
-
-    fn get(&self, question: &str, answer: impl FnOnce() -> T) -> &'static T {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = *all.entry(question.to_owned()).or_insert_with(|| Box::leak(Box::default()));
-        drop(all);
-        cell.get_or_init(answer)
-    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -89,12 +72,6 @@ struct Fault {
     what: String,
     since: Option<String>,
     before: Option<String>,
-}
-
-/// The numbers that a version starts with, which compare as versions do.
-fn numbers(version: &str) -> Vec<u32> {
-    let end = version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(version.len());
-    version[..end].split('.').map_while(|number| number.parse().ok()).collect()
 }
 
 impl Abilities {
@@ -162,36 +139,9 @@ impl Emulator {
                 INSTALL.trim(),
             )
         })?;
-        let broken = |what: String| {
-            let advice = format!("Repair it or take it off PATH. {}", INSTALL.trim());
-            Unavailable::broken(format!("`{} --version` {what}", path.display()), advice)
-        };
-        let command = Command::new(&path, Patience::Total(monitor.timeout())).args(["--version"]);
-        let (stdout, finished) =
-            monitor.output(&command).map_err(|error| broken(format!("failed: {error}")))?;
-        let line = stdout.lines().next().unwrap_or_default().trim();
-        let version =
-            line.split_once("version ").map(|(_, rest)| numbers(rest)).unwrap_or_default();
-        match finished.end {
-            End::Exited(0) if !version.is_empty() => Ok(Self {
-                abilities: Abilities::of(arch, &version),
-                tried: Answers::new(),
-                version_line: line.to_owned(),
-                path,
-            }),
-            End::Exited(0) => Err(broken("printed no version".to_owned())),
-            End::TimedOut => {
-                let timeout = humantime::format_duration(monitor.timeout());
-                Err(broken(format!("made no progress and was killed at the timeout of {timeout}")))
-            }
-            End::Cancelled if monitor.over_budget() => {
-                Err(broken("did not end within the budget".into()))
-            }
-            end => {
-                let said = finished.stderr.lines().next().map(|line| format!(": {line}"));
-                Err(broken(format!("ended with {end}{}", said.unwrap_or_default())))
-            }
-        }
+        let (version_line, version) = probe::version(&path, INSTALL.trim(), monitor)?;
+        let abilities = Abilities::of(arch, &version);
+        Ok(Self { path, version_line, abilities, tried: Answers::new() })
     }
 
     /// Such as `qemu-aarch64 version 7.2.22`: the version line without the packager's part.
@@ -214,7 +164,7 @@ impl Emulator {
         let refused = |why: &str| {
             let why = &why[..why.floor_char_boundary(QUOTED)];
             let advice = format!(
-                "Correct `cpu` in the target's file: `{} -cpu help` lists the models.",
+                "Name another as `cpu` in a target file: `{} -cpu help` lists the models.",
                 self.path.display()
             );
             Unavailable::broken(format!("{} refuses the CPU `{cpu}`: {why}", self.name()), advice)

@@ -97,8 +97,12 @@ impl Triple {
         (self.arch(), self.system(), self.abi()) == (other.arch(), other.system(), other.abi())
     }
 
+    pub(super) fn is_wasi_preview_1(&self) -> bool {
+        matches!(self.abi(), "wasi" | "wasip1")
+    }
+
     /// Debian's spelling, as in `PREFIX-gcc`.
-    pub(super) fn gcc_prefix(&self) -> String {
+    pub fn gcc_prefix(&self) -> String {
         let first = self.split('-').next().unwrap_or_default();
         let first = match self.arch().name() {
             "armv7" | "arm" => "arm",
@@ -108,6 +112,7 @@ impl Triple {
         match self.system() {
             System::Linux => format!("{first}-linux-{}", self.abi()),
             System::Windows => format!("{first}-w64-mingw32"),
+            System::Wasi if self.is_wasi_preview_1() => format!("{first}-wasi"),
             System::Wasi | System::Other => self.0.clone(),
         }
     }

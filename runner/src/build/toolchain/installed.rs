@@ -1,118 +1,112 @@
-//! Which compilers this machine has for a target, and the commands that install the others.
+//! Which languages this machine can build for a target. It asks the compilers, and builds nothing.
 
-use crate::process::{Command, Monitor, Patience, find_program};
-use crate::target::Target;
-use std::path::PathBuf;
+use super::packages::{self, Package};
+use super::tools::{Tools, ZIG, has_file, program, sysroot};
+use crate::process::{Command, Monitor, Patience, Stdin, find_program};
+use crate::target::{Libc, Target};
+use std::path::Path;
 
-/// A compiler as `doctor` shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+pub enum Language {
+    C,
+    #[strum(to_string = "C++")]
+    Cxx,
+    /// C, through `$CLANG`.
+    #[strum(to_string = "clang")]
+    Clang,
+    Rust,
+    Go,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tool {
-    pub name: &'static str,
-    /// The command that installs what it lacks for the target, if it lacks anything.
-    pub install: Option<String>,
+pub enum Support {
+    Ready,
+    /// With what to install, where we know.
+    Missing(Vec<Package>),
+    /// The compiler that is installed does not have the target.
+    Unknown,
 }
 
-/// gcc, clang, Rust and Go, each as it stands for `target`.
-pub fn tools(target: &Target, monitor: &Monitor) -> Vec<Tool> {
-    let absent =
-        |program: &str| find_program(program).is_none().then(|| install(target, program))?;
-    let gcc =
-        absent(&c_compiler(target)).or_else(|| lacks_libc(target).then(|| install_gcc(target)));
-    let rust = absent("rustc")
-        .or_else(|| (!has_rust_std(target, monitor)).then(|| install_rust_std(target)));
-    vec![
-        Tool { name: "gcc", install: gcc.clone() },
-        // Both link with gcc's files.
-        Tool { name: "clang", install: absent("clang").or(gcc.clone()) },
-        Tool { name: "rust", install: rust.or(gcc) },
-        Tool { name: "go", install: absent("go") },
-    ]
-}
-
-fn is_native(target: &Target) -> bool {
-    target.is_hosts_platform()
-}
-
-/// `PREFIX-name`, or `plain` where the host's own tool will do and has no such name.
-pub(super) fn cross_tool(target: &Target, name: &str, plain: &str) -> String {
-    let prefixed = format!("{}-{name}", target.toolchain.gcc_prefix);
-    if is_native(target) && find_program(&prefixed).is_none() { plain.into() } else { prefixed }
-}
-
-pub(super) fn c_compiler(target: &Target) -> String {
-    cross_tool(target, "gcc", "cc")
-}
-
-/// The folder whose `lib` has the target's dynamic loader, where Debian, Fedora, Arm's and
-/// conda-forge's toolchains keep it.
-pub(super) fn sysroot(target: &Target) -> Option<PathBuf> {
-    let prefix = &target.toolchain.gcc_prefix;
-    let compiler = find_program(c_compiler(target)).and_then(|path| path.canonicalize().ok());
-    let beside = compiler.and_then(|path| Some(path.parent()?.parent()?.join(prefix)));
-    let homes = beside.into_iter().chain([PathBuf::from("/usr").join(prefix)]);
-    let mut roots =
-        homes.flat_map(|home| ["sys-root", "sysroot", "libc", ""].map(|root| home.join(root)));
-    roots.find(|root| ["lib", "lib64"].iter().any(|lib| has_file(root.join(lib), "ld")))
-}
-
-pub(super) fn lacks_libc(target: &Target) -> bool {
-    let has_headers = |root: PathBuf| {
-        ["include", "usr/include"].iter().any(|folder| root.join(folder).join("stdio.h").exists())
-    };
-    !is_native(target) && !sysroot(target).is_some_and(has_headers)
-}
-
-fn has_file(folder: PathBuf, start: &str) -> bool {
-    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
-}
-
-fn has_rust_std(target: &Target, monitor: &Monitor) -> bool {
-    let mut command = Command::new("rustc", Patience::Total(monitor.timeout())).args([
-        "--print",
-        "target-libdir",
-        "--target",
-        &target.triple.to_string(),
-    ]);
-    // rustup chooses a toolchain by the working folder.
-    command.dir = std::env::current_dir().ok();
-    monitor.output(&command).is_ok_and(|(folder, _)| has_file(folder.trim_end().into(), "libstd-"))
-}
-
-fn apt(packages: &str) -> String {
-    format!("sudo apt-get install {packages}")
-}
-
-fn cross_package(target: &Target, tool: &str) -> String {
-    format!("{tool}-{}", target.toolchain.gcc_prefix.replace('_', "-"))
-}
-
-pub(super) fn install_gcc(target: &Target) -> String {
-    if is_native(target) {
-        return apt("build-essential");
-    }
-    let debian = target.arch().debian();
-    apt(&format!("{} libc6-dev-{debian}-cross", cross_package(target, "gcc")))
-}
-
-pub(super) fn install_rust_std(target: &Target) -> String {
-    format!("rustup target add {}", target.triple)
-}
-
-/// The command that installs `program`, if it is one that we know.
-pub(super) fn install(target: &Target, program: &str) -> Option<String> {
-    let cross =
-        program.strip_prefix(&target.toolchain.gcc_prefix).and_then(|rest| rest.strip_prefix('-'));
-    Some(match (cross, program) {
-        (Some("gcc" | "ar"), _) => install_gcc(target),
-        (Some(tool @ ("g++" | "gfortran")), _) => apt(&cross_package(target, tool)),
-        (_, "cc" | "c++" | "gcc" | "g++" | "ar" | "make") => apt("build-essential"),
-        (_, "clang" | "clang++") => apt("clang"),
-        (_, "go") => apt("golang-go"),
-        (_, "cmake" | "python3") => apt(program),
-        (_, "cargo" | "rustc") => {
-            format!("rustup toolchain install stable --target {}", target.triple)
+impl Language {
+    pub fn support(self, target: &Target, monitor: &Monitor) -> Support {
+        let tools = Tools::of(target);
+        let absent = |name: &str| {
+            find_program(name).is_none().then(|| Support::Missing(packages::holding(target, name)))
+        };
+        let preprocesses = |command: &str, language, header: &str| {
+            let options = ["-M", "-x", language, "-"];
+            ask(
+                command.split_whitespace().chain(options),
+                &format!("#include <{header}>\n"),
+                monitor,
+            )
+            .is_some()
+        };
+        let c = || match preprocesses(&tools.cc, "c", "stdio.h") && !lacks_libc(target) {
+            true => Support::Ready,
+            false => Support::Missing(packages::c(target)),
+        };
+        match self {
+            Self::C => c(),
+            // Zig brings all that it needs, and takes long over the first use of it.
+            Self::Cxx if ZIG.contains(&program(&tools.cxx)) => {
+                absent(program(&tools.cxx)).unwrap_or(Support::Ready)
+            }
+            Self::Cxx if preprocesses(&tools.cxx, "c++", "cstdio") => Support::Ready,
+            Self::Cxx => Support::Missing(packages::cxx(target)),
+            // It links with gcc's files.
+            Self::Clang => absent("clang")
+                .or_else(|| tools.clang.contains("-fuse-ld=lld").then(|| absent("ld.lld"))?)
+                .unwrap_or_else(c),
+            Self::Rust => absent("rustc").unwrap_or_else(|| rust(target, &tools, monitor)),
+            Self::Go => absent("go").unwrap_or_else(|| go(target, monitor)),
         }
-        _ => return None,
-    })
+    }
+}
+
+/// What a command prints, if it succeeds.
+fn ask<'a>(
+    words: impl IntoIterator<Item = &'a str>,
+    input: &str,
+    monitor: &Monitor,
+) -> Option<String> {
+    let mut words = words.into_iter();
+    let mut command = Command::new(words.next()?, Patience::Total(monitor.timeout())).args(words);
+    // rustup chooses a toolchain by the working directory.
+    command.dir = std::env::current_dir().ok();
+    command.stdin = Stdin::Bytes(input.as_bytes().into());
+    let (printed, finished) = monitor.output(&command).ok()?;
+    finished.end.is_success().then_some(printed)
+}
+
+fn rust(target: &Target, tools: &Tools, monitor: &Monitor) -> Support {
+    let words = ["rustc", "--print", "target-libdir", "--target", &target.triple];
+    let Some(libraries) = ask(words, "", monitor) else { return Support::Unknown };
+    let has_std = has_file(Path::new(libraries.trim_end()), "libstd-");
+    let linker = tools.linker.as_ref().filter(|linker| {
+        find_program(linker).is_none() || target.libc() == Libc::Glibc && lacks_libc(target)
+    });
+    if has_std && linker.is_none() {
+        return Support::Ready;
+    }
+    let linker = linker.into_iter().flat_map(|linker| packages::holding(target, linker));
+    Support::Missing(linker.chain((!has_std).then(|| packages::rust_target(target))).collect())
+}
+
+fn go(target: &Target, monitor: &Monitor) -> Support {
+    let pair = ["GOOS", "GOARCH"].map(|name| &*target.toolchain.env[name]).join("/");
+    let known = ask(["go", "tool", "dist", "list"], "", monitor).unwrap_or_default();
+    if known.lines().any(|line| line == pair) { Support::Ready } else { Support::Unknown }
+}
+
+/// Whether a part of the C library that the usual compiler needs is not in its usual place.
+pub(super) fn lacks_libc(target: &Target) -> bool {
+    let has = |directory: &Path| directory.join("stdio.h").exists();
+    let in_sysroot = || {
+        let root = sysroot(target);
+        root.is_some_and(|root| has(&root.join("include")) || has(&root.join("usr/include")))
+    };
+    let is_own = target.toolchain.cc.is_some() || target.libc() == Libc::Other;
+    let in_debians = || has(&Path::new("/usr/include").join(&target.toolchain.gcc_prefix));
+    !(is_own || target.is_hosts_platform() || in_debians() || in_sysroot())
 }

@@ -6,10 +6,14 @@
 
 mod installed;
 mod missing;
+mod packages;
 mod starter;
+mod tools;
 mod variables;
 
-pub use installed::{Tool, tools};
+pub use installed::{Language, Support};
+pub use packages::{Package, install_command, launcher_package};
+pub use tools::{Launch, Tools, sysroot};
 
 use crate::model::{Error, Host, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
@@ -41,6 +45,7 @@ pub struct Toolchain {
     out: PathBuf,
     /// The launcher's words, with the sysroot.
     prefix: Vec<OsString>,
+    address_space: Option<u64>,
     variables: Vec<(OsString, OsString)>,
     folder: TempDir,
     _starter: TempPath,
@@ -60,33 +65,34 @@ pub enum Built {
 }
 
 impl Toolchain {
-    /// `out` is the absolute path that becomes `$OUT`.
+    /// `out` is the absolute path that becomes `$OUT`. Each binary that is started may use `memory`.
     pub fn new(
         target: &Target,
         launcher: &Launcher,
         out: &Path,
+        memory: Option<u64>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let mut prefix = launcher.prefix();
-        if matches!(launcher.host, Host::Emulated { .. }) && !target.is_hosts_platform() {
-            prefix.extend(
-                installed::sysroot(target).into_iter().flat_map(|root| ["-L".into(), root.into()]),
-            );
-        }
+        let Launch { words: prefix, address_space } = Launch::new(target, launcher, memory);
         let folder = monitor.scratch().folder("tools")?;
         let script = starter::script(&prefix, folder.path());
         let starter = monitor.scratch().write_executable(STARTER, &script)?;
         // Go looks on PATH for a program of the second name, to start a foreign test with.
-        let go = target.toolchain.env.get("GOARCH").map(|arch| format!("go_linux_{arch}_exec"));
-        for name in std::iter::once(STARTER).chain(go.as_deref()) {
+        let env = &target.toolchain.env;
+        let go = format!("go_{}_{}_exec", env["GOOS"], env["GOARCH"]);
+        for name in [STARTER, &go] {
             std::os::unix::fs::symlink(&starter, folder.path().join(name))
                 .map_err(|cause| Error::io("write to the temporary folder", cause))?;
         }
-        let variables = variables::of(target, out, &folder.path().join(STARTER));
+        let mut variables = variables::of(target, out, &folder.path().join(STARTER));
+        variables.extend(
+            address_space.map(|bytes| (starter::MEMORY.into(), (bytes >> 10).to_string().into())),
+        );
         Ok(Self {
             target: target.clone(),
             out: out.into(),
             prefix,
+            address_space,
             variables,
             folder,
             _starter: starter,
@@ -116,11 +122,6 @@ impl Toolchain {
         }
     }
 
-    /// Limits the address space of each binary that a line starts through `$RUN`.
-    pub fn limit_started(&mut self, bytes: u64) {
-        self.set(starter::MEMORY, (bytes >> 10).to_string());
-    }
-
     /// Runs `line` by `sh` in `dir`, with the target's variables and a build's bounds.
     pub fn shell(&self, line: &str, dir: &Path, monitor: &Monitor) -> Command {
         let patience = Patience::Total(build_timeout(monitor));
@@ -135,7 +136,8 @@ impl Toolchain {
     pub fn binary(&self, monitor: &Monitor) -> Command {
         let mut words = self.prefix.iter().cloned().chain([self.out.clone().into()]);
         let program = words.next().expect("the binary is a word");
-        Command::new(program, Patience::Silence(monitor.timeout())).args(words)
+        let command = Command::new(program, Patience::Silence(monitor.timeout())).args(words);
+        Command { memory: self.address_space, ..command }
     }
 
     /// Runs a `build` line.

@@ -1,6 +1,6 @@
 //! The variables that a `build` or `run` line gets. `docs/programs.md` lists them.
 
-use super::installed::{c_compiler, cross_tool};
+use super::Tools;
 use crate::target::Target;
 use std::env;
 use std::ffi::OsString;
@@ -11,9 +11,9 @@ pub(super) fn of(target: &Target, out: &Path, starter: &Path) -> Vec<(OsString, 
     let spelling = &target.toolchain;
     let triple = target.triple.to_string();
     let cargo = |key| format!("CARGO_TARGET_{}_{key}", triple.to_uppercase().replace('-', "_"));
-    let linker = c_compiler(target);
-    let at_level = |compiler: &str| format!("{compiler} {}", spelling.cflags).trim_end().to_owned();
-    let rustflags = format!("-Clinker={linker} {}", spelling.rustflags);
+    let tools = Tools::of(target);
+    let linker = tools.linker.iter().map(|linker| format!("-Clinker={linker} "));
+    let rustflags = String::from_iter(linker) + &spelling.rustflags;
     // Of two values for a flag the last holds, and that must be the target's.
     let after = |ours: &str, separator, name| match env::var(name) {
         Ok(theirs) if !theirs.is_empty() => format!("{theirs}{separator}{ours}"),
@@ -23,19 +23,19 @@ pub(super) fn of(target: &Target, out: &Path, starter: &Path) -> Vec<(OsString, 
         ("TARGET".into(), target.level.clone()),
         ("ARCH".into(), target.arch().to_string()),
         ("TRIPLE".into(), triple.clone()),
-        ("CC".into(), at_level(&linker)),
-        ("CXX".into(), at_level(&cross_tool(target, "g++", "c++"))),
-        ("CLANG".into(), at_level(&format!("clang --target={}", spelling.gcc_prefix))),
-        ("AR".into(), cross_tool(target, "ar", "ar")),
+        ("CC".into(), tools.cc),
+        ("CXX".into(), tools.cxx),
+        ("CLANG".into(), tools.clang),
+        ("AR".into(), tools.ar),
         // Cargo's build scripts would otherwise use `CC` for code that runs on the host.
         ("HOST_CC".into(), env::var("HOST_CC").unwrap_or_else(|_| "cc".into())),
         ("HOST_CXX".into(), env::var("HOST_CXX").unwrap_or_else(|_| "c++".into())),
         ("RUSTFLAGS".into(), after(&rustflags, ' ', "RUSTFLAGS")),
         ("RUSTDOCFLAGS".into(), after(&rustflags, ' ', "RUSTDOCFLAGS")),
-        (cargo("LINKER"), linker.clone()),
-        ("LINKER".into(), linker),
-        ("GOOS".into(), "linux".into()),
     ];
+    if let Some(linker) = tools.linker {
+        texts.extend([(cargo("LINKER"), linker.clone()), ("LINKER".into(), linker)]);
+    }
     // Where this is set, Cargo reads no `RUSTFLAGS`.
     const ENCODED: &str = "CARGO_ENCODED_RUSTFLAGS";
     if env::var_os(ENCODED).is_some() {

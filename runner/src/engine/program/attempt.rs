@@ -83,6 +83,7 @@ impl<'a> Attempt<'a> {
             &selected.target,
             launcher,
             &home.join("out/program"),
+            program.body.memory,
             program.run.monitor,
         )?;
         toolchain.set("TMPDIR", home.join("tmp"));
@@ -97,7 +98,6 @@ impl<'a> Attempt<'a> {
         for (name, value) in program.body.env.iter().chain(environment) {
             toolchain.add(name, value);
         }
-        program.body.memory.into_iter().for_each(|bytes| toolchain.limit_started(bytes));
         Ok(Self {
             program,
             selected,
@@ -254,12 +254,7 @@ impl<'a> Attempt<'a> {
             }
             None => {
                 let env = self.toolchain.variables().to_vec();
-                Command {
-                    dir: Some(dir.into()),
-                    env,
-                    memory: body.memory,
-                    ..self.toolchain.binary(run.monitor)
-                }
+                Command { dir: Some(dir.into()), env, ..self.toolchain.binary(run.monitor) }
             }
         };
         command.stdin = body.stdin.clone();

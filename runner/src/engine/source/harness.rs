@@ -104,7 +104,11 @@ impl Harness<'_> {
                 break;
             }
         }
-        if let Some((case, outcome)) = unexplained.filter(|(case, _)| *case < answers.len()) {
+        // A trap that a case died of, and survived the next time, is explained too.
+        let differs = |(case, outcome): &(usize, Outcome)| {
+            answers.get(*case).is_some_and(|answer| answer.outcome != *outcome)
+        };
+        if let Some((case, outcome)) = unexplained.filter(differs) {
             let how = if let Outcome::Crash(how) = &outcome { how } else { "the harness stopped" };
             answers[case].outcome =
                 crash(format!("{how}, at this case or a later one, and only the first time"));

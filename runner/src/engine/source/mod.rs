@@ -21,7 +21,8 @@ use write::Bench;
 
 /// A compiler on a target.
 pub struct Pairing {
-    pub compiler: Arc<Compiler>,
+    /// Without the types that it lacks there.
+    pub compiler: Compiler,
     selected: Selected,
     pub site: Arc<Site>,
     launcher: Result<Arc<Launcher>, Arc<Skip>>,
@@ -36,12 +37,17 @@ pub fn pairings(settings: &Settings, monitor: &Monitor, workers: &Workers) -> Re
         .flat_map(|compiler| settings.targets.iter().map(move |selected| (compiler, selected)));
     workers.each(&Vec::from_iter(pairs), |&(compiler, selected)| {
         let target = &selected.target;
-        let (launcher, version) = match target.launcher(settings.emulate, monitor) {
-            Err(why) => (Err(why.into_skip(target, selected.need)?), String::new()),
+        let (mut version, mut lacking) = (String::new(), Vec::new());
+        let launcher = match target.launcher(settings.emulate, monitor) {
+            Err(why) => Err(why.into_skip(target, selected.need)?),
             Ok(launcher) => {
-                match Bench::new(compiler, target, &launcher, None, monitor)?.version()? {
-                    Ok(version) => (Ok(launcher), version),
-                    Err(why) => (Err(missing(compiler, selected, why)?), String::new()),
+                let bench = Bench::new(compiler, target, &launcher, None, monitor)?;
+                match bench.version()? {
+                    Ok(said) => {
+                        (version, lacking) = (said, bench.lacking()?);
+                        Ok(launcher)
+                    }
+                    Err(why) => Err(missing(compiler, selected, why)?),
                 }
             }
         };
@@ -51,7 +57,7 @@ pub fn pairings(settings: &Settings, monitor: &Monitor, workers: &Workers) -> Re
             ..target.site(launcher.as_ref().ok().map(|launcher| &launcher.host))
         };
         Ok(Pairing {
-            compiler: compiler.clone(),
+            compiler: compiler.without(&lacking),
             selected: selected.clone(),
             site: Arc::new(site),
             launcher,

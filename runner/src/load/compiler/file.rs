@@ -20,6 +20,7 @@ pub(super) fn resolve(
     let text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
     compiler.about = text(&file.about).unwrap_or_default();
     compiler.version = text(&file.version).or(compiler.version);
+    compiler.lacks = text(&file.lacks).or(compiler.lacks);
     compiler.run = text(&file.run).or(compiler.run);
     compiler.build = text(&file.build).unwrap_or(compiler.build);
     compiler.source = text(&file.source).unwrap_or(compiler.source);

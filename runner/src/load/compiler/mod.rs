@@ -15,7 +15,7 @@ pub use template::{Part, Slot, Template};
 pub use traps::{Refusals, Traps};
 pub use wire::File as CompilerFile;
 
-use crate::lang::{self, Expr, Node, Program, Use};
+use crate::lang::{self, Expr, Node, Program, Type, Use};
 use crate::model::{Arm, Error, Opt, Result};
 use crate::source::{Source, yaml};
 use include_dir::{Dir, include_dir};
@@ -38,6 +38,8 @@ pub struct Compiler {
     pub about: String,
     /// A shell line that prints its version.
     pub version: Option<String>,
+    /// A shell line that prints the types that it does not have on a target.
+    pub lacks: Option<String>,
     /// The name of the file that the harness is written to.
     pub source: String,
     pub build: String,
@@ -89,6 +91,15 @@ pub enum Meaning {
 }
 
 impl Compiler {
+    /// This compiler on a target where it does not have `types`.
+    pub fn without(&self, types: &[Type]) -> Self {
+        let mut narrowed = self.clone();
+        for spelling in narrowed.constant.iter_mut().chain([&mut narrowed.spelling]) {
+            spelling.types.retain(|ty, _| !types.contains(ty));
+        }
+        narrowed
+    }
+
     pub fn meaning(&self, program: &Program) -> Meaning {
         let (mut changed, mut unclaimed) = (false, false);
         let own =

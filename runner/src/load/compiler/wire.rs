@@ -32,6 +32,8 @@ pub struct File {
     /// How each type is spelt. What is absent is skipped.
     #[serde(default)]
     pub(super) types: Map<Text>,
+    /// A shell line that prints those of `types` that the target's compiler does not have.
+    pub(super) lacks: Option<Text>,
     #[serde(default)]
     pub(super) values: Map<Node>,
     /// How each operator is spelt, and what it `means` where that is not our rule.

@@ -2,6 +2,7 @@
 
 use super::{Source, Version};
 use crate::build::toolchain::{Built, Toolchain};
+use crate::lang::Type;
 use crate::load::compiler::{Compiler, Construct};
 use crate::model::{Error, Opt, Outcome, Result};
 use crate::process::{Command, End, Monitor, Patience};
@@ -51,7 +52,7 @@ impl<'a> Bench<'a> {
     ) -> Result<Self> {
         let folder = monitor.scratch().folder("build")?;
         let mut toolchain =
-            Toolchain::new(target, launcher, &folder.path().join("harness"), monitor)?;
+            Toolchain::new(target, launcher, &folder.path().join("harness"), None, monitor)?;
         compiler.env.iter().for_each(|(name, value)| toolchain.set(name, value));
         toolchain.set("SOURCE", &compiler.source);
         toolchain
@@ -82,6 +83,25 @@ impl<'a> Bench<'a> {
                 "the `version` line of {} failed: {}",
                 self.compiler.name,
                 self.excerpt(end, &message)
+            ))),
+        }
+    }
+
+    /// The types that the file's `lacks` prints.
+    pub fn lacking(&self) -> Result<Vec<Type>> {
+        let Some(line) = &self.compiler.lacks else { return Ok(Vec::new()) };
+        let (printed, finished) =
+            self.monitor.output(&self.toolchain.shell(line, self.folder(), self.monitor))?;
+        let types = printed.split_whitespace().map(str::parse).collect::<Result<_, _>>();
+        match (finished.end, types) {
+            (End::Exited(0), Ok(types)) => Ok(types),
+            (End::Cancelled, _) => Ok(Vec::new()),
+            // The build will say so, if it needs that tool too.
+            _ if self.toolchain.missing(&finished).is_some() => Ok(Vec::new()),
+            (end, _) => Err(Error::new(format!(
+                "the `lacks` line of {} has to print types, such as `i128 u128`, and exit 0: {}",
+                self.compiler.name,
+                self.excerpt(end, &(printed + &finished.stderr))
             ))),
         }
     }

@@ -1,0 +1,2 @@
+models:
+  - cpu: power8
