@@ -15,6 +15,7 @@ mod lists;
 mod programs;
 mod reader;
 mod set;
+mod suites;
 mod wire;
 
 pub use cases::{Cases, Part, Way, Written};
@@ -23,4 +24,5 @@ pub use files::{files, library, pinned_faults, set_from_text, sets};
 pub use known::{Sort, add_known, add_known_to_recorded};
 pub use programs::{ENDING, Environment, ProgramTest, Tolerance};
 pub use set::{Body, ExprTest, Set, Test};
+pub use suites::{BuildTool, Project};
 pub use wire::{KnownFile, SetFile};

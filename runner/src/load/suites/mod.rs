@@ -1,0 +1,5 @@
+//! A project's own tests.
+
+mod project;
+
+pub use project::{BuildTool, Project};
