@@ -61,6 +61,9 @@ impl Wrong {
         outcome: &Outcome,
     ) -> Self {
         let case = Fingerprint::of_case(info, rows, row);
+        // A test's message has line numbers and values, and it fails all the same when they change.
+        let failed = Outcome::Failed(Arc::default());
+        let outcome = if matches!(outcome, Outcome::Failed(_)) { &failed } else { outcome };
         // What a nondeterministic case gave is different every time.
         let outcome =
             Some(outcome).filter(|outcome| !matches!(outcome, Outcome::Nondeterministic(_)));

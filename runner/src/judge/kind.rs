@@ -12,6 +12,7 @@ pub(super) fn of_fault(outcome: &Outcome) -> Option<Kind> {
         Outcome::Compile(_) => Some(Kind::Compile),
         Outcome::Nondeterministic(_) => Some(Kind::Nondeterministic),
         Outcome::StateDependent(_) => Some(Kind::StateDependent),
+        Outcome::Failed(_) => Some(Kind::Failed),
     }
 }
 

@@ -17,6 +17,7 @@ mod merge;
 mod row;
 mod split;
 mod status;
+pub mod suite;
 mod tally;
 mod verdict;
 

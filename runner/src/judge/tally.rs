@@ -19,7 +19,7 @@ use strum::VariantArray;
 
 /// How many cases a failure keeps to show. Lines of output each have a story of their own.
 fn examples_kept(format: &Format) -> usize {
-    if *format == Format::Text { 20 } else { 5 }
+    if format.is_text() { 20 } else { 5 }
 }
 
 #[derive(Default)]

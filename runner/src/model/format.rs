@@ -9,6 +9,8 @@ pub enum Format {
     Fields(Vec<Field>),
     /// A line of a program's output, which need not be UTF-8.
     Text,
+    /// The result of one of a project's own tests, or a line that it printed.
+    Suite,
 }
 
 /// One result: a scalar, or a vector with its first lane lowest.
@@ -53,6 +55,10 @@ impl Field {
 }
 
 impl Format {
+    pub fn is_text(&self) -> bool {
+        !matches!(self, Self::Fields(_))
+    }
+
     /// Every lane of a result, in order, with its field. Text has none.
     pub fn lanes(&self, bits: &super::Bits) -> Vec<(Field, u128)> {
         let Self::Fields(fields) = self else { return Vec::new() };

@@ -96,6 +96,8 @@ pub enum Outcome {
     Nondeterministic(Arc<str>),
     /// The case fails only among the others of its batch. The text says what it gave there.
     StateDependent(Arc<str>),
+    /// One of a project's own tests said that it failed.
+    Failed(Arc<super::Assertion>),
 }
 
 impl Outcome {
@@ -178,6 +180,10 @@ pub enum SkipReason {
     HostOnly,
     /// The case had one outcome and no claim
     NotCompared,
+    /// The project has marked the test as one not to run, or the test skipped itself
+    Ignored,
+    /// The project has the test for other targets only
+    Absent,
 }
 
 /// A result that the author of a set wrote down.
@@ -236,4 +242,5 @@ pub enum Kind {
     Nondeterministic,
     StateDependent,
     StaleKnown,
+    Failed,
 }

@@ -1,7 +1,7 @@
 //! One child from start to end, watched by the calling thread with `poll`.
 
 use super::interrupt::{live, uninterrupted};
-use super::{Command, End, Finished, Patience, Stdin, dumps, find_program, limits, sys};
+use super::{Command, End, Finished, Patience, Stderr, Stdin, dumps, find_program, limits, sys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
@@ -35,7 +35,10 @@ pub(super) fn run(
     let _room = limits::room_for_child();
     let started = Instant::now();
     let (stdout, stdout_writer) = io::pipe()?;
-    let (stderr, stderr_writer) = io::pipe()?;
+    let (stderr, mut stderr_writer) = io::pipe()?;
+    if command.stderr == Stderr::WithStdout {
+        stderr_writer = stdout_writer.try_clone()?;
+    }
     let expression =
         expression(command, scratch)?.stdout_file(stdout_writer).stderr_file(stderr_writer);
     let group = Group::start(expression)?;

@@ -18,6 +18,7 @@ pub struct Command {
     /// scratch folder, so that the temporary files of a killed compiler go with it.
     pub env: Vec<(OsString, OsString)>,
     pub stdin: Stdin,
+    pub stderr: Stderr,
     /// Bytes of address space for each process, an emulator's own included.
     pub memory: Option<u64>,
     pub patience: Patience,
@@ -28,6 +29,14 @@ pub enum Stdin {
     Null,
     Bytes(Arc<[u8]>),
     Path(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stderr {
+    /// In [`Finished::stderr`].
+    Apart,
+    /// Through the same pipe as standard output, and so in the order in which both were written.
+    WithStdout,
 }
 
 /// When a child is killed for taking too long.
@@ -46,6 +55,7 @@ impl Command {
             dir: None,
             env: Vec::new(),
             stdin: Stdin::Null,
+            stderr: Stderr::Apart,
             memory: None,
             patience,
         }

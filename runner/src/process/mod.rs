@@ -20,7 +20,7 @@ mod trouble;
 mod usage;
 
 pub use aside::SetAside;
-pub use command::{Command, End, Finished, Patience, Stdin, find_program, signal_name};
+pub use command::{Command, End, Finished, Patience, Stderr, Stdin, find_program, signal_name};
 pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
 pub use interrupt::{alone, install_interrupt_handler, uninterrupted};
 pub use limits::{most_threads, spare_thread};

@@ -76,7 +76,7 @@ pub fn case(info: &TestInfo, case: &Case) -> String {
 pub fn claimant(info: &TestInfo, case: &Case) -> &'static str {
     match (case, &info.format) {
         (Case::Operands(_), _) => "folder",
-        (Case::Label(_), Format::Text) => "claim",
+        (Case::Label(_), Format::Text | Format::Suite) => "claim",
         (Case::Label(_), Format::Fields(_)) => "interpreter",
     }
 }
@@ -113,6 +113,8 @@ impl Comparison {
         // Each row, with the outcome that it stands for.
         let mut rows: Vec<(Row, Option<&Outcome>)> = Vec::new();
         match &example.claim.written {
+            // That a test should pass goes without saying.
+            _ if *format == Format::Suite => {}
             Some(Expected::Is(outcome)) => {
                 rows.push((Row::new("written", format, outcome, Standing::Agrees), Some(outcome)));
             }
@@ -142,7 +144,7 @@ impl Comparison {
         if lanes.len() > 1 {
             rows.iter_mut().for_each(|(row, _)| row.bits = None);
         }
-        if *format == Format::Text {
+        if format.is_text() {
             start_near_the_difference(&mut rows);
         }
         let notes = match &example.case {

@@ -31,6 +31,9 @@ pub fn name(info: &TestInfo) -> String {
 
 /// The line to look at.
 pub fn location(info: &TestInfo, failure: &Failure) -> Option<Location> {
+    if let Some(place) = super::suite::assertion(failure).and_then(|it| it.place.clone()) {
+        return Some(place);
+    }
     let of_case = failure.examples.first().and_then(|example| match &example.case {
         Case::Label(label) => label.line,
         Case::Operands(_) => None,
@@ -51,7 +54,13 @@ pub fn on(targets: &[impl std::fmt::Display]) -> String {
 
 /// `2 cases differ on x86_64 (nan-bits)`
 pub fn headline(info: &TestInfo, failure: &Failure) -> String {
+    if info.format == Format::Suite
+        && let Some(headline) = super::suite::headline(failure)
+    {
+        return headline;
+    }
     let (one, many) = match failure.kind {
+        Kind::Failed => ("fails", "fail"),
         Kind::Value | Kind::NanBits | Kind::Trap => ("differs", "differ"),
         Kind::Crash => ("crashes", "crash"),
         Kind::Timeout => ("times out", "time out"),
@@ -122,7 +131,7 @@ pub fn failure(test: &TestResult, failure: &Failure, depth: Depth) -> String {
     let code = indent(&(paint(FAINT, "│") + " "), clean_lines(&info.code, depth.lines));
     let mut parts = vec![indent("", place) + &code];
     parts.extend(failure.message.iter().map(|text| indent("", clean_lines(text, depth.lines))));
-    let has_few_lines = info.format == Format::Text && failure.cases <= FEW_LINES;
+    let has_few_lines = info.format.is_text() && failure.cases <= FEW_LINES;
     let most = if has_few_lines { usize::MAX } else { depth.examples };
     let shown = &failure.examples[..failure.examples.len().min(most)];
     parts.extend(shown.iter().map(|example| case(info, example)));

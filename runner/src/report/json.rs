@@ -179,6 +179,12 @@ enum Outcome {
     },
     /// A program did not print the line.
     NoLine,
+    Passed,
+    Failed {
+        message: String,
+        file: Option<String>,
+        line: Option<u32>,
+    },
     Trap {
         reason: Option<String>,
     },
@@ -281,7 +287,10 @@ fn failure<'a>(test: &'a TestResult, failure: &'a model::Failure) -> Failure<'a>
         groups: &failure.groups,
         cases: failure.cases,
         folder: failure.folder,
-        message: failure.message.as_deref(),
+        message: failure
+            .message
+            .as_deref()
+            .or(super::suite::assertion(failure).map(|it| &*it.message)),
         file: location.as_ref().map(|location| location.path.display().to_string()),
         line: location.map(|location| location.line),
         code: &test.info.code,
@@ -382,8 +391,14 @@ fn example<'a>(info: &'a TestInfo, example: &'a model::Example) -> Example<'a> {
 fn outcome(format: &Format, outcome: &model::Outcome) -> Outcome {
     use model::Outcome as Inner;
     match outcome {
-        _ if *format == Format::Text && *outcome == Inner::NO_LINE => Outcome::NoLine,
-        Inner::Value(bits) if *format == Format::Text => {
+        _ if format.is_text() && *outcome == Inner::NO_LINE => Outcome::NoLine,
+        _ if format.is_text() && *outcome == Inner::PASSED => Outcome::Passed,
+        Inner::Failed(assertion) => Outcome::Failed {
+            message: assertion.message.clone(),
+            file: assertion.place.as_ref().map(|place| place.path.display().to_string()),
+            line: assertion.place.as_ref().map(|place| place.line),
+        },
+        Inner::Value(bits) if format.is_text() => {
             let line = bits.to_bytes();
             let hex = || line.iter().map(|byte| format!("{byte:02x}")).collect();
             let bytes = str::from_utf8(&line).is_err().then(hex);

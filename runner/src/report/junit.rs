@@ -135,7 +135,11 @@ impl Writer<'_> {
             };
             self.failure_room = self.failure_room.saturating_sub(shown.len());
             text += &format!("{headline}\n{shown}\n");
-            headlines.push(headline);
+            let said = super::suite::assertion(failure).map(|it| it.message.split_whitespace());
+            headlines.push(match said {
+                Some(words) => format!("{headline}: {}", Vec::from_iter(words).join(" ")),
+                None => headline,
+            });
         }
         let (message, cause) = (clean(&headlines.join("; ")), Some(body(text.trim_end())));
         Some(End::Failure { type_: kind.to_string(), message, cause })

@@ -4,6 +4,7 @@
 //! `detail` for a failure, `summary` for the run. Users' text passes through `text::clean` on
 //! its way into all of them but JSON, which carries it unchanged.
 
+mod activity;
 mod comparison;
 mod destinations;
 mod detail;
@@ -17,12 +18,14 @@ mod layout;
 mod markdown;
 pub mod planted;
 mod progress;
+mod suite;
 mod summary;
 pub mod terminal;
 pub mod text;
 mod value;
 mod variants;
 
+pub use activity::Activity;
 pub use destinations::Destinations;
 pub use file::{write_whole, write_whole_from};
 pub use progress::Progress;

@@ -1,5 +1,6 @@
 //! Shows on standard error that a long run is moving. A short one shows nothing.
 
+use super::activity::{Activities, Activity};
 use super::layout::{LABEL, status};
 use super::text::{duration, escape};
 use crate::model::words::number;
@@ -30,6 +31,7 @@ struct Meter {
     unit: String,
     started: Instant,
     bar: ProgressBar,
+    activities: Activities,
 }
 
 impl Progress {
@@ -41,6 +43,7 @@ impl Progress {
             unit: unit.to_owned(),
             started: Instant::now(),
             bar: ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden()),
+            activities: Activities::default(),
         });
         let (sender, end) = mpsc::channel();
         let shared = Arc::clone(&meter);
@@ -51,6 +54,11 @@ impl Progress {
 
     pub fn advance(&self, steps: u64) {
         self.meter.done.fetch_add(steps, Relaxed);
+    }
+
+    /// Names something that is under way, should it be among those that take the longest.
+    pub fn begin(&self, what: String) -> Activity<'_> {
+        self.meter.activities.begin(what)
     }
 
     /// Prints at once, above the bar.
@@ -83,7 +91,8 @@ impl Meter {
     fn words(&self) -> String {
         let of = self.total.map(|total| format!(" of {}", number(total))).unwrap_or_default();
         let time = duration(Duration::from_secs(self.started.elapsed().as_secs()));
-        format!("{}{of} {} in {time}", number(self.done.load(Relaxed)), self.unit)
+        let (done, doing) = (number(self.done.load(Relaxed)), self.activities.words());
+        format!("{done}{of} {} in {time}{doing}", self.unit)
     }
 
     fn show(&self, end: &Receiver<()>) {

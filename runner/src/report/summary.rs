@@ -1,7 +1,7 @@
 //! The run as a whole, in words: how each part stands, what ran it and what it left unchecked.
 
-use super::detail;
 use super::text::{capped, clean, duration, escape, list};
+use super::{detail, suite};
 use crate::model::words::{count, number};
 use crate::model::{
     Arm, ArmResult, Bound, Counts, Doubt, Failure, Format, Host, Skip, SkipReason, SkipResult,
@@ -64,8 +64,12 @@ pub fn sets(verdict: &Verdict) -> impl Iterator<Item = &[TestResult]> {
     verdict.tests.chunk_by(|a, b| a.info.set == b.info.set)
 }
 
+/// Those of tests that pass on no target come last.
 pub fn failures(verdict: &Verdict) -> impl Iterator<Item = (&TestResult, &Failure)> {
-    verdict.tests.iter().flat_map(|test| test.failures.iter().map(move |failure| (test, failure)))
+    let all = verdict.tests.iter().flat_map(|test| test.failures.iter().map(move |it| (test, it)));
+    let (everywhere, others): (Vec<_>, Vec<_>) =
+        all.partition(|(test, failure)| suite::is_everywhere(test, failure));
+    others.into_iter().chain(everywhere)
 }
 
 /// `5,156 cases, 436 traps, 2 failed`
@@ -119,12 +123,23 @@ fn are_programs(tests: &[TestResult]) -> bool {
 
 /// The cases of a test or of a set.
 pub fn tally(verdict: &Verdict, tests: &[TestResult]) -> String {
+    if suite::are_all(tests) {
+        return suite::tally(verdict, tests, None);
+    }
     let sum = counts_of(tests.iter().map(|test| &test.totals));
     let close = tests.iter().map(|test| test.totals.tolerated).sum();
     let same =
         are_programs(tests) && sum.known + close == 0 && Mark::of(verdict, tests) == Mark::Pass;
     let counts = counts_in(verdict, tests, sum);
     if same { format!("{counts}, {SAME_OUTPUT}") } else { counts + &tolerated(close) }
+}
+
+/// What the target at `place` did.
+pub fn on_target(verdict: &Verdict, place: usize) -> String {
+    if suite::are_all(&verdict.tests) {
+        return suite::tally(verdict, &verdict.tests, Some(place));
+    }
+    counts(verdict.targets[place].counts)
 }
 
 /// `, 2 within tolerance`, or nothing.
@@ -134,8 +149,12 @@ fn tolerated(cases: u64) -> String {
 
 /// `34 tests, 5,156 cases, 436 traps in 210 ms`
 pub fn totals(verdict: &Verdict) -> String {
-    let cases = counts_in(verdict, &verdict.tests, counts_of([&verdict.totals]))
-        + &tolerated(verdict.totals.tolerated);
+    let cases = if suite::are_all(&verdict.tests) {
+        suite::tally(verdict, &verdict.tests, None)
+    } else {
+        counts_in(verdict, &verdict.tests, counts_of([&verdict.totals]))
+            + &tolerated(verdict.totals.tolerated)
+    };
     format!("{}, {cases} in {}", count(verdict.totals.tests, "test"), duration(verdict.elapsed))
 }
 
@@ -253,7 +272,7 @@ pub fn skips(verdict: &Verdict) -> Vec<String> {
         if tests.len() > 1 {
             what += &format!(" and {}", count(tests.len() as u64 - 1, "more test"));
         }
-        if cases > 0 {
+        if cases > 0 && verdict.tests[tests[0]].info.format != Format::Suite {
             what = format!("{} of {what}", count(cases, "case"));
         }
         format!("skipped {what}{}: {}", detail::on(&targets), skip(cause))

@@ -183,9 +183,9 @@ fn known(verdict: &Verdict, verbosity: Verbosity) -> String {
 
 /// What ran the cases, and what they leave unchecked.
 pub(super) fn circumstances(verdict: &Verdict, limit: usize) -> String {
-    let targets = verdict.targets.iter().map(|target| {
+    let targets = verdict.targets.iter().enumerate().map(|(place, target)| {
         let hosts = paint(FAINT, &summary::hosts(target));
-        vec![clean(&target.name), summary::counts(target.counts), hosts]
+        vec![clean(&target.name), summary::on_target(verdict, place), hosts]
     });
     let arms = verdict
         .arms
@@ -206,7 +206,8 @@ fn failures(verdict: &Verdict, verbosity: Verbosity) -> String {
     let depth = if verbosity == Verbosity::Verbose { Depth::FULL } else { Depth::BRIEF };
     let headline = |test: &TestResult, failure| {
         let name = paint(STRONG, &detail::name(&test.info));
-        status(BAD, "FAIL", &format!("{name}  {}", detail::headline(&test.info, failure)))
+        let word = if super::suite::is_everywhere(test, failure) { "FAIL on all" } else { "FAIL" };
+        status(BAD, word, &format!("{name}  {}", detail::headline(&test.info, failure)))
     };
     let mut all = summary::failures(verdict);
     let in_full = all.by_ref().take(verbosity.limit(FAILURES)).map(|(test, failure)| {

@@ -1,5 +1,6 @@
 //! A result as a value and as bits.
 
+use super::detail;
 use super::text::{LINE_LIMIT, clean, escape};
 use crate::lang::{Type, Value};
 use crate::model::{Bits, Field, Format, Outcome, Reading};
@@ -76,8 +77,13 @@ pub fn quoted(line: &[u8], start: usize) -> String {
 /// An outcome in one line.
 pub fn outcome(format: &Format, outcome: &Outcome) -> String {
     let what = match outcome {
-        _ if *format == Format::Text && *outcome == Outcome::NO_LINE => "no line",
-        Outcome::Value(bits) if *format == Format::Text => return quoted(&bits.to_bytes(), 0),
+        _ if format.is_text() && *outcome == Outcome::NO_LINE => "no line",
+        _ if format.is_text() && *outcome == Outcome::PASSED => "passed",
+        Outcome::Failed(assertion) => {
+            let at = assertion.place.as_ref().map(|at| format!(" at {}", detail::place(at)));
+            &format!("failed{}", at.unwrap_or_default())
+        }
+        Outcome::Value(bits) if format.is_text() => return quoted(&bits.to_bytes(), 0),
         Outcome::Value(bits) => return fields(format, bits, number),
         Outcome::Trap(Some(reason)) => return format!("trap({reason})"),
         Outcome::Trap(None) => "trap",
@@ -96,6 +102,7 @@ pub fn outcome(format: &Format, outcome: &Outcome) -> String {
 pub fn message(outcome: &Outcome) -> Option<&str> {
     match outcome {
         Outcome::Value(_) | Outcome::Trap(_) | Outcome::Timeout => None,
+        Outcome::Failed(assertion) => Some(&assertion.message),
         Outcome::Crash(text)
         | Outcome::Compile(text)
         | Outcome::Nondeterministic(text)

@@ -73,6 +73,7 @@ pub(super) fn mark_unstable(symptom: &mut Symptom, example: &mut Example, kind: 
             }
             Outcome::Trap(_) => "a trap".to_owned(),
             Outcome::Timeout => "a timeout".to_owned(),
+            Outcome::Failed(assertion) => assertion.message.clone(),
             Outcome::Crash(text)
             | Outcome::Compile(text)
             | Outcome::Nondeterministic(text)

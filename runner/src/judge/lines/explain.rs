@@ -83,7 +83,7 @@ pub(super) fn only_nans_differ(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// Notes on two values of the case called `name`, a sentence each.
-pub(super) fn explain(name: &str, a: &[u8], b: &[u8]) -> Vec<String> {
+pub(in crate::judge) fn explain(name: &str, a: &[u8], b: &[u8]) -> Vec<String> {
     let mut findings = Findings::default();
     let words = Vec::from_iter(differing_words(a, b).map_while(|words| words).take(WORDS));
     if are_bytes_reversed(a, b) {

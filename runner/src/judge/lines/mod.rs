@@ -17,6 +17,7 @@ mod spool;
 mod tests;
 mod tolerance;
 
+pub(super) use explain::explain;
 pub use spool::Spool;
 
 use super::{Judge, TestId};

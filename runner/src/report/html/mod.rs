@@ -56,10 +56,10 @@ struct Map {
 }
 
 pub fn render(verdict: &Verdict) -> Vec<u8> {
-    let targets = verdict.targets.iter().map(|target| {
+    let targets = verdict.targets.iter().enumerate().map(|(place, target)| {
         context! {
             name => clean(&target.name),
-            tally => summary::counts(target.counts),
+            tally => summary::on_target(verdict, place),
             host => variants::hosts(&target.hosts),
             hosts => summary::hosts(target),
         }

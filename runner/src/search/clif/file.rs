@@ -21,6 +21,7 @@ fn spelt(outcome: &Outcome, signature: &Signature) -> String {
         }
         Outcome::Timeout => Kind::Timeout.to_string(),
         Outcome::Compile(_) => Kind::Compile.to_string(),
+        Outcome::Failed(_) => Kind::Failed.to_string(),
         Outcome::Crash(how) | Outcome::Nondeterministic(how) | Outcome::StateDependent(how) => {
             format!("crash ({})", how.replace('\n', " "))
         }

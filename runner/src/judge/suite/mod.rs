@@ -1,0 +1,75 @@
+//! Turns what one of a project's tests showed into cases: its result, and each line of its output
+//! that differs between the targets on which it passed.
+
+mod output;
+mod words;
+
+pub use output::{Comparison, Omission};
+pub use words::Lexer;
+
+use crate::model::{
+    Cell, Claim, Column, Expected, Label, Outcome, Panel, RESULT, Rows, Showing, Table,
+};
+use output::Difference;
+
+/// So many differing lines of one test are cases of their own. One more case holds all the rest.
+const LINES: usize = 100;
+
+/// The table of a test, and what was left out of the comparison of its output.
+pub fn tables(showings: &[Showing], lexer: &Lexer) -> (Vec<Table>, Option<Omission>) {
+    let printing = Vec::from_iter(showings.iter().filter(|it| !it.outputs.is_empty()));
+    let outputs = Vec::from_iter(printing.iter().map(|it| &it.outputs[..]));
+    let Comparison { mut differences, omission } = Comparison::of(&outputs, lexer);
+    if differences.len() > LINES {
+        let rest = Difference::summary(&differences.split_off(LINES));
+        differences.push(rest);
+    }
+    let lines = (!differences.is_empty()).then(|| lines(&printing, &differences));
+    ([result(showings)].into_iter().chain(lines).collect(), omission)
+}
+
+fn result(showings: &[Showing]) -> Table {
+    // Variants that have the same to say say it once.
+    let mut notes: Vec<(&String, Vec<&str>)> = Vec::new();
+    for showing in showings {
+        for note in &showing.notes {
+            let target = &*showing.variant.site.target;
+            match notes.iter_mut().find(|(known, _)| *known == note) {
+                Some((_, targets)) if targets.contains(&target) => {}
+                Some((_, targets)) => targets.push(target),
+                None => notes.push((note, vec![target])),
+            }
+        }
+    }
+    let notes = notes.iter().map(|(note, targets)| format!("{}: {note}", targets.join(", ")));
+    let label = Label { text: RESULT.to_owned(), line: None, notes: notes.collect() };
+    let claim = Claim { written: Some(Expected::Is(Outcome::PASSED)), ..Claim::default() };
+    let column =
+        |it: &Showing| Column { variant: it.variant.clone(), cells: vec![it.result.clone()] };
+    Table {
+        first: 0,
+        rows: Rows::Labels(vec![label]),
+        panels: vec![Panel { claims: vec![claim], columns: showings.iter().map(column).collect() }],
+        proofs: Vec::new(),
+    }
+}
+
+fn lines(showings: &[&Showing], differences: &[Difference]) -> Table {
+    let column = |(side, showing): (usize, &&Showing)| {
+        let line = |difference: &Difference| match &difference.lines[side] {
+            Some(line) => Cell::Ran(Outcome::text(line.as_bytes())),
+            None => Cell::Ran(Outcome::NO_LINE),
+        };
+        Column { variant: showing.variant.clone(), cells: differences.iter().map(line).collect() }
+    };
+    let label = |it: &Difference| Label { text: it.name.clone(), line: None, notes: it.notes() };
+    Table {
+        first: 1,
+        rows: Rows::Labels(differences.iter().map(label).collect()),
+        panels: vec![Panel {
+            claims: vec![Claim::default(); differences.len()],
+            columns: showings.iter().enumerate().map(column).collect(),
+        }],
+        proofs: Vec::new(),
+    }
+}

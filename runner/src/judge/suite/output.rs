@@ -1,0 +1,284 @@
+//! Compares what one test printed on several targets, each of which may have run it many times.
+//!
+//! A word that changes between the runs of any one target is compared nowhere. The other words of
+//! its line still are, so a time stamp does not hide the result beside it.
+
+use super::words::{Lexer, Sort, Word};
+use crate::judge::lines::explain;
+use std::collections::BTreeMap;
+
+/// A target that printed the same so many times has shown that it always does. Chance lets two
+/// targets each keep their own order of two items that often once in 2^15 times.
+const CONVINCING_RUNS: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Comparison {
+    pub(super) differences: Vec<Difference>,
+    pub omission: Option<Omission>,
+}
+
+/// Why some output was not compared, from the least to the most telling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Omission {
+    /// Durations or addresses.
+    Measured,
+    Unsteady,
+}
+
+#[derive(Debug)]
+pub(super) struct Difference {
+    pub name: String,
+    /// One for each side.
+    pub lines: Vec<Option<String>>,
+}
+
+/// One line of one side, as each of its runs printed it. A side that lacks the line has none.
+type Line<'a> = Vec<&'a str>;
+
+impl Difference {
+    fn new(number: usize, lines: &[Line]) -> Self {
+        let lines = lines.iter().map(|line| line.first().map(|&text| text.to_owned()));
+        Self { name: format!("line {}", number + 1), lines: lines.collect() }
+    }
+
+    /// Stands for many differences, and changes if any of them does.
+    pub fn summary(all: &[Self]) -> Self {
+        let digest = |side| {
+            let lines = all.iter().filter_map(|it| it.lines.get(side).cloned().flatten());
+            let hash = blake3::hash(Vec::from_iter(lines).join("\n").as_bytes());
+            Some(format!("blake3 {}", &hash.to_hex()[..16]))
+        };
+        let lines = (0..all[0].lines.len()).map(digest).collect();
+        Self { name: "the other lines that differ".to_owned(), lines }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let mut lines = self.lines.iter().flatten();
+        let first = lines.next();
+        let pair = first.zip(lines.find(|&other| Some(other) != first));
+        pair.map_or_else(Vec::new, |(a, b)| explain(&self.name, a.as_bytes(), b.as_bytes()))
+    }
+}
+
+impl Comparison {
+    /// `sides` has the outputs of each target, of which there is at least one.
+    pub fn of(sides: &[&[String]], lexer: &Lexer) -> Self {
+        let mut comparison = Self::default();
+        let mut all = sides.iter().copied().flatten();
+        let first = all.next();
+        if sides.len() < 2 || all.all(|other| Some(other) == first) {
+            return comparison;
+        }
+        let is_convincing = sides.iter().all(|runs| runs.len() >= CONVINCING_RUNS);
+        if !is_convincing && differ_in_order_alone(sides, lexer) {
+            comparison.omit(Omission::Unsteady);
+            return comparison;
+        }
+        let sides = Vec::from_iter(sides.iter().map(|runs| {
+            Vec::from_iter(runs.iter().map(|run| Vec::from_iter(run.split_terminator('\n'))))
+        }));
+        if sides.iter().all(|runs| runs.iter().all(|run| run.len() == runs[0].len())) {
+            comparison.by_position(&sides, lexer);
+        } else {
+            comparison.by_shape(&sides, lexer);
+        }
+        comparison
+    }
+
+    /// Whether more runs could change what a comparison finds.
+    pub fn wants_another_run(sides: &[&[String]], lexer: &Lexer) -> bool {
+        let is_steady = || sides.iter().all(|runs| runs.iter().all(|run| *run == runs[0]));
+        let differs = || sides.iter().any(|runs| runs[0] != sides[0][0]);
+        sides.iter().any(|runs| runs.len() < CONVINCING_RUNS)
+            && (Self::of(sides, lexer).differs()
+                || is_steady() && differs() && differ_in_order_alone(sides, lexer))
+    }
+
+    /// Whether a target's outputs show which of their words can be compared with another machine's.
+    pub fn are_enough(outputs: &[String]) -> bool {
+        outputs.len() >= CONVINCING_RUNS || outputs.iter().all(String::is_empty)
+    }
+
+    pub fn differs(&self) -> bool {
+        !self.differences.is_empty()
+    }
+
+    fn omit(&mut self, why: Omission) {
+        self.omission = self.omission.max(Some(why));
+    }
+
+    /// Lines pair up from the end as far as they agree, and the others from the start.
+    fn by_position(&mut self, sides: &[Vec<Vec<&str>>], lexer: &Lexer) {
+        let lengths = Vec::from_iter(sides.iter().map(|runs| runs[0].len()));
+        let row = |place: &dyn Fn(usize) -> Option<usize>| {
+            Vec::from_iter(sides.iter().zip(&lengths).map(|(runs, &length)| {
+                Vec::from_iter(runs.iter().filter_map(|run| Some(run[place(length)?])))
+            }))
+        };
+        let (least, most) = (lengths.iter().min(), lengths.iter().max());
+        let (&least, &most) = least.zip(most).expect("there are sides");
+        let from_end = |back: &usize| self.agree(&row(&|length| Some(length - 1 - back)), lexer);
+        let tail = (0..least).take_while(from_end).count();
+        for number in 0..most - tail {
+            let lines = row(&|length| (number < length - tail).then_some(number));
+            if !self.agree(&lines, lexer) {
+                self.differences.push(Difference::new(number, &lines));
+            }
+        }
+    }
+
+    /// Where the number of lines changes between runs, a line is known by its words without its
+    /// numbers, and is compared if every run has one such.
+    fn by_shape(&mut self, sides: &[Vec<Vec<&str>>], lexer: &Lexer) {
+        self.omit(Omission::Unsteady);
+        let index = |run: &[&str]| {
+            let mut places: BTreeMap<String, Option<usize>> = BTreeMap::new();
+            for (number, line) in run.iter().enumerate() {
+                let words = lexer.words(line);
+                let shape = words.iter().filter(|it| it.sort == Sort::Plain && !it.is_number());
+                let place = places.entry(shape.map(|word| word.text).collect());
+                place.and_modify(|place| *place = None).or_insert(Some(number));
+            }
+            places
+        };
+        let indexes = sides.iter().map(|runs| Vec::from_iter(runs.iter().map(|run| index(run))));
+        let indexes = Vec::from_iter(indexes);
+        for shape in indexes[0][0].keys() {
+            let lines = sides.iter().zip(&indexes).map(|(runs, indexes)| {
+                let each = runs.iter().zip(indexes);
+                each.map(|(run, index)| Some(run[(*index.get(shape)?)?])).collect()
+            });
+            if let Some(lines) = lines.collect::<Option<Vec<Line>>>()
+                && !self.agree(&lines, lexer)
+            {
+                let name = format!("the line like `{shape}`");
+                self.differences.push(Difference { name, ..Difference::new(0, &lines) });
+            }
+        }
+    }
+
+    fn agree(&mut self, lines: &[Line], lexer: &Lexer) -> bool {
+        if lines.iter().any(Vec::is_empty) {
+            return false;
+        }
+        if lines.iter().flatten().all(|line| *line == lines[0][0]) {
+            return true;
+        }
+        let cut = |line: &'_ Line<'_>| Vec::from_iter(line.iter().map(|it| lexer.words(it).len()));
+        let counts = Vec::from_iter(lines.iter().map(cut));
+        let is_steady = lines.iter().all(|line| line.iter().all(|run| *run == line[0]));
+        if counts.iter().flatten().any(|&count| count != counts[0][0]) {
+            self.omission = self.omission.max((!is_steady).then_some(Omission::Unsteady));
+            return !is_steady;
+        }
+        let words = lines.iter().map(|line| Vec::from_iter(line.iter().map(|it| lexer.words(it))));
+        let words = Vec::from_iter(words);
+        // Spaces alone are a difference, unless they pad a word that is excused.
+        let mut is_excused = !is_steady;
+        for place in 0..counts[0][0] {
+            let firsts = Vec::from_iter(words.iter().map(|runs| runs[0][place]));
+            let changes = |runs: &Vec<Vec<Word>>| {
+                runs.iter().any(|run| run[place].text != runs[0][place].text)
+            };
+            let all = |sort| firsts.iter().all(|word| word.sort == sort);
+            if words.iter().any(changes) {
+                self.omit(Omission::Unsteady);
+            } else if firsts.iter().all(|word| word.text == firsts[0].text) {
+                continue;
+            } else if all(Sort::Duration) || are_addresses(&firsts) {
+                self.omit(Omission::Measured);
+            } else if !all(Sort::Name) {
+                return false;
+            }
+            is_excused = true;
+        }
+        is_excused
+    }
+}
+
+/// An address of a 32-bit target looks like any number, and is known by those of the others.
+fn are_addresses(words: &[Word]) -> bool {
+    words.iter().any(|word| word.sort == Sort::Address)
+        && words.iter().all(|word| word.text.starts_with("0x"))
+}
+
+fn differ_in_order_alone(sides: &[&[String]], lexer: &Lexer) -> bool {
+    let words = |output| Vec::from_iter(lexer.words(output).iter().map(|word| word.text));
+    let mut each = Vec::from_iter(sides.iter().map(|runs| words(&runs[0])));
+    let differ = |each: &[Vec<&str>]| each.iter().any(|words| *words != each[0]);
+    let differed = differ(&each);
+    each.iter_mut().for_each(|words| words.sort_unstable());
+    differed && !differ(&each)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names of the lines that differ.
+    fn compare(a: &[&str], b: &[&str]) -> (Vec<String>, Option<Omission>) {
+        let [a, b] = [a, b].map(|runs| Vec::from_iter(runs.iter().map(|&run| run.to_owned())));
+        let names = ["x86_64", "x86_64-unknown-linux-gnu", "amd64", "arm64", "aarch64"];
+        let found = Comparison::of(&[&a, &b], &Lexer::new(names.map(String::from)));
+        (found.differences.into_iter().map(|it| it.name).collect(), found.omission)
+    }
+
+    #[test]
+    fn what_differs_by_its_nature_is_no_difference() {
+        for (a, b) in [
+            ("took 0 ms", "took 4 ms"),
+            ("done in    0ms.", "done in 1m2.5s."),
+            ("(0.00s)", "(0.12s)"),
+            ("870µs", "1.2ms"),
+            ("elapsed_ms=0", "elapsed_ms=4"),
+            ("at 0x5500812a10", "at 0x4000812a10"),
+            ("at 0x40800a10", "at 0xc000012345"),
+        ] {
+            assert_eq!(compare(&[a], &[b]), (vec![], Some(Omission::Measured)), "{a}");
+        }
+        for (a, b) in [("linux/amd64", "linux/arm64"), ("x86_64-unknown-linux-gnu", "AArch64")] {
+            assert_eq!(compare(&[a], &[b]), (vec![], None), "{a}");
+        }
+    }
+
+    #[test]
+    fn a_result_beside_what_is_excused_still_differs() {
+        for (a, b) in [
+            ("0.1 in 0 ms", "0.2 in 4 ms"),
+            ("x86_64: 1", "aarch64: 2"),
+            ("t = 0.30000000000000004 s", "t = 0.3 s"),
+            ("time 0.30000000000000004", "time 0.3"),
+            ("0x3f800000", "0x3f800001"),
+            ("0x4000000000000000", "0x4000000000000001"),
+            ("0x0000004000000000", "0x0000004000000001"),
+            ("0", "-0"),
+            ("4 msg", "5 msg"),
+            ("a b", "a  b"),
+            ("a\r\n", "a\n"),
+            ("", "a"),
+        ] {
+            assert_eq!(compare(&[a, a], &[b, b]).0, ["line 1"], "{a}");
+        }
+    }
+
+    #[test]
+    fn a_word_that_changes_between_runs_hides_no_other() {
+        let unsteady = Some(Omission::Unsteady);
+        assert_eq!(compare(&["7 x=1", "8 x=1"], &["9 x=1", "9 x=1"]), (vec![], unsteady));
+        assert_eq!(compare(&["7 x=1", "8 x=1"], &["9 x=2", "9 x=2"]).0, ["line 1"]);
+        let waits = ["wait\nwait\nx=1\n", "x=1\n"];
+        assert_eq!(compare(&waits, &["wait\nx=1\n"; 2]), (vec![], unsteady));
+        assert_eq!(compare(&waits, &["wait\nx=2\n"; 2]).0, ["the line like `x=`"]);
+    }
+
+    #[test]
+    fn an_order_differs_only_when_chance_is_ruled_out() {
+        assert_eq!(compare(&["a b"; 7], &["b a"; 7]), (vec![], Some(Omission::Unsteady)));
+        assert_eq!(compare(&["a b"; 8], &["b a"; 8]).0, ["line 1"]);
+    }
+
+    #[test]
+    fn an_extra_line_shifts_no_other() {
+        assert_eq!(compare(&["a\nb\nc\nd\n"], &["a\nc\nd\n"]).0, ["line 2"]);
+    }
+}

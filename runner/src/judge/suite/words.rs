@@ -1,0 +1,117 @@
+//! Cuts a line of output into words, and knows those that may differ between targets by their
+//! nature: a target's name, a duration and an address.
+
+use crate::model::Showing;
+use regex::Regex;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+/// A time with more digits than this comes from a fine clock, and so changes between runs, or it
+/// was computed.
+const CLOCK_DIGITS: usize = 5;
+
+const UNITS: &str = "ns|nsecs?|nanoseconds?|[uµμ]s|usecs?|microseconds?|ms|msecs?|millis|\
+    milliseconds?|s|secs?|seconds?|mins?|minutes?|ticks|cycles|[kmg]i?b/s|ops/s|it/s|fps";
+
+/// Words that make a bare number after them a duration, as in `elapsed_ms=4`.
+const CLOCK_WORDS: [&str; 7] = ["elapsed", "took", "duration", "time", "ms", "millis", "secs"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sort {
+    Name,
+    Duration,
+    Address,
+    Plain,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word<'a> {
+    pub text: &'a str,
+    pub sort: Sort,
+}
+
+impl Word<'_> {
+    pub fn is_number(&self) -> bool {
+        self.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+    }
+}
+
+pub struct Lexer {
+    names: BTreeSet<String>,
+    /// Most runs have no output that differs, and never need it.
+    pattern: OnceLock<Regex>,
+}
+
+impl Lexer {
+    /// `names` are those of all the targets, so that equal text is cut alike for each.
+    pub fn new(names: impl IntoIterator<Item = String>) -> Self {
+        Self { names: names.into_iter().collect(), pattern: OnceLock::new() }
+    }
+
+    pub fn of<'a>(showings: impl IntoIterator<Item = &'a Showing>) -> Self {
+        Self::new(showings.into_iter().flat_map(|showing| showing.names.iter().cloned()))
+    }
+
+    fn pattern(&self) -> Regex {
+        let mut names = Vec::from_iter(self.names.iter().map(|name| regex::escape(name)));
+        names.sort_by_key(|name| Reverse(name.len()));
+        let number = r"[0-9]+(?:\.[0-9]+)?";
+        let forms = [
+            format!("(?:{})", names.join("|")),
+            format!(r"(?:[0-9]+[hm])*{number} ?(?:{UNITS})(?-u:\b)"),
+            r"-?[0-9]+\.[0-9]+(?:e[-+]?[0-9]+)?|-?[0-9a-z]+|\S".to_owned(),
+        ];
+        Regex::new(&format!("(?i){}", forms.join("|"))).expect("the names are escaped")
+    }
+
+    pub(super) fn words<'a>(&self, line: &'a str) -> Vec<Word<'a>> {
+        let mut words: Vec<Word> = Vec::new();
+        for found in self.pattern.get_or_init(|| self.pattern()).find_iter(line) {
+            let text = found.as_str();
+            let sort = if self.names.iter().any(|name| name.eq_ignore_ascii_case(text)) {
+                Sort::Name
+            } else if is_address(text) {
+                Sort::Address
+            } else if is_duration(text, &words) {
+                Sort::Duration
+            } else {
+                Sort::Plain
+            };
+            words.push(Word { text, sort });
+        }
+        words
+    }
+}
+
+/// Where Linux, QEMU and Go's runtime put the memory of a 64-bit program. Under QEMU an address is
+/// the same in every run. The bits of a float have 8 or 16 digits, and are never taken for one.
+fn is_address(word: &str) -> bool {
+    let Some(digits) = word.strip_prefix("0x") else { return false };
+    let digits = digits.trim_start_matches('0');
+    let starts: &[&str] = match digits.len() {
+        10 => &["40", "55", "c0"],
+        12 => &["2a", "55", "56", "7"],
+        _ => &[],
+    };
+    word.len() != "0x".len() + 16 && starts.iter().any(|start| digits.starts_with(start))
+}
+
+fn is_duration(word: &str, before: &[Word]) -> bool {
+    let figure = word.trim_end_matches(|c: char| !c.is_ascii_digit());
+    if figure.is_empty() || !figure.chars().all(|c| c.is_ascii_digit() || ".hm".contains(c)) {
+        return false;
+    }
+    let unit = word[figure.len()..].trim().to_lowercase();
+    let has_unit = || {
+        static UNIT: OnceLock<Regex> = OnceLock::new();
+        let pattern = || Regex::new(&format!("^(?:{UNITS})$")).expect("the pattern is valid");
+        UNIT.get_or_init(pattern).is_match(&unit)
+    };
+    let is_announced = || {
+        let last = before.iter().rev().find(|it| it.text.contains(char::is_alphanumeric));
+        last.is_some_and(|it| CLOCK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(it.text)))
+    };
+    let digits = figure.trim_matches(['0', '.']).chars().filter(char::is_ascii_digit).count();
+    digits <= CLOCK_DIGITS && if unit.is_empty() { is_announced() } else { has_unit() }
+}

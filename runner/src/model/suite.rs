@@ -1,0 +1,32 @@
+//! What one of a project's own tests showed on each target.
+
+use super::{Bits, Cell, Location, Outcome, Variant};
+use serde::{Deserialize, Serialize};
+
+/// The name of the case that says how a test ended.
+pub const RESULT: &str = "(result)";
+
+/// Why a test said that it failed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Assertion {
+    pub message: String,
+    pub place: Option<Location>,
+}
+
+impl Outcome {
+    /// What a project's test gave if it passed. Like [`Self::NO_LINE`], it is no text.
+    pub const PASSED: Self = Self::Value(Bits::Word([1, 0]));
+}
+
+/// One test on one variant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Showing {
+    pub variant: Variant,
+    pub result: Cell,
+    /// What helps to understand a bad result.
+    pub notes: Vec<String>,
+    /// What it printed each time that it ran, if that is to be compared.
+    pub outputs: Vec<String>,
+    /// What a test may call this target, such as `aarch64` and `arm64`.
+    pub names: Vec<String>,
+}
