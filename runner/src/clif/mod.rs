@@ -14,3 +14,8 @@ pub use flags::{
 pub use isa::Isa;
 pub use trap::{trap_code, trap_reason};
 pub use version::CRANELIFT;
+
+/// The bits of an `f128`, as a `.clif` file writes that number.
+pub fn show_f128(bits: u128) -> String {
+    cranelift_codegen::ir::immediates::Ieee128::with_bits(bits).to_string()
+}

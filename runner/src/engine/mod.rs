@@ -2,9 +2,11 @@
 //!
 //! None knows of another, or of how a run is scheduled.
 
+mod arms;
 pub mod cranelift;
 mod keep;
 pub mod program;
+mod restart;
 mod run;
 mod settings;
 pub mod source;

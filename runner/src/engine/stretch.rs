@@ -1,7 +1,6 @@
 //! A stretch of expression cases, as the engines take it and as they give it back.
 
 use super::Run;
-use super::cranelift::sweep;
 use crate::fold::{Folder, Limit};
 use crate::lang::{Program, Value};
 use crate::load::Way;
@@ -9,44 +8,48 @@ use crate::model::{Arm, Claim, Column, Error, Proof, Result, TestInfo};
 use crate::plan::Stretch;
 use std::ops::Range;
 
-/// A stretch, with all that the host works out before any target runs it.
+/// A stretch, with its operands worked out.
 pub struct Prepared<'a> {
     pub stretch: &'a Stretch,
     /// Row after row; empty for a counted sweep.
     pub operands: Vec<u128>,
-    pub claims: Claims,
     /// Those that listed cases run on.
     pub arms: &'a [Arm],
 }
 
-pub enum Claims {
-    Listed(Vec<Claim>),
-    Swept(Vec<sweep::Folded>),
+impl<'a> Prepared<'a> {
+    pub fn new(stretch: &'a Stretch, arms: &'a [Arm]) -> Self {
+        let mut operands = Vec::new();
+        if stretch.part.way != Way::Counted {
+            stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
+        }
+        Self { stretch, operands, arms }
+    }
+
+    /// Whether its cases run one by one, and not as a sweep.
+    pub fn is_listed(&self) -> bool {
+        self.stretch.part.way == Way::Listed
+    }
 }
 
-/// What one compiler on one target made of a stretch.
+/// What one compiler on one target made of a listed stretch.
 #[derive(Default)]
-pub struct Harvest {
+pub struct Outcomes {
     pub columns: Vec<Column>,
     pub proofs: Vec<Proof>,
-    pub sweeps: Vec<sweep::Swept>,
 }
 
-pub fn prepare<'a>(run: &'a Run, stretch: &'a Stretch) -> Result<Prepared<'a>> {
-    let mut operands = Vec::new();
-    if stretch.part.way != Way::Counted {
-        stretch.body.cases.fill(stretch.cases.clone(), &mut operands);
+impl Outcomes {
+    pub fn append(&mut self, more: Self) {
+        self.columns.extend(more.columns);
+        self.proofs.extend(more.proofs);
     }
-    let claims = match stretch.part.way {
-        Way::Listed => Claims::Listed(claims_in_budget(run, stretch, &operands)?),
-        Way::Counted | Way::Drawn => Claims::Swept(sweep::fold(run, stretch, &operands)?),
-    };
-    Ok(Prepared { stretch, operands, claims, arms: &run.settings.selection.arms })
 }
 
 /// Folding can take seconds for one case. Those that the budget cuts off get no claim, and need
 /// none, since nothing runs after that.
-fn claims_in_budget(run: &Run, stretch: &Stretch, operands: &[u128]) -> Result<Vec<Claim>> {
+pub fn claims_in_budget(run: &Run, prepared: &Prepared) -> Result<Vec<Claim>> {
+    let Prepared { stretch, operands, .. } = prepared;
     let program = run.settings.tamper.folded(&stretch.body.program);
     let in_budget = stretch.cases.clone().take_while(|_| !run.monitor.over_budget());
     let mut claims = claims_of(run, stretch, &program, in_budget, operands)?;

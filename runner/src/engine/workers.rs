@@ -102,7 +102,8 @@ impl Workers {
     }
 
     /// As [`Self::each`], for work that builds or runs something. However many batches ask, no more
-    /// than `--jobs` such items are under way. They must not ask in their turn.
+    /// than `--jobs` such items are under way. `work` must not call this function: it would wait
+    /// for a permit while it holds one, and once all do that, none comes free.
     pub fn jobs<T: Sync, R: Send>(
         &self,
         items: &[T],

@@ -6,7 +6,6 @@ use super::constant::{Typing, trim};
 use super::reader::{Aliases, MAX_NAME_BYTES, Reader};
 use super::wire::{KnownEntry, KnownFile};
 use super::{Body, Cases, Set, Test};
-use crate::clif::Isa;
 use crate::lang::Type;
 use crate::model::{Arm, CaseKey, Kind, Known, Opt, Outcome, Pin, Result, TestInfo};
 use crate::source::Source;
@@ -214,9 +213,9 @@ fn target(reader: &mut Reader, at: &Text) -> Option<String> {
         return Some(built_in.level.clone());
     }
     // Any other name may be that of a user's target file, unless it is one slip from an ISA's.
-    let slip = |isa: &String| !at.starts_with(isa) && strsim::osa_distance(at, isa) == 1;
-    match Isa::VARIANTS.iter().map(Isa::to_string).find(slip) {
-        Some(isa) => reader.fail(at, yaml::unknown("target", at, [isa.as_str()])),
+    let slip = |isa: &&str| !at.starts_with(isa) && strsim::osa_distance(at, isa) == 1;
+    match crate::target::built_in().iter().map(|target| target.arch().name()).find(slip) {
+        Some(isa) => reader.fail(at, yaml::unknown("target", at, [isa])),
         None => Some(at.to_string()),
     }
 }

@@ -4,7 +4,6 @@ use super::detail;
 use super::text::{LINE_LIMIT, clean, escape};
 use crate::lang::{Type, Value};
 use crate::model::{Bits, Field, Format, Outcome, Reading};
-use cranelift_codegen::ir::immediates::Ieee128;
 use strum::VariantArray;
 
 /// Every digit of a lane: `0x00ff`.
@@ -21,7 +20,7 @@ pub fn number(field: Field, lane: u128) -> String {
         Some(&ty) => Value::new(ty, lane).to_string(),
         None if field.reading != Reading::Float => lane.to_string(),
         None if field.lane_bytes == 2 => half(lane as u16),
-        None => Ieee128::with_bits(lane).to_string(),
+        None => crate::clif::show_f128(lane),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Fault, Plant, Stage};
 use crate::model::{Error, Result};
 use crate::process::{Bounds, Monitor};
-use crate::target::{Emulate, Machine, Selected, Target};
+use crate::target::{Emulate, RunsOn, Selected, Target};
 use std::sync::Arc;
 
 /// Runs the guest, and offers its output by `from OFFSET` and `part OFFSET LENGTH`.
@@ -47,6 +47,6 @@ pub(super) fn wrap(
         ["sh".to_owned(), "-c".to_owned(), format!("{PREAMBLE}\n{script}"), "sh".to_owned()];
     let prefix = launcher.prefix().into_iter().map(|word| word.to_string_lossy().into_owned());
     let mut wrapped = Target::clone(target);
-    wrapped.machine = Machine::Command(shell.into_iter().chain(prefix).collect());
+    wrapped.runs_on = RunsOn::Command(shell.into_iter().chain(prefix).collect());
     Ok(Selected { target: Arc::new(wrapped), need: selected.need })
 }

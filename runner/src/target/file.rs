@@ -1,6 +1,6 @@
 //! Target files, built in or a user's.
 
-use super::{Machine, Origin, System, Target, Toolchain, Triple};
+use super::{Origin, RunsOn, System, Target, Toolchain, Triple};
 use crate::clif::{self, Isa};
 use crate::model::Result;
 use crate::process::find_program;
@@ -69,11 +69,11 @@ impl TargetFile {
         target.level = source.path().file_stem().unwrap_or_default().display().to_string();
         target.name = target.level.clone();
         target.aliases = self.aliases.iter().map(Text::to_string).collect();
-        target.machine = self.machine(source)?;
-        let has_launcher = match target.machine {
-            Machine::Command(_) => true,
-            Machine::Automatic if target.triple.is_wasi_preview_1() => true,
-            Machine::Automatic | Machine::Cpu(_) => target.triple.system() == System::Linux,
+        target.runs_on = self.runs_on(source)?;
+        let has_launcher = match target.runs_on {
+            RunsOn::Command(_) => true,
+            RunsOn::Automatic if target.triple.is_wasi_preview_1() => true,
+            RunsOn::Automatic | RunsOn::Cpu(_) => target.triple.system() == System::Linux,
         };
         if !has_launcher {
             let why = format!(
@@ -138,7 +138,7 @@ impl TargetFile {
     /// The target that the file starts from. With a triple alone, that is its ISA's base level.
     fn base(&self, source: &Source, bases: &[Target]) -> Result<Target> {
         let extended = self.extends.as_ref().map(|name| {
-            super::select::find(bases, name).map_err(|why| source.error(name.span(source), why))
+            super::names::find(bases, name).map_err(|why| source.error(name.span(source), why))
         });
         let extended = extended.transpose()?;
         let Some(text) = &self.triple else {
@@ -175,7 +175,7 @@ impl TargetFile {
                 triple,
                 flags: Vec::new(),
                 features: Default::default(),
-                machine: Machine::Automatic,
+                runs_on: RunsOn::Automatic,
                 toolchain: fresh,
                 aliases: Vec::new(),
                 origin: Origin::File,
@@ -183,10 +183,10 @@ impl TargetFile {
         })
     }
 
-    fn machine(&self, source: &Source) -> Result<Machine> {
+    fn runs_on(&self, source: &Source) -> Result<RunsOn> {
         let run = match (&self.cpu, &self.run) {
-            (None, None) => return Ok(Machine::Automatic),
-            (Some(cpu), None) => return Ok(Machine::Cpu(cpu.to_string())),
+            (None, None) => return Ok(RunsOn::Automatic),
+            (Some(cpu), None) => return Ok(RunsOn::Cpu(cpu.to_string())),
             (None, Some(run)) => run,
             (Some(cpu), Some(_)) => {
                 return Err(
@@ -211,7 +211,7 @@ impl TargetFile {
             path.filter(|path| word.contains('/') || path.exists())
                 .map_or(word, |path| path.display().to_string())
         };
-        Ok(Machine::Command(words.into_iter().enumerate().map(place).collect()))
+        Ok(RunsOn::Command(words.into_iter().enumerate().map(place).collect()))
     }
 }
 

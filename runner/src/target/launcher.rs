@@ -1,12 +1,11 @@
 //! How a target's binaries are started on this machine.
 
 use super::wasi::Runtime;
-use super::{Emulator, Machine, Need, System, Target, probe};
+use super::{Emulator, RunsOn, System, Target, Unavailable, probe};
 use crate::clif::host_features;
-use crate::model::{Error, Features, Host, Skip, SkipReason};
+use crate::model::{Features, Host};
 use crate::process::{Command, Monitor, Patience, find_program};
 use std::ffi::OsString;
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,52 +43,6 @@ impl Launcher {
     /// The words that go before a binary's path: none where it runs natively.
     pub fn prefix(&self) -> Vec<OsString> {
         self.prefix.clone()
-    }
-}
-
-/// Why some code cannot run here.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unavailable {
-    pub skip: Arc<Skip>,
-    /// What the user can do about it.
-    pub advice: String,
-    /// Something is there and does not work, which is no excuse for a skip: see [`Self::into_skip`].
-    pub broken: bool,
-}
-
-impl Unavailable {
-    pub fn absent(detail: String, advice: impl Into<String>) -> Self {
-        Self {
-            skip: Skip::new(SkipReason::TargetUnavailable, detail),
-            advice: advice.into(),
-            broken: false,
-        }
-    }
-
-    pub fn broken(detail: String, advice: impl Into<String>) -> Self {
-        Self { broken: true, ..Self::absent(detail, advice) }
-    }
-
-    fn lacking(detail: String, advice: &str) -> Self {
-        Self {
-            skip: Skip::new(SkipReason::MissingFeature, detail),
-            advice: advice.into(),
-            broken: false,
-        }
-    }
-
-    /// The skip to count, or the error that leaves the run without a verdict.
-    pub fn into_skip(self, target: &Target, need: Need) -> Result<Arc<Skip>, Error> {
-        if self.broken || need == Need::Required {
-            return Err(Error::new(format!("cannot run {}: {self}", target.name)));
-        }
-        Ok(self.skip)
-    }
-}
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}. {}", self.skip.detail, self.advice)
     }
 }
 
@@ -133,7 +86,7 @@ impl Target {
         emulate: Emulate,
         monitor: &Monitor,
     ) -> Result<Arc<Launcher>, Unavailable> {
-        if self.machine != Machine::Automatic {
+        if self.runs_on != RunsOn::Automatic {
             let beyond = Vec::from_iter(wanted.difference(&self.features).cloned()).join(", ");
             if !beyond.is_empty() {
                 let advice = "If its CPU has that, add it to the file's `flags`.";
@@ -150,17 +103,17 @@ impl Target {
             (Host::Emulated { version: emulator.version_line.clone(), cpu }, prefix)
         };
         let is_wasi = self.triple.system() == System::Wasi;
-        let (host, prefix) = match &self.machine {
-            Machine::Automatic if is_wasi => {
+        let (host, prefix) = match &self.runs_on {
+            RunsOn::Automatic if is_wasi => {
                 let runtime = Runtime::installed(monitor)?;
                 (Host::Command(runtime.name.clone()), runtime.prefix.clone())
             }
-            Machine::Automatic
+            RunsOn::Automatic
                 if emulate == Emulate::WhenNeeded && self.runs_natively(wanted, monitor) =>
             {
                 (Host::Native, Vec::new())
             }
-            Machine::Automatic => {
+            RunsOn::Automatic => {
                 let emulator = Emulator::of(self.arch(), monitor)?;
                 let cpu = emulator.cpu(wanted).map_err(|missing| {
                     let detail = format!("{} lacks {}", emulator.name(), missing.join(", "));
@@ -168,12 +121,12 @@ impl Target {
                 })?;
                 emulated(emulator, cpu)
             }
-            Machine::Cpu(cpu) => {
+            RunsOn::Cpu(cpu) => {
                 let emulator = Emulator::of(self.arch(), monitor)?;
                 emulator.check_cpu(cpu, monitor)?;
                 emulated(emulator, Some(cpu.clone()))
             }
-            Machine::Command(words) => {
+            RunsOn::Command(words) => {
                 find_program(&words[0]).ok_or_else(|| {
                     let detail =
                         format!("`{}` is not an executable file, here or on PATH", words[0]);

@@ -6,18 +6,21 @@
 mod arch;
 mod file;
 mod launcher;
+mod names;
 mod probe;
 mod qemu;
 mod select;
 mod triple;
+mod unavailable;
 mod wasi;
 
 pub use arch::Arch;
 pub use file::TargetFile;
-pub use launcher::{Emulate, Launcher, Unavailable};
+pub use launcher::{Emulate, Launcher};
 pub use qemu::Emulator;
-pub use select::{DEFAULT_TARGETS, Need, Selected, built_in, built_in_named, select};
+pub use select::{DEFAULT_TARGETS, Selected, built_in, built_in_named, select};
 pub use triple::{HEADER_BYTES, Libc, System, Triple};
+pub use unavailable::{Need, Unavailable};
 
 use crate::model::{Features, Flag, Host, Site};
 use std::collections::BTreeMap;
@@ -35,7 +38,7 @@ pub struct Target {
     pub flags: Vec<Flag>,
     /// What its CPU has, by the names that the files under `qemu/` use.
     pub features: Features,
-    pub machine: Machine,
+    pub runs_on: RunsOn,
     pub toolchain: Toolchain,
     /// Other spellings of a built-in target's name.
     aliases: Vec<String>,
@@ -66,16 +69,6 @@ impl Target {
         self.arch().is_host() && self.triple.system() == System::Linux && self.triple.abi() == "gnu"
     }
 
-    /// Whether it asks no more of a CPU than the first built-in target of its architecture does. A
-    /// target of an architecture that has none is its own base.
-    pub fn is_base_level(&self) -> bool {
-        let level = |it: &Self| {
-            (it.flags.clone(), it.toolchain.cflags.clone(), it.toolchain.rustflags.clone())
-        };
-        let base = built_in().iter().find(|base| base.arch() == self.arch());
-        base.is_none_or(|base| level(base) == level(self))
-    }
-
     /// Whether a file that starts with `header` holds code for this target's ISA. See
     /// [`HEADER_BYTES`].
     pub fn is_code(&self, header: &[u8]) -> bool {
@@ -97,7 +90,7 @@ impl Target {
 
 /// What runs a target's code.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Machine {
+pub enum RunsOn {
     /// The host if it can, else QEMU with the least CPU that will do, or a runtime of WebAssembly.
     Automatic,
     /// QEMU, with this `-cpu`.

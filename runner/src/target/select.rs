@@ -1,7 +1,8 @@
 //! From the words of `--targets` to targets.
 
 use super::file::TargetFile;
-use super::{Origin, Target, Triple};
+use super::names::find;
+use super::{Need, Origin, Target};
 use crate::model::{Error, Result};
 use crate::source::{Source, yaml};
 use include_dir::{Dir, include_dir};
@@ -16,14 +17,6 @@ const ALL: &str = "all";
 pub struct Selected {
     pub target: Arc<Target>,
     pub need: Need,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    /// It was named, so a run without it has no verdict.
-    Required,
-    /// It came with `all`, and is a skip where it cannot run.
-    IfAvailable,
 }
 
 /// Every built-in target, by C library and ISA, each base level before those that extend it.
@@ -46,6 +39,18 @@ pub fn built_in() -> &'static [Target] {
     &TARGETS
 }
 
+impl Target {
+    /// Whether it asks no more of a CPU than the first built-in target of its architecture does. A
+    /// target of an architecture that has none is its own base.
+    pub fn is_base_level(&self) -> bool {
+        let level = |it: &Self| {
+            (it.flags.clone(), it.toolchain.cflags.clone(), it.toolchain.rustflags.clone())
+        };
+        let base = built_in().iter().find(|base| base.arch() == self.arch());
+        base.is_none_or(|base| level(base) == level(self))
+    }
+}
+
 fn read(source: &Source, bases: &[Target], origin: Origin) -> Result<Target> {
     yaml::parse::<TargetFile>(source)?.resolve(source, bases, origin)
 }
@@ -53,42 +58,6 @@ fn read(source: &Source, bases: &[Target], origin: Origin) -> Result<Target> {
 /// The built-in target with this name in any of its spellings, or a message with a suggestion.
 pub fn built_in_named(name: &str) -> Result<&'static Target, String> {
     find(built_in(), name)
-}
-
-pub(super) fn find<'a>(targets: &'a [Target], name: &str) -> Result<&'a Target, String> {
-    let plain = |name: &str| name.to_ascii_lowercase().replace('_', "-");
-    let spellings = |target: &'a Target| std::iter::once(&target.level).chain(&target.aliases);
-    let spelt = |name: &str| {
-        targets.iter().find(|target| spellings(target).any(|own| plain(own) == plain(name)))
-    };
-    // A triple stands for the target of its first word that has its C library and its ABI.
-    let triple = name.parse::<Triple>().ok().filter(|triple| triple.contains("-linux-"));
-    let by_triple = || {
-        let triple = triple.as_ref()?;
-        let (start, _) = triple.split_once("-linux-")?;
-        let first = spelt(start.rsplit_once('-')?.0)?;
-        let has_abi = |target: &&Target| target.triple.abi() == triple.abi();
-        let sibling = |target: &&Target| {
-            target.arch() == first.arch() && target.toolchain.cflags == first.toolchain.cflags
-        };
-        Some(first).filter(has_abi).or_else(|| targets.iter().filter(sibling).find(has_abi))
-    };
-    spelt(name).or_else(by_triple).ok_or_else(|| {
-        if let Some(triple) = &triple {
-            return format!(
-                "unknown target `{name}`: no built-in target has its ISA, C library and ABI. Name a file that holds `triple: {triple}`"
-            );
-        }
-        let wanted = plain(name);
-        let distance = |own: &&String| strsim::damerau_levenshtein(&wanted, &plain(own));
-        let nearest = targets.iter().flat_map(spellings).min_by_key(distance);
-        match nearest.filter(|near| distance(near) <= 2) {
-            Some(near) => format!("unknown target `{name}`: did you mean `{near}`?"),
-            None => {
-                yaml::unknown("target", name, targets.iter().map(|target| target.level.as_str()))
-            }
-        }
-    })
 }
 
 /// What makes two mentions the same target.

@@ -10,6 +10,8 @@ struct Module {
     path: Path,
     /// Every path that it spells, with `crate` and `super` resolved.
     uses: Vec<Path>,
+    /// The paths of its `pub use` lines, which are not among `uses`.
+    exports: Vec<Path>,
     /// The first word of every other path.
     crates: Vec<String>,
 }
@@ -47,8 +49,15 @@ fn paths(tokens: TokenStream, start: &[String], all: &mut Vec<Path>) {
 
 fn module(path: Path, text: &str) -> Module {
     let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let mut all = Vec::new();
-    paths(code.parse().unwrap(), &[], &mut all);
+    let export = regex::Regex::new(r"(?m)^pub(?:\(.*?\))? use ([^;]*);").unwrap();
+    let (mut all, mut exports) = (Vec::new(), Vec::new());
+    for line in export.captures_iter(code) {
+        let spelt = line[1].trim_start_matches("self::");
+        let (start, spelt) =
+            spelt.strip_prefix("crate::").map_or((&path[..], spelt), |it| (&[], it));
+        paths(spelt.parse().unwrap(), start, &mut exports);
+    }
+    paths(export.replace_all(code, "").parse().unwrap(), &[], &mut all);
     let (mut uses, mut crates) = (Vec::new(), Vec::new());
     for spelt in all.into_iter().filter(|spelt| spelt.len() > 1) {
         let ups = spelt.iter().take_while(|word| *word == "super").count();
@@ -58,7 +67,8 @@ fn module(path: Path, text: &str) -> Module {
             first => crates.push(first.to_owned()),
         }
     }
-    Module { path, uses, crates }
+    exports.retain(|export| export.len() > 1 && *export != path);
+    Module { path, uses, exports, crates }
 }
 
 fn modules() -> Vec<Module> {
@@ -94,18 +104,53 @@ fn each_module_uses_only_those_above_it() {
     );
     let place = |path: &Path| order.iter().position(|name| *name == path[0]).unwrap();
     for module in modules() {
-        for used in &module.uses {
+        for used in module.uses.iter().chain(&module.exports) {
             assert!(place(used) <= place(&module.path), "{:?} uses {used:?}", module.path);
         }
     }
 }
 
+/// The file that defines what a path names, wherever that is exported.
+fn home<'a>(modules: &'a [Module], path: &[String]) -> Option<&'a Module> {
+    let holders = modules.iter().filter(|module| path.starts_with(&module.path));
+    let holder = holders.max_by_key(|module| module.path.len())?;
+    let name = path.get(holder.path.len());
+    match holder.exports.iter().find(|export| export.last() == name) {
+        Some(export) if name.is_some() && export != path => home(modules, export),
+        _ => Some(holder),
+    }
+}
+
 #[test]
-fn the_folder_and_a_target_know_nothing_of_cranelift() {
+fn no_files_of_the_stages_that_run_tests_import_each_other_in_a_circle() {
+    let stages = ["process", "target", "load", "build", "engine", "matrix"];
+    let modules = modules();
+    let mut left: Vec<(&Path, Vec<&Path>)> = Vec::new();
+    for module in modules.iter().filter(|module| stages.contains(&&*module.path[0])) {
+        let used = module.uses.iter().filter_map(|path| home(&modules, path));
+        left.push((
+            &module.path,
+            used.map(|it| &it.path).filter(|it| **it != module.path).collect(),
+        ));
+    }
+    // What uses none of the rest, or is used by none, is in no circle.
+    let is_in = |left: &[(&Path, Vec<&Path>)], (path, uses): &(&Path, Vec<&Path>)| {
+        left.iter().any(|(other, _)| uses.contains(other))
+            && left.iter().any(|(_, others)| others.contains(path))
+    };
+    while let Some(place) = left.iter().position(|file| !is_in(&left, file)) {
+        left.remove(place);
+    }
+    assert_eq!(Vec::from_iter(left.iter().map(|(path, _)| path.join("/"))), [""; 0]);
+}
+
+/// `selftest` plants some of its faults in CLIF.
+#[test]
+fn only_the_code_that_handles_clif_names_a_type_of_cranelift() {
     for module in modules() {
-        if ["lang", "model", "fold", "target"].contains(&&*module.path[0]) {
-            let named = module.crates.iter().find(|name| name.starts_with("cranelift_"));
-            assert_eq!(named, None, "in {:?}", module.path);
-        }
+        let is_excepted = module.path == ["selftest", "lowering"]
+            || module.path.iter().any(|part| part == "clif" || part == "cranelift");
+        let named = module.crates.iter().find(|name| name.starts_with("cranelift_"));
+        assert!(is_excepted || named.is_none(), "{:?} names {named:?}", module.path);
     }
 }

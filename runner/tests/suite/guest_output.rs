@@ -5,7 +5,7 @@ use runner::clif::Isa;
 use runner::engine::cranelift::isa;
 use runner::model::{Cell, Outcome};
 use runner::process::{Bounds, Monitor};
-use runner::target::Machine;
+use runner::target::RunsOn;
 use std::time::Duration;
 
 const CASES: usize = 5000;
@@ -13,7 +13,7 @@ const CASES: usize = 5000;
 /// A guest for the host, run by a script that gets its command line as `"$@"`.
 fn through(script: &str) -> Built {
     let mut bench = Bench::new(targets().find(|target| Some(isa(target)) == Isa::host()).unwrap());
-    bench.target.machine = Machine::Command(["sh", "-c", script, "sh"].map(String::from).into());
+    bench.target.runs_on = RunsOn::Command(["sh", "-c", script, "sh"].map(String::from).into());
     bench.counting(CASES);
     bench.finish()
 }

@@ -1,30 +1,28 @@
 //! Runs a batch of expression cases on one target through Cranelift: every stretch, arm and level
 //! in one guest, unless a set's flags ask for another CPU.
 
+use super::execute::execute;
+use super::setup::Setup;
 use super::sweep::{self, Swept};
 use crate::engine::cranelift::codegen::{Codegen, FuncId, Listings, Object};
 use crate::engine::cranelift::expr::sweep::{Answer, Sweep};
-use crate::engine::cranelift::expr::{self, Lane, Piece, Recipe};
-use crate::engine::cranelift::guest::{self, Entry, Uncompiled, Unlinked};
-use crate::engine::stretch::{Claims, Harvest, Prepared};
+use crate::engine::cranelift::expr::{self, Lane, Piece};
+use crate::engine::cranelift::guest::{self, Entry};
+use crate::engine::stretch::{Outcomes, Prepared};
 use crate::engine::workers::pipeline;
 use crate::engine::{Run, cranelift};
 use crate::lang::{Type, Value};
-use crate::model::{
-    Arm, Cell, Column, Error, Flag, Opt, Outcome, Proof, Result, Site, Skip, Variant,
-};
+use crate::model::{Arm, Cell, Column, Flag, Opt, Outcome, Proof, Result, Variant};
 use crate::target::{Launcher, Target};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map;
 use std::sync::Arc;
 
-/// A compiler's settings, and a CPU that can run what it emits.
-struct Toolchain {
-    codegen: Codegen,
-    /// The triple, and every setting of the compiler.
-    identity: String,
-    site: Arc<Site>,
-    launcher: Result<Arc<Launcher>, Arc<Skip>>,
+/// What one target made of a stretch, which is either listed or swept.
+#[derive(Default)]
+pub struct Results {
+    pub listed: Outcomes,
+    pub swept: Vec<Swept>,
 }
 
 /// One stretch, to be compiled in one way.
@@ -35,7 +33,7 @@ struct Order<'a> {
     opt: Opt,
     /// The flags, where the test runs under several lists of them.
     flags: Option<Arc<str>>,
-    toolchain: Arc<Toolchain>,
+    setup: Arc<Setup>,
 }
 
 /// What is needed to read an order's results.
@@ -49,13 +47,13 @@ pub fn run(
     batch: &str,
     target: &Arc<Target>,
     prepared: &[Prepared],
-) -> Result<Vec<Harvest>> {
-    let mut harvests: Vec<_> = prepared.iter().map(|_| Harvest::default()).collect();
+) -> Result<Vec<Results>> {
+    let mut all: Vec<_> = prepared.iter().map(|_| Results::default()).collect();
     let mut guests: Vec<(Arc<Launcher>, Vec<Order>)> = Vec::new();
     for order in orders(run, target, prepared)? {
-        match order.toolchain.launcher.clone() {
-            Err(skip) => order.absent(Cell::Skipped(skip), &mut harvests),
-            Ok(_) if run.monitor.stopped(&target.name) => order.absent(Cell::NotRun, &mut harvests),
+        match order.setup.launcher.clone() {
+            Err(skip) => order.absent(Cell::Skipped(skip), &mut all),
+            Ok(_) if run.monitor.stopped(&target.name) => order.absent(Cell::NotRun, &mut all),
             Ok(launcher) => match guests.iter_mut().find(|(other, _)| *other == launcher) {
                 Some((_, orders)) => orders.push(order),
                 None => guests.push((launcher, vec![order])),
@@ -74,9 +72,9 @@ pub fn run(
             execute(run, target, launcher, Some(&format!("{batch}.{number}")), &objects, &entries)?
                 .into_iter();
         for ((order, built), object) in orders.iter().zip(built).zip(objects) {
-            let harvest = &mut harvests[order.place];
+            let results = &mut all[order.place];
             match built {
-                Built::Listed(lanes) => order.reap(lanes, &mut cells, harvest),
+                Built::Listed(lanes) => order.take(lanes, &mut cells, &mut results.listed),
                 Built::Swept(sweep) => {
                     let code = sweep::Code {
                         sweep,
@@ -84,7 +82,7 @@ pub fn run(
                         target: target.clone(),
                         launcher: launcher.clone(),
                     };
-                    harvest.sweeps.push(Swept::ran(
+                    results.swept.push(Swept::ran(
                         order.variant(Arm::Runtime, None),
                         code,
                         &mut cells,
@@ -94,61 +92,23 @@ pub fn run(
         }
         Ok(())
     };
-    pipeline(
-        &groups,
-        |order| order.build(run, target),
-        || guest::prepare(cranelift::isa(target)),
-        finish,
-    )?;
-    Ok(harvests)
-}
-
-/// Links a guest and runs it. With a name, it is one that `--keep` keeps.
-pub(super) fn execute(
-    run: &Run,
-    target: &Target,
-    launcher: &Launcher,
-    name: Option<&str>,
-    objects: &[Object],
-    entries: &[Entry],
-) -> Result<Vec<Vec<Cell>>> {
-    let image = match guest::link(cranelift::isa(target), objects, entries) {
-        Ok(image) => image,
-        Err(Unlinked::Uncompiled(Uncompiled(why))) => {
-            let failed = Cell::Ran(Outcome::Compile(why));
-            return Ok(entries
-                .iter()
-                .map(|entry| vec![failed.clone(); entry.cases as usize])
-                .collect());
-        }
-        Err(Unlinked::Refused(why)) => {
-            return Err(Error::new(format!("cannot link a guest for {}: {why}", target.name)));
-        }
-    };
-    if let Some(name) = name {
-        run.settings.keep.guest(target, name, objects, &image)?;
-    }
-    guest::run(&image, target, launcher, run.monitor)
+    pipeline(&groups, |order| order.build(run), || guest::prepare(cranelift::isa(target)), finish)?;
+    Ok(all)
 }
 
 fn orders<'a>(run: &Run, target: &Target, prepared: &'a [Prepared]) -> Result<Vec<Order<'a>>> {
-    let mut toolchains: FxHashMap<(Opt, &[Flag]), Arc<Toolchain>> = FxHashMap::default();
+    let mut setups: FxHashMap<(Opt, &[Flag]), Arc<Setup>> = FxHashMap::default();
     let mut orders = Vec::new();
     for (place, prepared) in prepared.iter().enumerate() {
         let lists = &prepared.stretch.body.flags;
         for (flags, &opt) in
             lists.iter().flat_map(|flags| run.settings.opts.iter().map(move |opt| (flags, opt)))
         {
-            let toolchain = match toolchains.entry((opt, flags)) {
+            let setup = match setups.entry((opt, flags)) {
                 hash_map::Entry::Occupied(made) => made.get().clone(),
                 hash_map::Entry::Vacant(room) => {
                     let codegen = Codegen::new(target, opt, flags)?;
-                    let launcher = run.launcher_for(target, &codegen.features())?;
-                    let site = cranelift::site(target, launcher.as_deref().ok());
-                    let isa = codegen.isa();
-                    let own = Vec::from_iter(isa.isa_flags().iter().map(ToString::to_string));
-                    let identity = format!("{} {} {}", isa.triple(), isa.flags(), own.join(" "));
-                    room.insert(Arc::new(Toolchain { codegen, identity, site, launcher })).clone()
+                    room.insert(Arc::new(Setup::new(run, target, codegen, None)?)).clone()
                 }
             };
             let varying =
@@ -160,7 +120,7 @@ fn orders<'a>(run: &Run, target: &Target, prepared: &'a [Prepared]) -> Result<Ve
                 prepared,
                 opt,
                 flags: (!varying.is_empty()).then(|| varying.join(" ").into()),
-                toolchain,
+                setup,
             });
         }
     }
@@ -173,7 +133,7 @@ impl Order<'_> {
             (Some(detail), Some(flags)) => Some(format!("{detail}, {flags}").into()),
             (detail, flags) => detail.or_else(|| flags.clone()),
         };
-        Variant { site: self.toolchain.site.clone(), arm: Some(arm), opt: Some(self.opt), detail }
+        Variant { site: self.setup.site.clone(), arm: Some(arm), opt: Some(self.opt), detail }
     }
 
     fn rows(&self) -> usize {
@@ -181,54 +141,37 @@ impl Order<'_> {
     }
 
     /// Gives every case the same cell, which says why it did not run.
-    fn absent(&self, cell: Cell, harvests: &mut [Harvest]) {
-        let harvest = &mut harvests[self.place];
-        if let Claims::Swept(_) = self.prepared.claims {
-            return harvest.sweeps.push(Swept::absent(self.variant(Arm::Runtime, None), cell));
+    fn absent(&self, cell: Cell, all: &mut [Results]) {
+        let results = &mut all[self.place];
+        if !self.prepared.is_listed() {
+            return results.swept.push(Swept::absent(self.variant(Arm::Runtime, None), cell));
         }
         let inputs = self.prepared.stretch.body.program.inputs().len();
         for &arm in self.prepared.arms.iter().filter(|arm| arm.applies_to(inputs)) {
-            harvest.columns.push(Column {
+            results.listed.columns.push(Column {
                 variant: self.variant(arm, None),
                 cells: vec![cell.clone(); self.rows()],
             });
         }
     }
 
-    fn build(&self, run: &Run, target: &Target) -> (Object, Built) {
-        let Prepared { stretch, operands, claims, arms } = self.prepared;
-        let info = &run.infos[stretch.test];
-        let recipe = Recipe {
-            name: &format!("{}::{} at {}", info.set, info.name, self.opt),
-            program: &stretch.body.program,
-            isa: cranelift::isa(target),
-            codegen: &self.toolchain.codegen,
-            tamper: &*run.settings.tamper,
-            listings: run.settings.keep.listings(),
-        };
-        match claims {
-            Claims::Listed(_) => {
-                let compile = || expr::listed(&recipe, self.opt, arms, operands, self.rows());
-                let key = (
-                    recipe.name,
-                    recipe.program,
-                    &self.toolchain.identity,
-                    self.opt,
-                    arms,
-                    operands,
-                    self.rows(),
-                );
-                let Piece { object, lanes } = match &run.settings.cache {
-                    Some(cache) if recipe.listings == Listings::Omit => cache.get_or(&key, compile),
-                    _ => compile(),
-                };
-                (object, Built::Listed(lanes))
-            }
-            Claims::Swept(_) => {
-                let (object, sweep) = Sweep::new(&recipe, sweep::operands(stretch, operands));
-                (object, Built::Swept(sweep))
-            }
+    fn build(&self, run: &Run) -> (Object, Built) {
+        let Prepared { stretch, operands, arms } = self.prepared;
+        let (info, program) = (&run.infos[stretch.test], &stretch.body.program);
+        let name = format!("{}::{} at {}", info.set, info.name, self.opt);
+        let recipe = self.setup.recipe(run, &name);
+        if !self.prepared.is_listed() {
+            let (object, sweep) = Sweep::new(&recipe, program, sweep::operands(stretch, operands));
+            return (object, Built::Swept(sweep));
         }
+        let compile = || expr::listed(&recipe, program, self.opt, arms, operands, self.rows());
+        let key =
+            (&name, program, recipe.codegen.identity(), self.opt, arms, operands, self.rows());
+        let Piece { object, lanes } = match &run.settings.cache {
+            Some(cache) if recipe.listings == Listings::Omit => cache.get_or(&key, compile),
+            _ => compile(),
+        };
+        (object, Built::Listed(lanes))
     }
 
     fn entries(&self, object: usize, built: &Built) -> Vec<Entry> {
@@ -266,11 +209,11 @@ impl Order<'_> {
     }
 
     /// Takes this order's share of `results`, in the order of [`Self::entries`].
-    fn reap(
+    fn take(
         &self,
         lanes: Vec<Lane>,
         results: &mut impl Iterator<Item = Vec<Cell>>,
-        harvest: &mut Harvest,
+        outcomes: &mut Outcomes,
     ) {
         let result = self.prepared.stretch.body.program.result();
         let mut proofs: Vec<Proof> = Vec::new();
@@ -295,14 +238,14 @@ impl Order<'_> {
                     count: lane.proof,
                 }),
             }
-            harvest.columns.push(Column { variant: self.variant(lane.arm, lane.detail), cells });
+            outcomes.columns.push(Column { variant: self.variant(lane.arm, lane.detail), cells });
         }
-        harvest.proofs.extend(proofs);
+        outcomes.proofs.extend(proofs);
     }
 }
 
 /// Reads every NaN as the canonical one.
-pub(super) fn as_result(cell: Cell, ty: Type) -> Cell {
+fn as_result(cell: Cell, ty: Type) -> Cell {
     match &cell {
         Cell::Ran(Outcome::Value(bits)) if ty.is_float() => bits
             .word()

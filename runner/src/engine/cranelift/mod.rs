@@ -3,15 +3,18 @@
 mod cache;
 pub mod clif;
 pub mod codegen;
+mod execute;
 pub mod expr;
 pub mod expressions;
 pub mod files;
 pub mod guest;
 pub mod lower;
+mod setup;
 pub mod sweep;
 mod tamper;
 
 pub use cache::Cache;
+pub use setup::Recipe;
 pub use tamper::{Honest, Tamper};
 
 use crate::clif::{CRANELIFT, Isa};

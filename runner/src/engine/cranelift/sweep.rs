@@ -1,6 +1,6 @@
 //! Judges a sweep by its digests, and lists only the blocks in which some digest differs.
 
-use super::expressions;
+use super::execute::execute;
 use crate::engine::Run;
 use crate::engine::cranelift::codegen::Object;
 use crate::engine::cranelift::expr::sweep::{self as code, Answer, BLOCK, Operands, Sweep};
@@ -263,8 +263,7 @@ fn list(
     }
     let objects = std::slice::from_ref(&code.object);
     let mut results =
-        expressions::execute(run, &code.target, &code.launcher, None, objects, &entries)?
-            .into_iter();
+        execute(run, &code.target, &code.launcher, None, objects, &entries)?.into_iter();
     let spread = |(rows, cell): (Range<u64>, Cell)| {
         let count = (rows.end - rows.start) as usize;
         let first_run = swept.answer((rows.start / BLOCK) as usize);

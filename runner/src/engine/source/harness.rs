@@ -1,8 +1,9 @@
-//! Runs another compiler's harness to its last case, starting it again after each trap or death.
+//! Runs another compiler's harness, and reads what it prints.
 //!
 //! A harness prints `start`, one numbered line for each case in order, and `end`. A line that is
 //! absent, repeated, cut short or unreadable fails a case. So does a missing `end`.
 
+use crate::engine::restart::{self, Ending, Protocol};
 use crate::lang::{Type, Value};
 use crate::load::compiler::Compiler;
 use crate::model::{Error, Outcome, Result, TrapReason};
@@ -37,83 +38,9 @@ pub struct Harness<'a> {
 impl Harness<'_> {
     /// The answers in order. There are fewer than cases only if a bound stopped the run.
     pub fn run(&self, monitor: &Monitor) -> Result<Vec<Answer>> {
-        let mut answers = Vec::new();
-        let mut buffered = self.compiler.harness.buffered;
-        // A buffered process's death, until a later one dies at a known case.
-        let mut unexplained = None;
-
-        while !monitor.stopped(self.target) {
-            let first = answers.len();
-            let mut command = self.command.clone().args((!buffered).then(|| first.to_string()));
-            command.stdin = Stdin::Bytes(self.input[first..].concat().into_bytes().into());
-            let mut stream = Stream {
-                harness: self,
-                answers: &mut answers,
-                line: Vec::new(),
-                state: State::Waiting,
-            };
-            let finished = monitor.run(&command, &mut |bytes| stream.feed(bytes))?;
-            let Stream { state, line: rest, .. } = stream;
-            // A harness may print a case's number, and then trap while it works out the rest.
-            let cut_short = !rest.is_empty();
-            let may_trap =
-                !cut_short || buffered || rest.trim_ascii() == answers.len().to_string().as_bytes();
-            monitor.ran(self.target, &finished);
-
-            let complete = answers.len() == self.results.len();
-            let outcome = match (state, finished.end) {
-                (State::Flawed(flaw), _) => crash(format!("the harness's output {flaw}")),
-                (_, End::Cancelled) => break,
-                (State::Waiting, _) => return Err(self.never_started(&finished)),
-                (_, End::TimedOut) => Outcome::Timeout,
-                (State::Ended, End::Exited(0)) if !cut_short => break,
-                (_, End::Exited(0)) => {
-                    crash("exit 0 with the harness's output cut short".to_owned())
-                }
-                (_, end) => {
-                    let (name, target) = (&self.compiler.name, self.target);
-                    finished.rule_out_trouble(format_args!("the harness of {name} on {target}"))?;
-                    let trap = self
-                        .compiler
-                        .traps
-                        .of_end(end, &finished.stderr)
-                        .filter(|_| !complete && may_trap);
-                    trap.unwrap_or_else(|| died(&finished))
-                }
-            };
-            if std::mem::take(&mut buffered) && !complete {
-                unexplained = Some((answers.len(), outcome));
-                continue;
-            }
-            match outcome {
-                Outcome::Trap(_) => {}
-                Outcome::Timeout => monitor.timed_out(self.target),
-                _ => monitor.crashed(self.target, Some(finished.elapsed)),
-            }
-            unexplained.take_if(|(_, first)| {
-                std::mem::discriminant(first) == std::mem::discriminant(&outcome)
-            });
-            if complete && answers.pop().is_none() {
-                return Err(Error::new(format!(
-                    "the harness of {} fails with no case to run: {outcome:?}",
-                    self.compiler.name
-                )));
-            }
-            answers.push(Answer { outcome, marked: false });
-            if answers.len() == self.results.len() {
-                break;
-            }
-        }
-        // A trap that a case died of, and survived the next time, is explained too.
-        let differs = |(case, outcome): &(usize, Outcome)| {
-            answers.get(*case).is_some_and(|answer| answer.outcome != *outcome)
-        };
-        if let Some((case, outcome)) = unexplained.filter(differs) {
-            let how = if let Outcome::Crash(how) = &outcome { how } else { "the harness stopped" };
-            answers[case].outcome =
-                crash(format!("{how}, at this case or a later one, and only the first time"));
-        }
-        Ok(answers)
+        let mut running = Running { harness: self, monitor, answers: Vec::new() };
+        restart::run(&mut running, self.target, monitor)?;
+        Ok(running.answers)
     }
 
     fn never_started(&self, finished: &Finished) -> Error {
@@ -123,6 +50,80 @@ impl Harness<'_> {
             finished.stderr
         );
         Error::new(message.trim_end())
+    }
+}
+
+struct Running<'a> {
+    harness: &'a Harness<'a>,
+    monitor: &'a Monitor,
+    answers: Vec<Answer>,
+}
+
+impl Protocol for Running<'_> {
+    fn resume(&mut self, is_first: bool) -> Result<(Ending, Finished)> {
+        let (harness, first) = (self.harness, self.answers.len());
+        let Harness { compiler, target, .. } = harness;
+        let buffered = is_first && compiler.harness.buffered;
+        let mut command = harness.command.clone().args((!buffered).then(|| first.to_string()));
+        command.stdin = Stdin::Bytes(harness.input[first..].concat().into_bytes().into());
+        let mut stream =
+            Stream { harness, answers: &mut self.answers, line: Vec::new(), state: State::Waiting };
+        let finished = self.monitor.run(&command, &mut |bytes| stream.feed(bytes))?;
+        let Stream { state, line: rest, .. } = stream;
+        // A harness may print a case's number, and then trap while it works out the rest.
+        let cut_short = !rest.is_empty();
+        let may_trap = !self.is_complete()
+            && (!cut_short
+                || buffered
+                || rest.trim_ascii() == self.answered().to_string().as_bytes());
+
+        let outcome = match (state, finished.end) {
+            (State::Flawed(flaw), _) => crash(format!("the harness's output {flaw}")),
+            (_, End::Cancelled) => return Ok((Ending::OutOfBudget, finished)),
+            (State::Waiting, _) => return Err(harness.never_started(&finished)),
+            (_, End::TimedOut) => Outcome::Timeout,
+            (State::Ended, End::Exited(0)) if !cut_short => return Ok((Ending::Clean, finished)),
+            (_, End::Exited(0)) => crash("exit 0 with the harness's output cut short".to_owned()),
+            (_, end) => {
+                let name = &compiler.name;
+                finished.rule_out_trouble(format_args!("the harness of {name} on {target}"))?;
+                let trap = compiler.traps.of_end(end, &finished.stderr).filter(|_| may_trap);
+                trap.unwrap_or_else(|| died(&finished))
+            }
+        };
+        let ending = if buffered { Ending::AtSomeCase } else { Ending::AtDueCase };
+        Ok((ending(outcome), finished))
+    }
+
+    fn answered(&self) -> u64 {
+        self.answers.len() as u64
+    }
+
+    fn is_complete(&self) -> bool {
+        self.answers.len() == self.harness.results.len()
+    }
+
+    fn outcome(&self, case: u64) -> Option<&Outcome> {
+        self.answers.get(case as usize).map(|answer| &answer.outcome)
+    }
+
+    fn blame(&mut self, case: u64, outcome: Outcome) -> Result<()> {
+        if self.harness.results.is_empty() {
+            let name = &self.harness.compiler.name;
+            let why = format!("the harness of {name} fails with no case to run: {outcome:?}");
+            return Err(Error::new(why));
+        }
+        let answer = Answer { outcome, marked: false };
+        match self.answers.get_mut(case as usize) {
+            Some(known) => *known = answer,
+            None => self.answers.push(answer),
+        }
+        Ok(())
+    }
+
+    /// What a process says as it dies may hold its id or an address.
+    fn are_alike(first: &Outcome, later: &Outcome) -> bool {
+        std::mem::discriminant(first) == std::mem::discriminant(later)
     }
 }
 

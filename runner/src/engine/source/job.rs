@@ -8,7 +8,7 @@ use super::{Pairing, left_unchecked, missing};
 use crate::build::toolchain::{may_reach_target, reads};
 use crate::engine::Run;
 use crate::engine::source::write::{self, Attempt, Bench, Subject, Version, Writer};
-use crate::engine::stretch::Harvest;
+use crate::engine::stretch::Outcomes;
 use crate::load::compiler::{self, Construct};
 use crate::model::{
     Arm, Cell, Column, Error, Host, Opt, Outcome, Proof, Result, Skip, SkipReason, Variant,
@@ -35,14 +35,14 @@ struct Planned<'a> {
 }
 
 struct Results {
-    harvests: Vec<Harvest>,
+    outcomes: Vec<Outcomes>,
     /// By subject.
     proofs: BTreeMap<(usize, Arm), u64>,
 }
 
 impl Results {
     fn cell(&mut self, planned: &Planned, row: u32) -> &mut Cell {
-        &mut self.harvests[planned.subject].columns[planned.column].cells[row as usize]
+        &mut self.outcomes[planned.subject].columns[planned.column].cells[row as usize]
     }
 
     fn fill(&mut self, planned: &Planned, cell: &Cell) {
@@ -55,8 +55,8 @@ impl Results {
 }
 
 impl Job<'_> {
-    /// A harvest for each subject. `name` is the batch's, for `--keep`.
-    pub fn run(&self, name: &str, subjects: &[Subject], arms: &[Arm]) -> Result<Vec<Harvest>> {
+    /// The outcomes of each subject. `name` is the batch's, for `--keep`.
+    pub fn run(&self, name: &str, subjects: &[Subject], arms: &[Arm]) -> Result<Vec<Outcomes>> {
         let Pairing { compiler, selected, site, launcher } = self.pairing;
         let unsupported = |what| {
             Skip::new(SkipReason::Unsupported, format!("{} does not spell {what}", compiler.name))
@@ -68,7 +68,7 @@ impl Job<'_> {
         let absent = launcher.as_ref().err().cloned().or(no_level);
 
         let mut results = Results {
-            harvests: subjects.iter().map(|_| Harvest::default()).collect(),
+            outcomes: subjects.iter().map(|_| Outcomes::default()).collect(),
             proofs: BTreeMap::new(),
         };
         let (mut all, mut writer) = (Vec::new(), Writer::new(compiler));
@@ -80,7 +80,7 @@ impl Job<'_> {
                     opt: self.opt,
                     detail: lane.detail,
                 };
-                results.harvests[place]
+                results.outcomes[place]
                     .columns
                     .push(Column { variant, cells: vec![Cell::NotRun; subject.rows] });
                 for version in lane.versions {
@@ -104,13 +104,13 @@ impl Job<'_> {
             self.build(name, &bench, Vec::from_iter(&all), &mut results)?;
         }
         for ((subject, arm), count) in results.proofs {
-            results.harvests[subject].proofs.push(Proof {
+            results.outcomes[subject].proofs.push(Proof {
                 compiler: compiler.name.clone(),
                 arm,
                 count,
             });
         }
-        Ok(results.harvests)
+        Ok(results.outcomes)
     }
 
     fn build(

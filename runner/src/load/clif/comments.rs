@@ -1,7 +1,7 @@
 //! From the comments of a file to each function's cases and known differences.
 
 use super::directive::{Directive, Verb, recognise};
-use super::file::line;
+use super::lines::line;
 use super::{Case, Module, known};
 use crate::load::reader::Reader;
 use crate::model::{CaseKey, Known, Label, Location, Pin};

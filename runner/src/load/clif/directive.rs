@@ -3,7 +3,7 @@
 //! `cranelift-reader` reads the values. It passes over text after them, and over a directive that
 //! is misspelt, so both are refused here.
 
-use super::file::code_of;
+use super::lines::code_of;
 use super::{Check, bits_of};
 use crate::clif::{catch, trap_reason};
 use crate::model::{Bits, Expected, Outcome, TrapReason};

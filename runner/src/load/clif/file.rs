@@ -2,17 +2,13 @@
 
 use super::comments::{self, Draft};
 use super::limits::MAX_REACH;
+use super::lines::{code_of, line};
 use super::{Clif, ClifTest, format_of, header, parse};
 use crate::load::reader::Reader;
 use crate::load::{Body, Test};
 use crate::model::{Format, Skip, SkipReason, TestInfo};
 use crate::source::Source;
 use std::sync::Arc;
-
-/// A line without its comment.
-pub(super) fn code_of(line: &str) -> &str {
-    line[..memchr::memchr(b';', line.as_bytes()).unwrap_or(line.len())].trim()
-}
 
 pub(in crate::load) fn read(reader: &mut Reader, set: &str) -> Option<Vec<Test>> {
     let source = reader.source;
@@ -67,10 +63,6 @@ pub(in crate::load) fn read(reader: &mut Reader, set: &str) -> Option<Vec<Test>>
     tests.sort_by_key(|&(place, _)| place);
     let nothing = (!has_cases).then(|| idle(source, set, "the file has no run line"));
     Some(nothing.into_iter().chain(tests.into_iter().map(|(_, test)| test)).collect())
-}
-
-pub(super) fn line(source: &Source, number: u32) -> &str {
-    source.line(number).trim()
 }
 
 fn idle(source: &Source, set: &str, why: &str) -> Test {

@@ -3,7 +3,7 @@
 //! `cranelift-reader` checks each setting, but the lines are walked here: it gives no sign of
 //! whether `opt_level` was set, and drops the lines of backends that are not built in.
 
-use super::file::code_of;
+use super::lines::code_of;
 use crate::clif::Isa;
 use crate::load::reader::Reader;
 use crate::model::Flag;

@@ -1,6 +1,6 @@
 //! What keeps a file from taking all memory or time before anything has run.
 
-use super::file::code_of;
+use super::lines::code_of;
 use crate::load::reader::Reader;
 
 /// The functions that one test may reach. Each test keeps a list of its own.

@@ -10,6 +10,7 @@ mod generated;
 mod header;
 mod known;
 mod limits;
+mod lines;
 mod module;
 mod parse;
 mod print;

@@ -1,7 +1,7 @@
 //! From the text below a file's header to its functions. A long file is parsed on every core.
 
-use super::file::{code_of, line};
 use super::limits::check_numbers;
+use super::lines::{code_of, line};
 use super::{Header, Module, Place};
 use crate::clif::catch;
 use crate::load::reader::Reader;

@@ -10,10 +10,10 @@ mod traps;
 mod wire;
 
 pub use construct::Construct;
-pub use spelling::{Choice, Means, Order, Spelling, uses};
+pub use spelling::{Choice, Means, Spelling, uses};
 pub use template::{Part, Slot, Template};
 pub use traps::{Refusals, Traps};
-pub use wire::File as CompilerFile;
+pub use wire::{File as CompilerFile, Order};
 
 use crate::lang::{self, Expr, Node, Program, Type, Use};
 use crate::model::{Arm, Error, Opt, Result};

@@ -2,6 +2,7 @@
 //!
 //! That a spelling does mean what it should is not checked here: running it checks that.
 
+use super::Order;
 use super::construct::{OPERATOR_SLOTS, Section, TYPE_SLOTS};
 use super::wire::Node;
 use super::{Construct, Slot, Template};
@@ -11,15 +12,6 @@ use crate::source::{Diagnostics, Source};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strum::VariantArray;
-
-/// The order in which a language evaluates operands and arguments.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Order {
-    #[default]
-    LeftToRight,
-    Unspecified,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Spelling {

@@ -1,6 +1,5 @@
 //! A compiler file as it is written.
 
-use super::Order;
 use crate::source::yaml::{Form, List, Map, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -59,6 +58,15 @@ pub struct File {
     pub(super) proofs: Map<Text>,
     /// A shell line that prints how many checks of `$KIND` a build has left.
     pub(super) checks: Option<Text>,
+}
+
+/// The order in which a language evaluates operands and arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    #[default]
+    LeftToRight,
+    Unspecified,
 }
 
 /// A template, or a map of `code`, `define`, `means` and types.

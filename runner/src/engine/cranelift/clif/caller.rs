@@ -12,7 +12,8 @@
 //!
 //! Scalars lie in the target's byte order and vectors little-endian, as in clif-util.
 
-use super::{Habits, Recipe};
+use super::Needs;
+use crate::engine::cranelift::Recipe;
 use crate::engine::cranelift::codegen::{Compiled, FuncId, ObjectWriter, catch, compile};
 use crate::engine::cranelift::guest::output_address;
 use crate::load::clif::Case;
@@ -34,7 +35,7 @@ const WORD: usize = 8;
 
 /// The callers that have been compiled under one set of flags.
 #[derive(Default)]
-pub struct Callers<'a>(Mutex<FxHashMap<Shape<'a>, Room>>);
+pub struct Callers<'a>(Mutex<FxHashMap<Interface<'a>, Room>>);
 
 /// Whoever needs a caller first compiles it, while others that need the same one wait.
 type Room = Arc<OnceLock<Result<Compiled, Arc<str>>>>;
@@ -43,12 +44,12 @@ impl<'a> Callers<'a> {
     /// Adds a caller to an object.
     pub(super) fn place(
         &self,
-        shape: Shape<'a>,
+        interface: Interface<'a>,
         recipe: &Recipe,
         writer: &mut ObjectWriter,
     ) -> Result<FuncId, Arc<str>> {
-        let room = self.all().entry(shape).or_default().clone();
-        let compiled = room.get_or_init(|| shape.compile(recipe));
+        let room = self.all().entry(interface).or_default().clone();
+        let compiled = room.get_or_init(|| interface.compile(recipe));
         let compiled = compiled.as_ref().map_err(Arc::clone)?;
         let id = writer.declare("caller", &recipe.codegen.case_signature());
         writer.place(id, compiled).map(|()| id)
@@ -60,25 +61,25 @@ impl<'a> Callers<'a> {
         self.all().values().filter(passed).count() as u64
     }
 
-    fn all(&self) -> MutexGuard<'_, FxHashMap<Shape<'a>, Room>> {
+    fn all(&self) -> MutexGuard<'_, FxHashMap<Interface<'a>, Room>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// All that a caller's code depends on, besides the flags.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Shape<'a> {
+pub(super) struct Interface<'a> {
     signature: &'a Signature,
     clears_stack: bool,
     clears_pinned_register: bool,
 }
 
-impl<'a> Shape<'a> {
-    pub fn new(signature: &'a Signature, habits: Habits) -> Self {
+impl<'a> Interface<'a> {
+    pub fn new(signature: &'a Signature, needs: Needs) -> Self {
         Self {
             signature,
-            clears_stack: habits.cleared_bytes > 0,
-            clears_pinned_register: habits.uses_pinned_register,
+            clears_stack: needs.cleared_bytes > 0,
+            clears_pinned_register: needs.uses_pinned_register,
         }
     }
 
@@ -169,14 +170,14 @@ pub(super) fn output_bytes(signature: &Signature) -> usize {
 pub(super) fn input(
     cases: &[Case],
     signature: &Signature,
-    habits: Habits,
+    needs: Needs,
     order: Endianness,
 ) -> Arc<[u8]> {
     let mut bytes = vec![0; cases.len() * stride(signature)];
     let records = bytes.chunks_exact_mut(stride(signature));
     let cleared = match order {
-        Endianness::Big => habits.cleared_bytes.to_be_bytes(),
-        Endianness::Little => habits.cleared_bytes.to_le_bytes(),
+        Endianness::Big => needs.cleared_bytes.to_be_bytes(),
+        Endianness::Little => needs.cleared_bytes.to_le_bytes(),
     };
     for (case, record) in cases.iter().zip(records) {
         let (head, slots) = record.split_at_mut(SLOT);

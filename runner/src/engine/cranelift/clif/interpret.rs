@@ -42,11 +42,11 @@ pub fn interpret_among<'a>(
         }
         let state =
             InterpreterState::default().with_function_store(store).with_libcall_handler(library);
-        Machine { state, calls: Vec::new(), frame_bytes: 0 }.run(first, arguments)
+        Interpreter { state, calls: Vec::new(), frame_bytes: 0 }.run(first, arguments)
     })
 }
 
-struct Machine<'a> {
+struct Interpreter<'a> {
     state: InterpreterState<'a>,
     /// The instructions that wait for a call to return.
     calls: Vec<Inst>,
@@ -58,7 +58,7 @@ fn frame_bytes(function: &Function) -> u64 {
     slots + ((1 + function.dfg.num_values()) * size_of::<Option<DataValue>>()) as u64
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Interpreter<'a> {
     fn run(mut self, first: &'a Function, arguments: &[DataValue]) -> Result<Outcome, String> {
         let mut next = self.enter(first, arguments)?;
         for _ in 0..MAX_STEPS {

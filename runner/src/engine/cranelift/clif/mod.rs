@@ -3,11 +3,11 @@
 //! Functions are compiled as they were written: only the names of their callees change.
 
 mod caller;
-mod habits;
 mod interpret;
+mod needs;
 mod unit;
 
 pub use caller::Callers;
-pub use habits::Habits;
 pub use interpret::{interpret_among, verify};
-pub use unit::{Callable, Recipe, Subject, Unit, compile};
+pub use needs::Needs;
+pub use unit::{Callable, Subject, Unit, compile};

@@ -1,10 +1,10 @@
 //! One object with the functions of many tests, from any number of files, under one set of flags.
 
-use super::Habits;
-use super::caller::{self, Callers, Shape};
+use super::Needs;
+use super::caller::{self, Callers, Interface};
 use crate::clif::Isa;
-use crate::engine::cranelift::Tamper;
-use crate::engine::cranelift::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter, catch};
+use crate::engine::cranelift::Recipe;
+use crate::engine::cranelift::codegen::{FuncId, Object, ObjectWriter, catch};
 use crate::engine::cranelift::guest::Entry;
 use crate::load::clif::{ClifTest, Module};
 use crate::model::{Cell, Location, Outcome, Skip, SkipReason};
@@ -20,18 +20,10 @@ use std::sync::Arc;
 /// The function through which clif-util lets a test throw, with Wasmtime's unwinder.
 const THROW: &[u8] = b"__cranelift_throw";
 
-pub struct Recipe<'a> {
-    pub name: &'a str,
-    pub isa: Isa,
-    pub codegen: &'a Codegen,
-    pub tamper: &'a dyn Tamper,
-    pub listings: Listings,
-}
-
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub test: &'a ClifTest,
-    pub habits: Habits,
+    pub needs: Needs,
 }
 
 pub struct Unit {
@@ -57,7 +49,7 @@ impl Callable {
             function: self.caller,
             callee: Some(self.function),
             cases: cases.len() as u32,
-            input: caller::input(cases, signature, subject.habits, self.isa.endianness()),
+            input: caller::input(cases, signature, subject.needs, self.isa.endianness()),
             stride: caller::stride(signature) as u32,
             output_bytes: caller::output_bytes(signature) as u32,
         }
@@ -99,7 +91,7 @@ pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'
                 Some((place, define(recipe, &mut writer, module, place, &ids).err()?))
             })
             .collect();
-        calls.extend(subjects.iter().map(|&Subject { test, habits }| {
+        calls.extend(subjects.iter().map(|&Subject { test, needs }| {
             let failed = test.reach.iter().filter_map(|place| failures.get(place));
             if let Some(cell) = failed.min_by_key(|cell| matches!(cell, Cell::Skipped(_))) {
                 return Err(cell.clone());
@@ -107,8 +99,11 @@ pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'
             if test.cases.is_empty() {
                 return Ok(None);
             }
-            let shape = Shape::new(&test.function().signature, habits);
-            match placed.entry(shape).or_insert_with(|| callers.place(shape, recipe, &mut writer)) {
+            let interface = Interface::new(&test.function().signature, needs);
+            match placed
+                .entry(interface)
+                .or_insert_with(|| callers.place(interface, recipe, &mut writer))
+            {
                 Ok(caller) => Ok(Some(Callable {
                     isa: recipe.isa,
                     caller: *caller,

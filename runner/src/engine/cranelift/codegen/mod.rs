@@ -24,7 +24,7 @@ use crate::target::Target;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Settings that a target file or a set may override. The probes let a large frame meet the
 /// stack's guard; the other two admit `i128` parameters and any number of results.
@@ -42,6 +42,7 @@ const FIXED: [(&str, &str); 3] =
 #[derive(Clone)]
 pub struct Codegen {
     isa: OwnedTargetIsa,
+    identity: OnceLock<String>,
 }
 
 impl Codegen {
@@ -82,11 +83,19 @@ impl Codegen {
             shared.set(name, value).expect("Cranelift has this setting");
         }
         catch(|| isa.finish(settings::Flags::new(shared)).map_err(|error| error.to_string()))
-            .map(|isa| Self { isa })
+            .map(|isa| Self { isa, identity: OnceLock::new() })
     }
 
     pub fn isa(&self) -> &dyn TargetIsa {
         &*self.isa
+    }
+
+    /// The triple and every setting. Two that share it make the same code.
+    pub fn identity(&self) -> &str {
+        self.identity.get_or_init(|| {
+            let own = Vec::from_iter(self.isa.isa_flags().iter().map(|flag| flag.value_string()));
+            format!("{} {} {}", self.isa.triple(), self.isa.flags(), own.join(" "))
+        })
     }
 
     /// What the CPU needs in order to run this code.

@@ -7,16 +7,16 @@
 
 use super::layout::{Layout, Width, is_narrow, store_result};
 use super::proofs;
-use super::unit::{Recipe, Unit};
+use super::unit::Unit;
+use crate::engine::arms::{self, Expansion};
+use crate::engine::cranelift::Recipe;
 use crate::engine::cranelift::codegen::Object;
 use crate::engine::cranelift::lower::{Lowering, Overflow};
-use crate::lang::Type;
+use crate::lang::{Program, Type};
 use crate::model::{Arm, Opt};
 use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value};
 use cranelift_module::FuncId;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 use std::sync::Arc;
 
 /// The size, in nodes of the tree, of all the versions in one function. Beyond this the register
@@ -51,32 +51,32 @@ pub struct Part {
 }
 
 /// Compiles `rows` cases, whose operands lie row after row.
-pub fn listed(recipe: &Recipe, opt: Opt, arms: &[Arm], operands: &[u128], rows: usize) -> Piece {
-    let inputs: Vec<_> = recipe.program.inputs().collect();
-    let types: Vec<_> = inputs.iter().map(|&(_, ty)| ty).collect();
-    let order = recipe.codegen.isa().endianness();
-    let layout = Layout::new(recipe.program, Some(Type::U32), order);
-    let mut builder =
-        Builder { unit: Unit::new(recipe), opt, layout, types: &types, operands, rows };
+pub fn listed(
+    recipe: &Recipe,
+    program: &Arc<Program>,
+    opt: Opt,
+    arms: &[Arm],
+    operands: &[u128],
+    rows: usize,
+) -> Piece {
+    let types = Vec::from_iter(program.inputs().map(|(_, ty)| ty));
+    let mut builder = Builder {
+        unit: Unit::new(recipe, program),
+        opt,
+        layout: Layout::new(program, Some(Type::U32), recipe.isa.endianness()),
+        together: (FUNCTION_WEIGHT / program.weight()).max(1) as usize,
+        types: &types,
+        operands,
+        rows,
+    };
 
     let mut lanes = Vec::new();
-    let mut add = |arm, constant, width, detail: Option<String>| {
-        lanes.push(builder.lane(&Shape { arm, constant, width }, detail.map(Arc::from)));
-    };
-    for &arm in arms.iter().filter(|arm| arm.applies_to(inputs.len())) {
-        match arm {
-            Arm::Runtime => {
-                add(arm, 0..0, Width::Exact, None);
-                if types.iter().copied().any(is_narrow) {
-                    add(arm, 0..0, Width::Cut, Some("dirty upper bits".to_owned()));
-                }
-            }
-            Arm::Literal | Arm::Call => add(arm, 0..inputs.len(), Width::Exact, None),
-            Arm::Mixed => {
-                for (place, (name, _)) in inputs.iter().enumerate() {
-                    add(arm, place..place + 1, Width::Cut, Some(format!("{name} constant")));
-                }
-            }
+    for expansion in arms::expand(program, arms) {
+        let width = if expansion.arm == Arm::Mixed { Width::Cut } else { Width::Exact };
+        lanes.push(builder.lane(&Passing { expansion: &expansion, width }));
+        if expansion.arm == Arm::Runtime && types.iter().copied().any(is_narrow) {
+            let dirty = Expansion { detail: Some("dirty upper bits".into()), ..expansion };
+            lanes.push(builder.lane(&Passing { expansion: &dirty, width: Width::Cut }));
         }
     }
 
@@ -91,10 +91,8 @@ pub fn listed(recipe: &Recipe, opt: Opt, arms: &[Arm], operands: &[u128], rows: 
 }
 
 /// How a lane's operands reach the expression.
-struct Shape {
-    arm: Arm,
-    /// The inputs that are constants. The rest are loaded.
-    constant: Range<usize>,
+struct Passing<'a> {
+    expansion: &'a Expansion,
     width: Width,
 }
 
@@ -109,6 +107,8 @@ struct Builder<'a> {
     opt: Opt,
     /// Each row ends with the place of its version in its function.
     layout: Layout,
+    /// How many versions share a function.
+    together: usize,
     types: &'a [Type],
     operands: &'a [u128],
     rows: usize,
@@ -119,34 +119,29 @@ impl<'a> Builder<'a> {
         &self.operands[row as usize * self.types.len()..][..self.types.len()]
     }
 
-    fn lane(&mut self, shape: &Shape, detail: Option<Arc<str>>) -> Lane {
-        let (mut versions, mut places) = (Vec::new(), FxHashMap::default());
-        for row in 0..self.rows as u32 {
-            let constants = &self.row(row)[shape.constant.clone()];
-            let place = *places.entry(constants).or_insert_with(|| {
-                versions.push(Version { constants, rows: Vec::new() });
-                versions.len() - 1
-            });
-            versions[place].rows.push(row);
-        }
-        let mut lane = Lane { arm: shape.arm, detail, parts: Vec::new(), proof: 0 };
-        let together = (FUNCTION_WEIGHT / self.unit.recipe.program.weight()).max(1);
-        for versions in versions.chunks(together as usize) {
-            self.part(shape, versions, &mut lane);
+    fn lane(&mut self, passing: &Passing) -> Lane {
+        let Expansion { arm, constant, detail } = passing.expansion;
+        let version =
+            |rows: Vec<u32>| Version { constants: &self.row(rows[0])[constant.clone()], rows };
+        let versions = passing.expansion.versions(self.rows, |row| self.row(row));
+        let versions = Vec::from_iter(versions.into_iter().map(version));
+        let mut lane = Lane { arm: *arm, detail: detail.clone(), parts: Vec::new(), proof: 0 };
+        for versions in versions.chunks(self.together) {
+            self.part(passing, versions, &mut lane);
         }
         lane
     }
 
-    fn part(&mut self, shape: &Shape, versions: &[Version], lane: &mut Lane) {
+    fn part(&mut self, passing: &Passing, versions: &[Version], lane: &mut Lane) {
         let name = format!(
             "{}.{}",
-            shape.arm,
+            lane.arm,
             lane.detail.as_deref().unwrap_or_default().replace(' ', "_")
         );
-        let compiled = self.compile(&format!("{name}{}", lane.parts.len()), shape, versions);
+        let compiled = self.compile(&format!("{name}{}", lane.parts.len()), passing, versions);
         if compiled.is_err() && versions.len() > 1 {
             // Find out which cases are to blame.
-            return versions.chunks(1).for_each(|version| self.part(shape, version, lane));
+            return versions.chunks(1).for_each(|version| self.part(passing, version, lane));
         }
         let mut input = Vec::new();
         for (place, version) in versions.iter().enumerate() {
@@ -168,16 +163,14 @@ impl<'a> Builder<'a> {
     fn compile(
         &mut self,
         name: &str,
-        shape: &Shape,
+        passing: &Passing,
         versions: &[Version],
     ) -> Result<(FuncId, u64), Arc<str>> {
+        let Expansion { arm, constant, .. } = passing.expansion;
         let optimised = self.opt == Opt::Speed;
-        let helper = (shape.arm == Arm::Call).then(|| self.unit.helper());
-        let overflow = if shape.arm == Arm::Literal && optimised {
-            Overflow::Arithmetic
-        } else {
-            Overflow::Flags
-        };
+        let helper = (*arm == Arm::Call).then(|| self.unit.helper());
+        let overflow =
+            if *arm == Arm::Literal && optimised { Overflow::Arithmetic } else { Overflow::Flags };
         let (layout, types) = (&self.layout, self.types);
         let mut blocks = Vec::new();
         let mut function = self.unit.lower(overflow, |lowering, input, output| {
@@ -186,9 +179,9 @@ impl<'a> Builder<'a> {
             });
             for (version, &block) in versions.iter().zip(&blocks) {
                 lowering.enter(block);
-                let operand = |(place, &ty): (usize, &Type)| match shape.constant.contains(&place) {
-                    true => lowering.constant(ty, version.constants[place - shape.constant.start]),
-                    false => layout.load(lowering, input, place, shape.width),
+                let operand = |(place, &ty): (usize, &Type)| match constant.contains(&place) {
+                    true => lowering.constant(ty, version.constants[place - constant.start]),
+                    false => layout.load(lowering, input, place, passing.width),
                 };
                 let operands: Vec<_> = types.iter().enumerate().map(operand).collect();
                 let result = match helper {
@@ -204,7 +197,7 @@ impl<'a> Builder<'a> {
         let inlined =
             if helper.is_some() && optimised { self.unit.inline(&mut function)? } else { 0 };
         let (id, function) = self.unit.define(name, function)?;
-        let proof = match shape.arm {
+        let proof = match *arm {
             Arm::Literal if optimised => {
                 let folded = versions
                     .iter()

@@ -8,4 +8,3 @@ pub mod sweep;
 mod unit;
 
 pub use arms::{Lane, Part, Piece, listed};
-pub use unit::Recipe;

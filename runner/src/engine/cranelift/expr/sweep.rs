@@ -5,7 +5,8 @@
 
 use super::digest::{FACTORS, absorb};
 use super::layout::{Layout, Width, store_result};
-use super::unit::{Recipe, Unit};
+use super::unit::Unit;
+use crate::engine::cranelift::Recipe;
 use crate::engine::cranelift::codegen::Object;
 use crate::engine::cranelift::guest::Entry;
 use crate::engine::cranelift::lower::{Lowering, Overflow};
@@ -63,12 +64,12 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn new(recipe: &Recipe, operands: Operands) -> (Object, Self) {
+    pub fn new(recipe: &Recipe, program: &Arc<Program>, operands: Operands) -> (Object, Self) {
         let order = recipe.codegen.isa().endianness();
-        let layout = Layout::new(recipe.program, None, order);
-        let mut unit = Unit::new(recipe);
+        let layout = Layout::new(program, None, order);
+        let mut unit = Unit::new(recipe, program);
         let function = unit.lower(Overflow::Flags, |lowering, input, output| {
-            emit(lowering, recipe.program, &layout, operands, input, output);
+            emit(lowering, program, &layout, operands, input, output);
         });
         let function = unit.define("sweep", function).map(|(id, _)| id);
         let (object, failure) = unit.finish();
@@ -77,7 +78,7 @@ impl Sweep {
             Self {
                 function: failure.map_or(function, Err),
                 layout,
-                inputs: recipe.program.inputs().len(),
+                inputs: program.inputs().len(),
             },
         )
     }

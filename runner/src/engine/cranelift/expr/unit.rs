@@ -1,8 +1,7 @@
 //! One object in the making: a program's case functions, and all that they call.
 
-use crate::clif::Isa;
-use crate::engine::cranelift::Tamper;
-use crate::engine::cranelift::codegen::{self, Codegen, Listings, Object, ObjectWriter};
+use crate::engine::cranelift::Recipe;
+use crate::engine::cranelift::codegen::{self, Object, ObjectWriter};
 use crate::engine::cranelift::lower::{self, Functions, Lowering, Overflow};
 use crate::lang::Program;
 use cranelift_codegen::ir::{Function, Value};
@@ -10,18 +9,8 @@ use cranelift_module::FuncId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// What an object is made from, its cases aside.
-pub struct Recipe<'a> {
-    pub name: &'a str,
-    pub program: &'a Arc<Program>,
-    pub isa: Isa,
-    pub codegen: &'a Codegen,
-    pub tamper: &'a dyn Tamper,
-    pub listings: Listings,
-}
-
 pub(super) struct Unit<'a> {
-    pub recipe: &'a Recipe<'a>,
+    recipe: &'a Recipe<'a>,
     writer: ObjectWriter,
     functions: Functions,
     /// Lowered, and compiled last, so that they can be inlined until then.
@@ -29,11 +18,11 @@ pub(super) struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(recipe: &'a Recipe<'a>) -> Self {
+    pub fn new(recipe: &'a Recipe<'a>, program: &Arc<Program>) -> Self {
         Self {
             recipe,
             writer: ObjectWriter::new(recipe.codegen, recipe.name, recipe.listings),
-            functions: Functions::new(recipe.codegen, recipe.program.clone()),
+            functions: Functions::new(recipe.codegen, program.clone()),
             callees: BTreeMap::new(),
         }
     }

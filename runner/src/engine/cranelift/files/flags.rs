@@ -2,21 +2,20 @@
 
 use crate::engine::cranelift::clif::Callers;
 use crate::engine::cranelift::codegen::Codegen;
+use crate::engine::cranelift::setup::Setup;
 use crate::engine::{Run, UnnamedTargets, cranelift};
 use crate::load::clif::{Header, TargetLine};
-use crate::model::{Features, Flag, Opt, Result, Site, Skip, SkipReason, Variant};
-use crate::target::{Launcher, Target};
+use crate::model::{Features, Flag, Opt, Result, Skip, SkipReason, Variant};
+use crate::target::Target;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// A compiler's settings, and a CPU that can run what it emits.
-pub(super) struct Setup<'batch> {
-    pub codegen: Codegen,
+/// A setup, and what the files that use it share.
+pub(super) struct Shared<'batch> {
+    pub setup: Setup,
     pub callers: Callers<'batch>,
-    pub launcher: Result<Arc<Launcher>, Arc<Skip>>,
     /// Its level and features, for the names of kept files.
     pub name: String,
-    site: Arc<Site>,
 }
 
 /// One way in which a file runs on a target.
@@ -33,7 +32,7 @@ pub(super) struct Setups<'a, 'batch> {
     target: Target,
     /// The features of a level or of a user's file, which no line may go beyond.
     ceiling: Option<Features>,
-    pub all: Vec<Setup<'batch>>,
+    pub all: Vec<Shared<'batch>>,
     by_flags: FxHashMap<(Vec<Flag>, Opt, bool), usize>,
     by_effect: FxHashMap<String, usize>,
 }
@@ -102,7 +101,7 @@ impl<'a> Setups<'a, '_> {
                 let place = self.setup(line, opt, named)?;
                 if !taken.contains(&place) {
                     taken.push(place);
-                    let Setup { site, launcher, .. } = &self.all[place];
+                    let Setup { site, launcher, .. } = &self.all[place].setup;
                     let variant = Variant {
                         site: site.clone(),
                         arm: None,
@@ -131,28 +130,14 @@ impl<'a> Setups<'a, '_> {
         } else {
             Codegen::new(&self.target, opt, &key.0)
         }?;
-        let own = Vec::from_iter(codegen.isa().isa_flags().iter().map(|flag| flag.value_string()));
-        let effect = format!("{}{}", codegen.isa().flags(), own.join(" "));
-        let place = *self.by_effect.entry(effect).or_insert(self.all.len());
+        let place = *self.by_effect.entry(codegen.identity().to_owned()).or_insert(self.all.len());
         if place == self.all.len() {
-            let features = codegen.features();
-            let mut beyond = Vec::from_iter(features.iter().cloned());
-            beyond.retain(|feature| {
-                self.ceiling.as_ref().is_some_and(|ceiling| !ceiling.contains(feature))
-            });
-            let launcher = match beyond.is_empty() {
-                true => self.run.launcher_for(&self.target, &features)?,
-                false => Err(Skip::new(
-                    SkipReason::MissingFeature,
-                    format!("{} does not list {}", self.target.name, beyond.join(", ")),
-                )),
-            };
-            let site = cranelift::site(&self.target, launcher.as_deref().ok());
+            let setup = Setup::new(self.run, &self.target, codegen, self.ceiling.as_ref())?;
             let name = line
                 .features
                 .iter()
                 .fold(opt.to_string(), |name, flag| format!("{name} {}", flag.name));
-            self.all.push(Setup { codegen, callers: Callers::default(), launcher, name, site });
+            self.all.push(Shared { setup, callers: Callers::default(), name });
         }
         self.by_flags.insert(key, place);
         Ok(place)

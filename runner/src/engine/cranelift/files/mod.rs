@@ -4,7 +4,7 @@ mod flags;
 mod orders;
 mod target;
 
-use crate::engine::cranelift::clif::{Habits, Subject, interpret_among, verify};
+use crate::engine::cranelift::clif::{Needs, Subject, interpret_among, verify};
 use crate::engine::{Run, cranelift};
 use crate::load::clif::{Case, Check, Clif, ClifTest, show_values};
 use crate::load::{Body, Set, Test};
@@ -14,12 +14,12 @@ use crate::model::{
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// The fewest tests whose habits are worth reading on another core.
+/// The fewest tests whose needs are worth reading on another core.
 const TESTS_PER_TASK: usize = 64;
 
 pub fn run<'a>(run: &Run, number: usize, tests: &'a [(usize, Clif)]) -> Result<()> {
     let subject = |(place, test): &'a (usize, Clif)| match test {
-        Clif::Function(test) => Some((*place, Subject { test, habits: Habits::of(test) })),
+        Clif::Function(test) => Some((*place, Subject { test, needs: Needs::of(test) })),
         Clif::Idle(skip) => {
             idle(run, *place, skip);
             None

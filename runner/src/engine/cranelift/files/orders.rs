@@ -1,7 +1,7 @@
 //! What a batch of `.clif` tests needs on one target: an object for each set of flags, and guests
 //! for each CPU model. A test that may write anywhere has a guest to itself.
 
-use super::flags::{Setup, Setups};
+use super::flags::{Setups, Shared};
 use crate::engine::Run;
 use crate::engine::cranelift::clif::Subject;
 use crate::model::{Cell, Column, Host, Result};
@@ -36,7 +36,7 @@ pub(super) struct Order {
 
 pub(super) struct Orders<'a> {
     pub target: &'a Target,
-    pub setups: Vec<Setup<'a>>,
+    pub setups: Vec<Shared<'a>>,
     /// The objects of each guest.
     pub guests: Vec<Vec<Order>>,
 }
@@ -61,7 +61,7 @@ impl<'a> Orders<'a> {
                 for way in &ways {
                     let slot = Slot { subject: columns.len(), column: own.len() };
                     match &way.setup {
-                        &Ok(setup) if subject.habits.wild => {
+                        &Ok(setup) if subject.needs.own_process => {
                             alone.push(vec![Order { setup, slots: vec![slot] }])
                         }
                         &Ok(setup) => shared[setup].push(slot),
@@ -87,7 +87,11 @@ impl<'a> Orders<'a> {
     }
 
     pub fn launcher(&self, order: &Order) -> &Arc<Launcher> {
-        self.setups[order.setup].launcher.as_ref().expect("only setups that can run are ordered")
+        self.setups[order.setup]
+            .setup
+            .launcher
+            .as_ref()
+            .expect("only setups that can run are ordered")
     }
 
     fn add(&mut self, order: Order) {

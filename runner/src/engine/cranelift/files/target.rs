@@ -1,10 +1,11 @@
 //! Runs a batch of `.clif` tests on one target. Its guests run in order, so that they do not race
 //! each other for the bound on crashes.
 
+use super::flags::Shared;
 use super::orders::{Order, Orders, Slot};
-use crate::engine::cranelift::clif::{self, Callable, Recipe, Subject, Unit};
+use crate::engine::cranelift::clif::{self, Callable, Subject, Unit};
 use crate::engine::cranelift::codegen::Object;
-use crate::engine::cranelift::expressions::execute;
+use crate::engine::cranelift::execute::execute;
 use crate::engine::cranelift::guest::{self, Entry};
 use crate::engine::workers::pipeline;
 use crate::engine::{Run, cranelift};
@@ -37,16 +38,10 @@ pub(super) fn run(
 }
 
 fn compile<'a>(run: &Run, of: &Orders<'a>, subjects: &[Subject<'a>], order: &Order) -> Unit {
-    let setup = &of.setups[order.setup];
+    let Shared { setup, callers, name } = &of.setups[order.setup];
     let subjects = Vec::from_iter(order.slots.iter().map(|slot| subjects[slot.subject]));
-    let recipe = Recipe {
-        name: &format!("{} and on at {}", subjects[0].test.function().name, setup.name),
-        isa: cranelift::isa(of.target),
-        codegen: &setup.codegen,
-        tamper: &*run.settings.tamper,
-        listings: run.settings.keep.listings(),
-    };
-    clif::compile(&recipe, &setup.callers, &subjects)
+    let name = format!("{} and on at {name}", subjects[0].test.function().name);
+    clif::compile(&setup.recipe(run, &name), callers, &subjects)
 }
 
 struct Guest<'a, 'batch> {
@@ -93,7 +88,7 @@ impl Guest<'_, '_> {
         Ok(filled)
     }
 
-    /// The cells of each call. Each case of a wild test runs in a process of its own.
+    /// The cells of each call. Each case of a test that may write anywhere has a process of its own.
     fn execute(&self, name: &str, objects: &[Object], calls: &[Call]) -> Result<Vec<Vec<Cell>>> {
         let entry = |call: &Call, cases| {
             let subject = self.subjects[call.slot.subject];
@@ -105,7 +100,7 @@ impl Guest<'_, '_> {
         };
         match calls {
             [] => Ok(Vec::new()),
-            [call] if self.subjects[call.slot.subject].habits.wild => {
+            [call] if self.subjects[call.slot.subject].needs.own_process => {
                 let alone =
                     |case| execute((case == 0).then_some(name), &[entry(call, case..case + 1)]);
                 let each = (0..self.cases(call.slot)).map(alone).collect::<Result<Vec<_>>>()?;

@@ -2,12 +2,11 @@
 //!
 //! The constants are the kernel's, and the same on all four ISAs.
 
-use super::driver::PAYLOAD;
 use super::layout::{
     CALL_WORDS, CASE_STACK, DRIVER_STACK, FOUND, GIVEN, GUARDS, SAVE_AREA, STATE, Slot,
 };
-use super::stubs::Machine;
-use super::wire::{FULL_PAYLOAD_BYTES, WORD};
+use super::stubs::Abi;
+use super::wire::{FULL_PAYLOAD_BYTES, PAYLOAD, WORD};
 
 const PR_SET_DUMPABLE: u64 = 4;
 const PROT_NONE: u64 = 0;
@@ -68,7 +67,7 @@ pub struct Addresses {
 }
 
 /// The words at [`STATE`], but for [`Slot::Digest`].
-pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
+pub fn state(abi: &Abi, at: &Addresses, cases: u64) -> Vec<u64> {
     let mut words = vec![0; FOUND.end];
     let mut append = |data: &[u64]| {
         words.extend(data);
@@ -87,7 +86,7 @@ pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
     let no_signals = append(&[0]);
     let timer = append(&[0, TICK_MICROSECONDS, 0, TICK_MICROSECONDS]);
 
-    let calls = &machine.calls;
+    let calls = &abi.calls;
     let mut setup: Vec<[u64; CALL_WORDS]> = vec![[calls.prctl, PR_SET_DUMPABLE, 0, 0, 0]];
     setup.extend(GUARDS.map(|g| [calls.mprotect, g.start, g.end - g.start, PROT_NONE, 0]));
     setup.push([calls.sigaltstack, stack, 0, 0, 0]);
@@ -99,9 +98,9 @@ pub fn state(machine: &Machine, at: &Addresses, cases: u64) -> Vec<u64> {
     setup.push([calls.setitimer, ITIMER_REAL, timer, 0, 0]);
     let (setup_start, setup_end) = (append(setup.as_flattened()), append(&[]));
 
-    for ((word, name), place) in words[GIVEN].iter_mut().zip(machine.saved_registers()).zip(0..) {
+    for ((word, name), place) in words[GIVEN].iter_mut().zip(abi.saved_registers()).zip(0..) {
         // A walk up the frames has to come to an end.
-        let is_walked = machine.frame_pointer == Some(name);
+        let is_walked = abi.frame_pointer == Some(name);
         *word = if is_walked { last_frame } else { FIRST_GIVEN + place * 0x0101_0101_0101_0101 };
     }
     for (slot, value) in [

@@ -7,8 +7,8 @@
 use super::boot::Exit;
 use super::emit::{Emit, Uncompiled, define};
 use super::layout::{CALL_WORDS, Column, FOUND, FRAME, GIVEN, OUTPUT, STATE, Slot};
-use super::stubs::{self, Machine};
-use super::wire::{self, HEADER_BYTES, WORD};
+use super::stubs::{self, Abi};
+use super::wire::{self, PAYLOAD, WORD};
 use crate::clif::Isa;
 use crate::engine::cranelift::codegen::{Codegen, FuncId, Listings, Object, ObjectWriter};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -21,7 +21,6 @@ const NATIVE: MemFlagsData = MemFlagsData::new().with_notrap();
 const LITTLE: MemFlagsData = NATIVE.with_endianness(Endianness::Little);
 
 /// Where a frame's records start.
-pub const PAYLOAD: u64 = FRAME + HEADER_BYTES as u64;
 
 /// The place of `si_addr` in the kernel's `siginfo_t`, on every 64-bit ISA.
 const FAULT_ADDRESS_OFFSET: i32 = 16;
@@ -69,7 +68,7 @@ impl Driver {
             syscall: writer.import(stubs::SYSCALL, &codegen.signature(&[I64; CALL_WORDS], &[I64])),
             enter: writer.import(stubs::ENTER, &taking(4)),
         };
-        let source = Source { functions, machine: Machine::of(isa) };
+        let source = Source { functions, abi: Abi::of(isa) };
         let mut add = |id, words, body: fn(&Source, &mut Emit, &[Value])| {
             define(&codegen, &mut writer, id, &taking(words), |e, params| {
                 body(&source, e, params);
@@ -91,7 +90,7 @@ impl Driver {
 
 struct Source {
     functions: Functions,
-    machine: Machine,
+    abi: Abi,
 }
 
 impl Source {
@@ -180,7 +179,7 @@ impl Source {
     /// A bit for each callee-saved register that the case did not restore.
     fn spoilt_registers(&self, e: &mut Emit) -> Value {
         let (state, none) = (e.word(STATE), e.word(0));
-        (0..self.machine.saved_registers().count()).fold(none, |all, place| {
+        (0..self.abi.saved_registers().count()).fold(none, |all, place| {
             let [given, found] = [GIVEN, FOUND].map(|words| load(e, state, words.start + place));
             let differs = e.ins().icmp(IntCC::NotEqual, given, found);
             let bit = e.ins().uextend(I64, differs);
@@ -199,7 +198,7 @@ impl Source {
         let record = [
             // An `int`, whose register may have any upper half.
             e.ins().band_imm_u(params[0], i64::from(u32::MAX)),
-            e.ins().load(I64, NATIVE, params[2], self.machine.pc_offset),
+            e.ins().load(I64, NATIVE, params[2], self.abi.pc_offset),
             e.ins().load(I64, NATIVE, params[1], FAULT_ADDRESS_OFFSET),
         ];
         let fill = get(e, Slot::Fill);
@@ -274,7 +273,7 @@ impl Source {
             [frame],
             |e, [at]| e.ins().icmp(IntCC::UnsignedLessThan, at, end),
             |e, [at]| {
-                let (write, stdout) = (e.word(self.machine.calls.write), e.word(1));
+                let (write, stdout) = (e.word(self.abi.calls.write), e.word(1));
                 let length = e.ins().isub(end, at);
                 let written = e.call(self.functions.syscall, &[write, stdout, at, length, length]);
                 let written = written.expect("it has a result");
@@ -288,7 +287,7 @@ impl Source {
     /// `exit(status)`
     fn exit(&self, e: &mut Emit, params: &[Value]) {
         let mut words = [params[0]; CALL_WORDS];
-        words[0] = e.word(self.machine.calls.exit_group);
+        words[0] = e.word(self.abi.calls.exit_group);
         e.call(self.functions.syscall, &words);
     }
 

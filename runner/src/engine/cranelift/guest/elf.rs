@@ -1,7 +1,7 @@
 //! The headers of a static executable: segments, and no sections.
 
 use super::layout::PAGE;
-use super::stubs::Machine;
+use super::stubs::Abi;
 use object::elf;
 use object::write::elf::{FileHeader, ProgramHeader, Writer};
 use std::ops::Range;
@@ -18,18 +18,18 @@ pub struct Segment {
     pub memory_bytes: u64,
 }
 
-pub fn headers(machine: &Machine, entry: u64, segments: &[Segment; 3]) -> Vec<u8> {
+pub fn headers(abi: &Abi, entry: u64, segments: &[Segment; 3]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let mut writer = Writer::new(machine.endian, true, &mut bytes);
+    let mut writer = Writer::new(abi.endian, true, &mut bytes);
     writer.reserve_file_header();
     writer.reserve_program_headers(segments.len() as u32 + 1);
     let header = FileHeader {
         os_abi: elf::ELFOSABI_NONE,
         abi_version: 0,
         e_type: elf::ET_EXEC,
-        e_machine: machine.elf_machine,
+        e_machine: abi.elf_machine,
         e_entry: entry,
-        e_flags: machine.elf_flags,
+        e_flags: abi.elf_flags,
     };
     writer.write_file_header(&header).expect("a vector has room");
     let mut write = |p_type, segment: &Segment| {

@@ -2,7 +2,7 @@
 
 use super::boot::Fault;
 use super::layout::{STACK_GUARD, Slot};
-use super::stubs::Machine;
+use super::stubs::Abi;
 use super::wire::WORD;
 use crate::clif::Isa;
 use crate::engine::cranelift::codegen::TrapSite;
@@ -14,14 +14,14 @@ pub struct Image {
     /// Where in the file the driver's variables are.
     pub(super) state_start: usize,
     pub(super) digest: u64,
-    pub(super) shapes: Vec<Shape>,
+    pub(super) outputs: Vec<Output>,
     /// In order. Their offsets count from address 0.
     pub(super) traps: Vec<TrapSite>,
 }
 
 /// What an entry writes.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct Output {
     pub cases: u32,
     pub output_bytes: u32,
 }
@@ -48,8 +48,8 @@ impl Image {
     }
 
     /// One for each entry.
-    pub fn shapes(&self) -> &[Shape] {
-        &self.shapes
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs
     }
 
     /// The trap or crash that a signal stands for. `None` for one that the guest does not catch.
@@ -63,7 +63,7 @@ impl Image {
 
     /// The crash of a case that did not restore these callee-saved registers, a bit for each.
     pub fn outcome_of_spoiling(&self, registers: u64) -> Outcome {
-        let all = Machine::of(self.isa).saved_registers().enumerate();
+        let all = Abi::of(self.isa).saved_registers().enumerate();
         let spoilt = all.filter(|(place, _)| registers >> place & 1 == 1).map(|(_, name)| name);
         let spoilt = Vec::from_iter(spoilt).join(", ");
         Outcome::Crash(format!("it did not restore the callee-saved {spoilt}").into())
@@ -86,6 +86,6 @@ impl Image {
 }
 
 pub(super) fn set_slot(isa: Isa, state: &mut [u8], slot: Slot, value: u64) {
-    let word = object::Endian::write_u64(Machine::of(isa).endian, value);
+    let word = object::Endian::write_u64(Abi::of(isa).endian, value);
     state[slot as usize * WORD..][..WORD].copy_from_slice(&word);
 }

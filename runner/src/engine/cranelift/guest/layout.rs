@@ -53,8 +53,6 @@ pub const GUARDS: [Range<u64>; 3] =
 /// Left free above each first frame: s390x callers provide this save area.
 pub const SAVE_AREA: u64 = 160;
 
-const _: () = assert!(FRAME + super::wire::MAX_PAYLOAD_BYTES as u64 + PAGE < DRIVER_STACK.start);
-
 /// The words at [`STATE`], in the target's byte order. The stubs read the first five.
 #[derive(Clone, Copy, strum::EnumCount)]
 pub enum Slot {

@@ -11,9 +11,9 @@ use super::image::set_slot;
 use super::layout::{
     Column, DATA_ALIGNMENT, END, LOWEST, MAX_OUTPUT_BYTES, PAGE, STATE, Slot, output_address,
 };
-use super::stubs::{self, Machine};
+use super::stubs::{self, Abi};
 use super::wire::WORD;
-use super::{Entry, Image, Shape, library, relocate};
+use super::{Entry, Image, Output, library, relocate};
 use crate::clif::Isa;
 use crate::engine::cranelift::codegen::{Object, TrapSite};
 use object::read::elf::ElfFile64;
@@ -78,7 +78,7 @@ pub fn link(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, Un
         };
         let callee = entry.callee.map_or(Ok(0), start_of)?;
         let row = row(entry, start_of(entry.function)?, callee, address(input))?;
-        linker.machine.append_words(&mut linker.bytes, &row);
+        linker.abi.append_words(&mut linker.bytes, &row);
     }
     linker.bytes.resize(data.end, 0);
 
@@ -94,9 +94,9 @@ pub fn link(isa: Isa, objects: &[Object], entries: &[Entry]) -> Result<Image, Un
         entries: address(table),
     };
     let cases = entries.iter().map(|entry| u64::from(entry.cases)).sum();
-    let state = boot::state(&linker.machine, &addresses, cases);
-    let shapes = entries.iter().map(|e| Shape { cases: e.cases, output_bytes: e.output_bytes });
-    Ok(linker.finish(base, code, data, &state, shapes.collect()))
+    let state = boot::state(&linker.abi, &addresses, cases);
+    let outputs = entries.iter().map(|e| Output { cases: e.cases, output_bytes: e.output_bytes });
+    Ok(linker.finish(base, code, data, &state, outputs.collect()))
 }
 
 /// Room enough for most guests, so that a large one is not copied as it grows.
@@ -144,7 +144,7 @@ struct Reference {
 
 struct Linker {
     isa: Isa,
-    machine: Machine,
+    abi: Abi,
     bytes: Vec<u8>,
     /// The stubs, and the library calls that have been added.
     symbols: FxHashMap<String, usize>,
@@ -154,12 +154,12 @@ struct Linker {
 
 impl Linker {
     fn new(isa: Isa, capacity: usize) -> Self {
-        let machine = Machine::of(isa);
+        let abi = Abi::of(isa);
         let mut bytes = Vec::with_capacity(capacity);
         bytes.resize(HEADER_BYTES, 0);
-        let labels = machine.append_stubs(&mut bytes);
+        let labels = abi.append_stubs(&mut bytes);
         let symbols = labels.into_iter().map(|(name, at)| (name.into(), at)).collect();
-        Self { isa, machine, bytes, symbols, references: Vec::new(), traps: Vec::new() }
+        Self { isa, abi, bytes, symbols, references: Vec::new(), traps: Vec::new() }
     }
 
     fn align(&mut self, to: usize) -> usize {
@@ -172,7 +172,7 @@ impl Linker {
     fn add(&mut self, object: &Object) -> Result<usize, Unlinked> {
         let damaged = |error: object::Error| format!("{} is damaged: {error}", object.name);
         let file = ElfFile64::<object::Endianness>::parse(&*object.bytes).map_err(damaged)?;
-        if file.elf_header().e_machine.get(file.endian()) != self.machine.elf_machine {
+        if file.elf_header().e_machine.get(file.endian()) != self.abi.elf_machine {
             return Err(format!("{} is for another ISA", object.name).into());
         }
         let Some(text) = file.section_by_name(".text") else { return Ok(self.bytes.len()) };
@@ -256,10 +256,10 @@ impl Linker {
         code: Range<usize>,
         data: Range<usize>,
         state: &[u64],
-        shapes: Vec<Shape>,
+        outputs: Vec<Output>,
     ) -> Image {
         let state_start = self.align(PAGE as usize);
-        self.machine.append_words(&mut self.bytes, state);
+        self.abi.append_words(&mut self.bytes, state);
         let read_only = |file: Range<usize>, flags| Segment {
             flags: elf::PF_R | flags,
             address: base + file.start as u64,
@@ -273,12 +273,12 @@ impl Linker {
             memory_bytes: END - STATE,
         };
         let segments = [read_only(code, elf::PF_X), read_only(data, 0), writable];
-        let headers = headers(&self.machine, base + self.symbols[stubs::START] as u64, &segments);
+        let headers = headers(&self.abi, base + self.symbols[stubs::START] as u64, &segments);
         self.bytes[..HEADER_BYTES].copy_from_slice(&headers);
 
         let digest = u64::from_le_bytes(blake3::hash(&self.bytes).as_bytes().as_chunks().0[0]);
         let Self { isa, mut bytes, traps, .. } = self;
         set_slot(isa, &mut bytes[state_start..], Slot::Digest, digest);
-        Image { isa, bytes, state_start, digest, shapes, traps }
+        Image { isa, bytes, state_start, digest, outputs, traps }
     }
 }

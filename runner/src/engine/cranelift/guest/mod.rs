@@ -19,7 +19,7 @@ pub mod wire;
 
 pub use boot::explain_exit;
 pub use emit::Uncompiled;
-pub use image::{Image, Shape};
+pub use image::{Image, Output};
 pub use layout::{EDGE_PAGE, MAX_OUTPUT_BYTES, output_address};
 pub use link::{Unlinked, link, prepare};
 pub use run::run;

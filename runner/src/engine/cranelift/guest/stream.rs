@@ -4,7 +4,7 @@
 //! that is due. After the first flaw nothing is accepted. A flaw is not blamed on a case here.
 
 use crate::engine::cranelift::guest::wire::{self, HEADER_BYTES, START_BYTES, WORD};
-use crate::engine::cranelift::guest::{Image, Shape};
+use crate::engine::cranelift::guest::{Image, Output};
 use crate::model::{Bits, Cell, Outcome};
 
 /// Enough of a stranger's output to recognise it by.
@@ -12,7 +12,7 @@ const QUOTED_BYTES: usize = 200;
 
 /// The cells that are known, by entry. They are added in order.
 pub struct Results<'a> {
-    shapes: &'a [Shape],
+    outputs: &'a [Output],
     cells: Vec<Vec<Cell>>,
     /// The first entry that lacks a cell.
     entry: usize,
@@ -20,9 +20,10 @@ pub struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub fn new(shapes: &'a [Shape]) -> Self {
-        let cells = shapes.iter().map(|shape| Vec::with_capacity(shape.cases as usize)).collect();
-        let mut results = Self { shapes, cells, entry: 0, count: 0 };
+    pub fn new(outputs: &'a [Output]) -> Self {
+        let cells =
+            outputs.iter().map(|output| Vec::with_capacity(output.cases as usize)).collect();
+        let mut results = Self { outputs, cells, entry: 0, count: 0 };
         results.skip_full_entries();
         results
     }
@@ -33,13 +34,20 @@ impl<'a> Results<'a> {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.entry == self.shapes.len()
+        self.entry == self.outputs.len()
     }
 
     pub fn push(&mut self, outcome: Outcome) {
         self.cells[self.entry].push(Cell::Ran(outcome));
         self.count += 1;
         self.skip_full_entries();
+    }
+
+    pub fn get(&self, case: u64) -> Option<&Outcome> {
+        match self.cells.iter().flatten().nth(case as usize)? {
+            Cell::Ran(outcome) => Some(outcome),
+            _ => None,
+        }
     }
 
     /// Gives `case` this outcome in place of any other. It is a known case or the one that is due.
@@ -51,15 +59,15 @@ impl<'a> Results<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Vec<Cell>> {
-        for (cells, shape) in self.cells.iter_mut().zip(self.shapes) {
-            cells.resize(shape.cases as usize, Cell::NotRun);
+        for (cells, output) in self.cells.iter_mut().zip(self.outputs) {
+            cells.resize(output.cases as usize, Cell::NotRun);
         }
         self.cells
     }
 
     fn skip_full_entries(&mut self) {
         while !self.is_complete()
-            && self.cells[self.entry].len() == self.shapes[self.entry].cases as usize
+            && self.cells[self.entry].len() == self.outputs[self.entry].cases as usize
         {
             self.entry += 1;
         }
@@ -168,7 +176,7 @@ impl<'a, 'b> Stream<'a, 'b> {
     }
 
     fn record(&self, bytes: &[u8]) -> Option<(Outcome, usize)> {
-        let length = self.results.shapes.get(self.results.entry)?.output_bytes as usize;
+        let length = self.results.outputs.get(self.results.entry)?.output_bytes as usize;
         if words(bytes)? == [0] {
             let value = Bits::of_fields(bytes.get(WORD..WORD + length)?);
             return Some((Outcome::Value(value), WORD + length.next_multiple_of(WORD)));
@@ -238,7 +246,7 @@ mod tests {
     }
 
     fn read(image: &Image, output: &[u8], piece: usize) -> (Progress, Vec<Cell>) {
-        let mut results = Results::new(image.shapes());
+        let mut results = Results::new(image.outputs());
         let mut stream = Stream::new(image, &mut results);
         output.chunks(piece).all(|piece| stream.feed(piece));
         let progress = stream.finish();

@@ -21,7 +21,7 @@ pub const ENTER: &str = "guest_enter";
 pub const RECOVER: &str = "guest_recover";
 pub const RESTORE: &str = "guest_restore";
 
-pub struct Machine {
+pub struct Abi {
     pub elf_machine: u16,
     pub elf_flags: u32,
     pub endian: Endianness,
@@ -58,7 +58,7 @@ const GENERIC_CALLS: Calls = Calls {
     setitimer: 103,
 };
 
-impl Machine {
+impl Abi {
     pub fn of(isa: Isa) -> Self {
         match isa {
             Isa::X86_64 => Self {

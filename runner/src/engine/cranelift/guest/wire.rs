@@ -9,7 +9,7 @@
 //!
 //! Cases are numbered through all entries. The check guards against accidents, not forgery.
 
-use super::layout;
+use super::layout::{self, DRIVER_STACK, FRAME, PAGE};
 
 pub const WORD: usize = 8;
 pub const MAGIC: u64 = u64::from_le_bytes(*b"\x7fguest1\n");
@@ -25,6 +25,10 @@ pub const SPOILT: u64 = 256;
 /// guest can fill the next while the host reads.
 pub const FULL_PAYLOAD_BYTES: usize = 32 << 10;
 pub const MAX_PAYLOAD_BYTES: usize = FULL_PAYLOAD_BYTES + WORD + layout::MAX_OUTPUT_BYTES as usize;
+const _: () = assert!(FRAME + MAX_PAYLOAD_BYTES as u64 + PAGE < DRIVER_STACK.start);
+
+/// Where the guest puts a frame's payload together.
+pub const PAYLOAD: u64 = FRAME + HEADER_BYTES as u64;
 
 /// 2^64 divided by the golden ratio: odd, with well mixed bits.
 pub(super) const CHECK_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -1,11 +1,10 @@
 //! Which versions of an expression each arm takes.
 
 use super::{Spelled, Subject, Version, Writer};
+use crate::engine::arms::{self, Expansion};
 use crate::lang::Program;
 use crate::load::compiler::{Compiler, Construct};
 use crate::model::Arm;
-use rustc_hash::FxHashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// Runs every case of a subject once, in one way.
@@ -16,57 +15,28 @@ pub struct Lane<'a> {
 }
 
 pub fn lanes<'a>(compiler: &Compiler, subject: &'a Subject<'a>, arms: &[Arm]) -> Vec<Lane<'a>> {
-    let inputs = subject.program().inputs().len();
-    let (mut lanes, mut writer) = (Vec::new(), Writer::new(compiler));
-    for &arm in arms.iter().filter(|arm| arm.applies_to(inputs)) {
-        let lane = |template, constant, detail| Lane {
-            arm,
-            detail,
-            versions: versions(subject, template, constant),
+    let mut writer = Writer::new(compiler);
+    let lane = |expansion: Expansion| {
+        let version = |rows| {
+            let arm = match expansion.arm {
+                Arm::Runtime => Construct::Runtime,
+                Arm::Literal => Construct::Constant,
+                Arm::Call => Construct::Call,
+                Arm::Mixed => Construct::Mixed,
+            };
+            let mut version = Version { subject, arm, constant: expansion.constant.clone(), rows };
+            if arm == Construct::Constant
+                && (compiler.constant.is_none() || writer.check(&version).is_err())
+            {
+                version.arm = Construct::Literal;
+            }
+            version
         };
-        match arm {
-            Arm::Runtime => lanes.push(lane(Construct::Runtime, 0..0, None)),
-            Arm::Call => lanes.push(lane(Construct::Call, 0..inputs, None)),
-            Arm::Literal => {
-                let mut lane = lane(Construct::Constant, 0..inputs, None);
-                let unspelled = |version: &&mut Version| {
-                    compiler.constant.is_none() || writer.check(version).is_err()
-                };
-                lane.versions
-                    .iter_mut()
-                    .filter(unspelled)
-                    .for_each(|version| version.arm = Construct::Literal);
-                lanes.push(lane);
-            }
-            Arm::Mixed => {
-                let each = subject.program().inputs().enumerate();
-                lanes.extend(each.map(|(place, (name, _))| {
-                    lane(
-                        Construct::Mixed,
-                        place..place + 1,
-                        Some(format!("{name} constant").into()),
-                    )
-                }));
-            }
-        }
-    }
-    lanes
-}
-
-fn versions<'a>(
-    subject: &'a Subject<'a>,
-    arm: Construct,
-    constant: Range<usize>,
-) -> Vec<Version<'a>> {
-    let (mut versions, mut places) = (Vec::new(), FxHashMap::default());
-    for row in 0..subject.rows as u32 {
-        let place = *places.entry(&subject.row(row)[constant.clone()]).or_insert_with(|| {
-            versions.push(Version { subject, arm, constant: constant.clone(), rows: Vec::new() });
-            versions.len() - 1
-        });
-        versions[place].rows.push(row);
-    }
-    versions
+        let versions = expansion.versions(subject.rows, |row| subject.row(row));
+        let versions = versions.into_iter().map(version).collect();
+        Lane { arm: expansion.arm, detail: expansion.detail, versions }
+    };
+    arms::expand(subject.program(), arms).into_iter().map(lane).collect()
 }
 
 /// Whether a compiler's file spells a program, on the first arm that it has. A generator can ask

@@ -22,24 +22,24 @@ const CALL_DEPTH: u64 = 16;
 const MAX_CLEARED_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Habits {
+pub struct Needs {
     /// So much stack is zeroed before each case, so that a slot that is read before it is written
     /// holds nothing of an earlier case. The interpreter's slots start as zero too.
     pub cleared_bytes: u64,
     pub uses_pinned_register: bool,
     /// It may write outside its stack, so each of its cases gets a process of its own.
-    pub wild: bool,
+    pub own_process: bool,
 }
 
-impl Habits {
+impl Needs {
     pub fn of(test: &ClifTest) -> Self {
         let slots = |function: &Function| {
             let sized = function.sized_stack_slots.values().map(|slot| u64::from(slot.size));
             sized.sum::<u64>() + 16 * function.dynamic_stack_slots.len() as u64
         };
         let slot_bytes: u64 = test.functions().map(slots).sum();
-        let mut habits = Self {
-            wild: test.functions().any(|f| slots(f) > LARGE_FRAME_BYTES),
+        let mut needs = Self {
+            own_process: test.functions().any(|f| slots(f) > LARGE_FRAME_BYTES),
             ..Self::default()
         };
         let mut calls = false;
@@ -53,20 +53,21 @@ impl Habits {
             for instruction in instructions(function) {
                 let opcode = function.dfg.insts[instruction].opcode();
                 calls |= opcode.is_call();
-                habits.uses_pinned_register |=
+                needs.uses_pinned_register |=
                     matches!(opcode, Opcode::GetPinnedReg | Opcode::SetPinnedReg);
-                habits.wild = habits.wild
+                needs.own_process = needs.own_process
                     || written_address(function, instruction)
                         .is_some_and(|at| !origins.is_stack(at));
             }
         }
-        habits.wild &= test.cases.iter().any(|case| !matches!(case.check, Check::Computed(_)));
+        needs.own_process &=
+            test.cases.iter().any(|case| !matches!(case.check, Check::Computed(_)));
         if slot_bytes > 0 {
             let frames = slot_bytes + FRAME_EXTRA_BYTES * test.reach.len() as u64;
             let depth = if calls { CALL_DEPTH } else { 1 };
-            habits.cleared_bytes = (frames * depth).min(MAX_CLEARED_BYTES).next_multiple_of(8);
+            needs.cleared_bytes = (frames * depth).min(MAX_CLEARED_BYTES).next_multiple_of(8);
         }
-        habits
+        needs
     }
 }
 
