@@ -1,5 +1,6 @@
 //! A set as YAML spells it. The comments on these types are what an editor shows.
 
+use super::known::KnownEntry;
 use super::programs::ProgramEntry;
 use crate::source::yaml::{Form, List, Map, Text};
 use schemars::JsonSchema;
@@ -45,40 +46,3 @@ pub(super) struct TestEntry {
     /// Differences that are expected, and must stay as they are listed.
     pub known: Option<Vec<KnownEntry>>,
 }
-
-/// A known difference. It is pinned by `got`, or by `kind` with `count`.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct KnownEntry {
-    /// The targets that differ. An ISA's name covers its feature levels.
-    pub targets: List,
-    /// Only these arms: `runtime`, `literal`, `call` or `mixed`.
-    pub arms: Option<List>,
-    /// Only these optimisation levels: `none` or `speed`.
-    pub opt: Option<List>,
-    /// Only these cases, each by its operands.
-    pub cases: Option<Vec<Text>>,
-    /// Only the tests that the test's own `for` makes with these types.
-    #[serde(rename = "for")]
-    pub parameters: Option<Map<List>>,
-    /// The compiler whose code differs, if it is not cranelift.
-    pub compiler: Option<Text>,
-    /// Only this version of the compiler. `0.135` covers `0.135.12`.
-    pub version: Option<Text>,
-    /// Only under this version of QEMU, and so never on real hardware.
-    pub emulator: Option<Text>,
-    /// The wrong result: a value, `trap` or `trap(REASON)`.
-    pub got: Option<Text>,
-    /// How the cases fail: `value`, `nan-bits`, `trap`, `crash`, `timeout`, `compile`,
-    /// `nondeterministic` or `state-dependent`.
-    pub kind: Option<Text>,
-    /// How many cases fail in that way, on each of the targets.
-    pub count: Option<Text>,
-    /// The cause, which reports show.
-    pub why: Text,
-}
-
-/// Known differences apart from their sets: under a set's name, under a test's name, its entries.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct KnownFile(pub(super) Map<Map<Vec<KnownEntry>>>);

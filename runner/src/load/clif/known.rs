@@ -2,8 +2,8 @@
 
 use super::directive::{Directive, Verb, outcome};
 use super::{Case, Clif};
+use crate::load::known::KnownEntry;
 use crate::load::reader::{Reader, choose};
-use crate::load::wire::KnownEntry;
 use crate::model::{CaseKey, Kind, Known, Location, Opt, Pin};
 use crate::source::yaml::{self, Text};
 use cranelift_codegen::ir::Signature;

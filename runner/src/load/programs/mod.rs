@@ -6,8 +6,8 @@ mod wire;
 pub use test::{ENDING, Environment, ProgramTest, Tolerance};
 pub(super) use wire::ProgramEntry;
 
+use super::known::KnownEntry;
 use super::reader::{Reader, combinations};
-use super::wire::KnownEntry;
 use super::{Body, Test, known};
 use crate::lang::Type;
 use crate::model::{CaseKey, Format, Known, Outcome, TestInfo};

@@ -1,6 +1,6 @@
 //! A program as YAML spells it. The comments on these types are what an editor shows.
 
-use crate::load::wire::KnownEntry;
+use crate::load::known::KnownEntry;
 use crate::source::yaml::{List, Map, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
