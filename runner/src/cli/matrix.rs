@@ -48,6 +48,7 @@ pub struct Sets {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let (record, baselines) = (arguments.record.as_deref(), &arguments.judging.baseline);
+    arguments.output.files.prepare_with(record)?;
     if let Some(both) = record.and_then(|path| path.canonicalize().ok())
         && baselines.iter().any(|path| path.canonicalize().is_ok_and(|path| path == both))
     {
@@ -55,7 +56,6 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             "--record would replace the --baseline; record to a new file, and move it when the run has passed",
         ));
     }
-    arguments.output.files.prepare_with(record)?;
     let settings = settings(arguments)?;
     let mut sets = load::sets(&arguments.sets.paths)?;
     for file in &arguments.judging.known {
@@ -82,6 +82,8 @@ fn settings(arguments: &Arguments) -> Result<Settings> {
     settings.cache = Cache::of_user().map(Into::into);
     settings.detail = arguments.output.detail();
     settings.record = arguments.record.clone();
+    settings.demands.is_recorded_shard =
+        settings.record.is_some() && arguments.shard.is_some_and(|shard| shard.of > 1);
     Ok(settings)
 }
 

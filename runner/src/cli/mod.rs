@@ -18,11 +18,10 @@ use crate::clif::CRANELIFT;
 use crate::lang::STACK_BYTES;
 use crate::model::{Error, Result, Status};
 use crate::process;
-use crate::report::Destinations;
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use crate::report::{remove_earlier_reports, terminal};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 
@@ -84,13 +83,21 @@ fn definition() -> clap::Command {
 /// Gives the exit status.
 pub fn main() -> u8 {
     let started = Instant::now();
-    let matches = definition().get_matches();
-    let Arguments { command, jobs, timings } =
-        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let words = Vec::from_iter(std::env::args_os());
+    let parsed = definition().try_get_matches_from(&words);
+    let parsed = parsed.and_then(|matches| Arguments::from_arg_matches(&matches));
+    let Arguments { command, jobs, timings } = parsed.unwrap_or_else(|refusal| {
+        // `--help` and `--version` are no refusals.
+        if refusal.use_stderr() {
+            remove_earlier_reports(&words);
+            qualify::remove_earlier_evidence(&words);
+        }
+        refusal.exit()
+    });
     if timings {
         crate::engine::cranelift::codegen::start_clock();
     }
-    let ending = start(command, jobs).inspect_err(|_| remove_earlier_reports(&matches));
+    let ending = start(command, jobs).inspect_err(|_| remove_earlier_reports(&words));
     // A panic has printed its own message.
     let panicked = |_| Err(Error::new("the runner itself failed; please report this"));
     let result = ending.and_then(|ending| ending.recv().unwrap_or_else(panicked));
@@ -119,11 +126,10 @@ fn print_timings(started: Instant) {
 }
 
 fn complain(error: &Error) {
-    // If even standard error is gone, the exit code is all that is left to say it.
-    let _ = match error {
-        Error::Diagnostics(rendered) => writeln!(anstream::stderr(), "{rendered}"),
-        _ => writeln!(anstream::stderr(), "error: {error}"),
-    };
+    terminal::emit_aside(&match error {
+        Error::Diagnostics(rendered) => format!("{rendered}\n"),
+        _ => format!("error: {error}\n"),
+    });
 }
 
 /// The result comes by a channel, so that nothing waits for its thread to tidy its heap.
@@ -140,16 +146,6 @@ fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<Receiver<Result
     let (builder, (sender, ending)) = (std::thread::Builder::new(), mpsc::channel());
     let thread = builder.stack_size(STACK_BYTES).spawn(move || sender.send(run(command)));
     thread.map(|_| ending).map_err(|cause| Error::io("start a thread", cause))
-}
-
-/// Does for a command that could not start what each does first.
-fn remove_earlier_reports(matches: &ArgMatches) {
-    let Some((_, options)) = matches.subcommand() else { return };
-    let path = |name| options.try_get_one::<PathBuf>(name).ok().flatten().cloned();
-    let [junit, json, markdown, html] = ["junit", "json", "markdown", "html"].map(path);
-    // The two may be one file, which the command would have refused.
-    let record = path("record").filter(|_| path("baseline").is_none());
-    let _ = Destinations { junit, json, markdown, html }.prepare_with(record.as_deref());
 }
 
 fn run(command: Command) -> Result<Status> {
@@ -170,7 +166,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definition(), "runner", &mut script);
-            crate::report::terminal::emit(&String::from_utf8_lossy(&script)).map(|()| Status::Pass)
+            terminal::emit(&String::from_utf8_lossy(&script)).map(|()| Status::Pass)
         }
     }
 }

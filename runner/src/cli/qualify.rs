@@ -5,10 +5,14 @@ use crate::matrix::Keep;
 use crate::model::{Error, Result, SkipReason, Status};
 use crate::process::Monitor;
 use crate::qualify::{self, Allowance, Profile, Request, checks};
-use crate::report::{Destinations, terminal};
+use crate::report::{Destinations, option_values, remove_earlier_reports, terminal};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use strum::VariantArray;
+
+const OUT: &str = "runner-out";
+const EVIDENCE: &str = "qualify.json";
 
 #[derive(clap::Args)]
 #[command(mut_arg("keep", |keep| keep.hide(true)))]
@@ -20,7 +24,7 @@ pub struct Arguments {
     #[arg(long, default_value = "fast")]
     profile: Profile,
     /// Where the report, qualify.json, and all generated files go
-    #[arg(long, value_name = "DIR", default_value = "runner-out")]
+    #[arg(long, value_name = "DIR", default_value = OUT)]
     out: PathBuf,
     /// Take only the steps whose name contains TEXT, such as `corpus/` or `sets/nan`
     #[arg(long = "filter", value_name = "TEXT")]
@@ -43,13 +47,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let report = arguments.out.join("qualify.json");
+    let report = arguments.out.join(EVIDENCE);
     let own = Destinations { json: Some(report.clone()), ..Destinations::default() };
     own.prepare().and(arguments.output.files.prepare())?;
     let (mut verdict, extra) = qualify::run(&arguments.request()?)?;
     verdict.notes.push(format!("the evidence is in {}", report.display()));
     own.write(&verdict, extra.clone())?;
     arguments.output.deliver(&verdict, extra)
+}
+
+/// For a command line that was refused, and so may not be this command's at all.
+pub fn remove_earlier_evidence(words: &[OsString]) {
+    if words.iter().any(|word| word == "qualify") {
+        let out = option_values(words, "--out").last().unwrap_or(Path::new(OUT));
+        remove_earlier_reports(&["--json".into(), out.join(EVIDENCE).into()]);
+    }
 }
 
 impl Arguments {

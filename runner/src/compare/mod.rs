@@ -67,6 +67,14 @@ fn match_tests(runs: &[Run]) -> Vec<Matched> {
     matched
 }
 
+/// A run that lacks a test, and has another by its name.
+fn namesake(test: &Matched, all: &[Matched]) -> Option<usize> {
+    let alike =
+        all.iter().filter(|it| (&it.info.set, &it.info.name) == (&test.info.set, &test.info.name));
+    let mut runs = alike.flat_map(|other| &other.places).map(|&(run, _)| run);
+    runs.find(|&run| test.places.iter().all(|&(own, _)| own != run))
+}
+
 /// `files` are records and plain outputs of a program; `known` are files of known differences.
 pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Result<Verdict> {
     let started = Instant::now();
@@ -113,6 +121,12 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
         if test.sort == Sort::Program {
             let captured = (host == Some(place)).then_some(&captured);
             printed::judge(&judge, TestId(place), &sources, captured)?;
+            if let Some(other) = namesake(test, &matched) {
+                judge.doubt(TestId(place), None, format!(
+                    "{} has it with other commands, arguments, variables, outputs or `lines`, so the two were not compared. Record both with the same set, or leave it out with --filter",
+                    runs[other].name()
+                ));
+            }
         } else if let [first, rest @ ..] = &cases::judge(&judge, TestId(place), info, &sources)?[..]
             && rest.iter().any(|other: &Digest| other != first)
         {
@@ -123,7 +137,8 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
         }
     }
 
-    let settings = as_recorded(settings, &runs);
+    let mut settings = as_recorded(settings, &runs);
+    settings.demands.targets.extend(captured.targets());
     let mut verdict = judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: tools(&runs),

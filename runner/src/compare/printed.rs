@@ -2,10 +2,10 @@
 
 use super::Matched;
 use super::runs::{Run, unique};
-use crate::judge::lines::{self, Comparison, Origin, Output, Side, Spool};
+use crate::judge::lines::{self, Cases, Comparison, Origin, Output, Side, Spool};
 use crate::judge::{Judge, TestId};
-use crate::load::Sort;
-use crate::model::{Error, Format, Host, Result, Site, TestInfo, Variant};
+use crate::load::{Sort, line_pattern};
+use crate::model::{Cell, Error, Format, Host, Result, Site, TestInfo, Variant};
 use crate::process::Scratch;
 use crate::record::{Entry, Printed};
 use regex::bytes::Regex;
@@ -23,6 +23,10 @@ impl Captured {
             (unique(path.file_stem().unwrap_or_default().to_string_lossy().into(), targets), path)
         };
         Self(files.into_iter().map(named).collect())
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(name, _)| name.clone())
     }
 
     /// The place of the test whose output they are. Without records, it is one of their own.
@@ -118,6 +122,11 @@ fn capture(
         text.consume(length);
     }
     spool.finish()?;
+    Ok(as_side(name, from, to))
+}
+
+/// The text in `lines`, which came from the file `from`, as the output of a target.
+fn as_side(name: &str, from: &Path, lines: PathBuf) -> (Variant, Side) {
     let [target, level, isa] = [name; 3].map(String::from);
     let host = Host::Command(format!("captured in {}", from.display()));
     let site = Arc::new(Site {
@@ -129,13 +138,13 @@ fn capture(
         compiler_version: String::new(),
     });
     let first = Output {
-        lines: to,
+        lines,
         origin: Origin::Captured,
         files: Vec::new(),
         ending: None,
         notes: Vec::new(),
     };
-    Ok((Variant { site, arm: None, opt: None, detail: None }, Side::Ran { first, again: None }))
+    (Variant { site, arm: None, opt: None, detail: None }, Side::Ran { first, again: None })
 }
 
 pub(super) fn judge(
@@ -146,11 +155,14 @@ pub(super) fn judge(
 ) -> Result<()> {
     let scratch = Scratch::new()?;
     let mut all = Printed::default();
+    let (mut tolerances, mut claims) = (Vec::new(), Vec::new());
     // The first record's claim and tolerance are the ones that hold.
     for (number, &source) in sources.iter().enumerate().rev() {
         if let Some(mut printed) =
             unpack(judge, test, source, &scratch.path().join(number.to_string()))?
         {
+            tolerances.push(printed.tolerance);
+            claims.extend(printed.claim.iter().map(|(lines, _)| lines.clone()));
             printed.sides.append(&mut all.sides);
             all = Printed { claim: printed.claim.or(all.claim), ..printed };
         }
@@ -158,7 +170,7 @@ pub(super) fn judge(
     let pattern = all
         .pattern
         .as_deref()
-        .map(Regex::new)
+        .map(line_pattern)
         .transpose()
         .map_err(|cause| Error::new(format!("a recorded `lines` is not valid: {cause}")))?;
     for (number, (name, path)) in captured.iter().flat_map(|captured| &captured.0).enumerate() {
@@ -168,11 +180,38 @@ pub(super) fn judge(
             .push(side.map_err(|cause| Error::io(format_args!("read {}", path.display()), cause))?);
     }
     let claim = all.claim.as_ref().map(|(lines, ending)| (lines.as_path(), ending));
-    lines::judge(
-        judge,
-        test,
-        &Comparison { sides: &all.sides, claim, files: &all.files, tolerance: all.tolerance },
-        &mut |_, _| {},
-    )
-    .map(drop)
+    let comparison =
+        Comparison { sides: &all.sides, claim, files: &all.files, tolerance: all.tolerance };
+    let Some(compared) = lines::judge(judge, test, &comparison, &mut |_, _| {})? else {
+        return Ok(());
+    };
+    let doubt = |why: &str| judge.doubt(test, None, why.to_owned());
+    if claim.is_none()
+        && all.sides.iter().filter(|(_, it)| matches!(it, Side::Ran { .. })).count() == 1
+    {
+        doubt(
+            "it has one output and no claim, so nothing was compared. Give a record that has it on another target",
+        );
+    }
+    if compared.tolerated > 0 && tolerances.iter().any(|own| *own != all.tolerance) {
+        doubt("it passes by a tolerance that not every record has. Record each with the same set");
+    }
+    if claims.len() > 1 && !are_alike(&claims, &comparison)? {
+        doubt("its claim printed other lines in one record than in another");
+    }
+    Ok(())
+}
+
+/// Whether each of `claims` says what the comparison's own claim does.
+fn are_alike(claims: &[PathBuf], comparison: &Comparison) -> Result<bool> {
+    let sides = Vec::from_iter(claims.iter().map(|lines| as_side("claim", lines, lines.clone())));
+    let mut alike = true;
+    lines::compare(&Comparison { sides: &sides, files: &[], ..*comparison }, &mut |cases| {
+        let Cases::Listed(table) = cases else { return };
+        let panel = &table.panels[0];
+        let mut cells = panel.columns.iter().flat_map(|it| it.cells.iter().zip(&panel.claims));
+        alike &=
+            cells.all(|(cell, claim)| Some(cell) == claim.computed.clone().map(Cell::Ran).as_ref());
+    })?;
+    Ok(alike)
 }

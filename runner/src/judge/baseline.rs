@@ -2,11 +2,14 @@
 //!
 //! An outcome is excused only if the same case of the same test gave that very outcome under the
 //! same target, compiler, arm and level. Versions and machines are left out of it on purpose.
+//! A program may print a line any number of times, so its outcomes are excused only as often as
+//! they occurred. Those of one program are judged in order, which settles which are the new ones.
 
-use crate::model::{Outcome, Rows, SkipReason, TestInfo, Variant};
+use crate::model::{Claim, Label, Outcome, Rows, SkipReason, TestInfo, Variant};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 /// The most failing outcomes of one test that are kept: some 70 MB. A sweep can have billions.
@@ -30,16 +33,43 @@ impl Fingerprint {
         Self::of(&(&info.name, Vec::from_iter(info.code.split_whitespace()), &info.inputs))
     }
 
-    fn of_case(info: &TestInfo, rows: &Rows, row: usize) -> Self {
-        match rows {
-            Rows::Operands(all) => Self::of(&&all[row * info.inputs.len()..][..info.inputs.len()]),
-            Rows::Labels(all) => Self::of(&all[row].text),
-        }
+    pub(super) fn word(self) -> u64 {
+        u64::from_le_bytes(*self.0.first_chunk().expect("a fingerprint is 12 bytes"))
     }
 
     /// `None` stands for the folder.
     fn of_variant(variant: Option<&Variant>) -> Self {
         Self::of(&variant.map(|it| (&it.site.level, &it.site.compiler, it.arm, it.opt, &it.detail)))
+    }
+}
+
+/// One case of a table, with its claim.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub rows: &'a Rows,
+    pub row: usize,
+    pub claim: &'a Claim,
+}
+
+impl Row<'_> {
+    /// By its operands or its label, which for a line with no name holds the line's number.
+    fn label(self, info: &TestInfo) -> Fingerprint {
+        let width = info.inputs.len();
+        match self.rows {
+            Rows::Operands(all) => Fingerprint::of(&&all[self.row * width..][..width]),
+            Rows::Labels(all) => Fingerprint::of(&all[self.row].text),
+        }
+    }
+
+    /// What it is known by, wherever it stands.
+    pub fn name(self, info: &TestInfo) -> Fingerprint {
+        match self.rows {
+            Rows::Labels(all) if info.format.is_text() => {
+                let name = Some(&all[self.row].text).filter(|text| !Label::is_unnamed(text));
+                Fingerprint::of(&(name, &self.claim.computed))
+            }
+            _ => self.label(info),
+        }
     }
 }
 
@@ -53,14 +83,7 @@ pub struct Wrong {
 
 impl Wrong {
     /// Without a variant, the outcome is the folder's.
-    pub(super) fn new(
-        info: &TestInfo,
-        rows: &Rows,
-        row: usize,
-        variant: Option<&Variant>,
-        outcome: &Outcome,
-    ) -> Self {
-        let case = Fingerprint::of_case(info, rows, row);
+    fn new(case: Fingerprint, variant: Option<&Variant>, outcome: &Outcome) -> Self {
         // A test's message has line numbers and values, and it fails all the same when they change.
         let failed = Outcome::Failed(Arc::default());
         let outcome = if matches!(outcome, Outcome::Failed(_)) { &failed } else { outcome };
@@ -74,6 +97,7 @@ impl Wrong {
 /// All that kept one test from a clean pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blemishes {
+    /// A program's stand here as often as they occurred.
     pub wrong: Vec<Wrong>,
     pub skips: Skips,
 }
@@ -85,14 +109,19 @@ pub struct Baseline {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Excuses {
-    pub wrong: FxHashSet<Wrong>,
+    /// Each with how often it occurred.
+    pub wrong: FxHashMap<Wrong, usize>,
     pub skips: Skips,
 }
 
 impl Baseline {
     pub fn add(&mut self, test: &TestInfo, blemishes: Blemishes) {
         let excuses = Arc::make_mut(self.tests.entry(Fingerprint::of_test(test)).or_default());
-        excuses.wrong.extend(blemishes.wrong);
+        // Two records of one test do not excuse twice as much.
+        for same in blemishes.wrong.chunk_by(Wrong::eq) {
+            let times = excuses.wrong.entry(same[0]).or_default();
+            *times = same.len().max(*times);
+        }
         blemishes
             .skips
             .into_iter()
@@ -103,8 +132,13 @@ impl Baseline {
 /// One test's failures in this run, beside those of the baseline.
 pub(super) struct History {
     pub before: Arc<Excuses>,
-    /// `None` once there are more than [`MOST_WRONG`], whichever of them came first.
-    wrong: Option<BTreeSet<Wrong>>,
+    /// Whether it counts how often an outcome occurs.
+    counts_repeats: bool,
+    /// Empty once there are more than [`MOST_WRONG`], whichever of them came first.
+    wrong: BTreeMap<Wrong, usize>,
+    occurrences: usize,
+    /// How often each of the baseline's outcomes has occurred again, where that counts.
+    repeated: FxHashMap<Wrong, usize>,
     /// The cases that were wrong before and are not known to be wrong now.
     mended: FxHashSet<Fingerprint>,
     /// Cases with one outcome and no claim, which only being recorded kept from being skips.
@@ -115,10 +149,17 @@ pub(super) struct History {
 impl History {
     pub fn new(test: &TestInfo, baseline: Option<&Baseline>) -> Self {
         let before = baseline.and_then(|baseline| baseline.tests.get(&Fingerprint::of_test(test)));
-        let variants = [Fingerprint::of_variant(None)].into_iter().collect();
         let before = before.cloned().unwrap_or_default();
-        let mended = before.wrong.iter().map(|wrong| wrong.case).collect();
-        Self { before, wrong: Some(BTreeSet::new()), mended, lone: Skips::new(), variants }
+        Self {
+            counts_repeats: test.format.is_text(),
+            wrong: BTreeMap::new(),
+            occurrences: 0,
+            repeated: FxHashMap::default(),
+            mended: before.wrong.keys().map(|wrong| wrong.case).collect(),
+            lone: Skips::new(),
+            variants: [Fingerprint::of_variant(None)].into_iter().collect(),
+            before,
+        }
     }
 
     pub fn took_part(&mut self, variant: &Variant) {
@@ -127,22 +168,58 @@ impl History {
         }
     }
 
-    /// Notes an outcome that fails, and says whether the baseline has it too.
-    pub fn excuses(&mut self, wrong: Wrong) -> bool {
-        self.wrong.iter_mut().for_each(|all| _ = all.insert(wrong));
-        self.wrong.take_if(|all| all.len() > MOST_WRONG);
-        self.mended.remove(&wrong.case);
-        self.had(&wrong)
+    /// Notes an outcome that fails, and says whether the baseline excuses it.
+    pub fn excuses(
+        &mut self,
+        info: &TestInfo,
+        case: Row,
+        variant: Option<&Variant>,
+        outcome: &Outcome,
+    ) -> bool {
+        let wrong = Wrong::new(case.name(info), variant, outcome);
+        self.keep(wrong);
+        self.is_known(info, case);
+        let Some(old) = self.as_before(info, case, wrong) else { return false };
+        if self.counts_repeats {
+            *self.repeated.entry(old).or_default() += 1;
+        }
+        self.has_room_for(&old)
     }
 
-    pub fn had(&self, wrong: &Wrong) -> bool {
-        self.before.wrong.contains(wrong)
+    /// What [`Self::excuses`] has just said of an outcome.
+    pub fn has_excused(&self, info: &TestInfo, case: Row, by: &Variant, outcome: &Outcome) -> bool {
+        let wrong = Wrong::new(case.name(info), Some(by), outcome);
+        self.as_before(info, case, wrong).is_some_and(|old| self.has_room_for(&old))
     }
 
-    /// Notes a case that is now a known difference, and so has not been fixed.
-    pub fn is_known(&mut self, info: &TestInfo, rows: &Rows, row: usize) {
+    fn keep(&mut self, wrong: Wrong) {
+        let times = self.wrong.entry(wrong).or_default();
+        if *times == 0 || self.counts_repeats {
+            *times += 1;
+            self.occurrences += 1;
+        }
+        if self.has_too_many() {
+            self.wrong.clear();
+        }
+    }
+
+    /// How the baseline has an outcome. A record of release 0.1 knows a line by its label.
+    fn as_before(&self, info: &TestInfo, case: Row, wrong: Wrong) -> Option<Wrong> {
+        let was_wrong = |wrong: &Wrong| self.before.wrong.contains_key(wrong);
+        Some(wrong).filter(was_wrong).or_else(|| {
+            self.counts_repeats.then(|| Wrong { case: case.label(info), ..wrong }).filter(was_wrong)
+        })
+    }
+
+    fn has_room_for(&self, old: &Wrong) -> bool {
+        self.repeated.get(old) <= self.before.wrong.get(old)
+    }
+
+    /// Notes a case that still differs, and so has not been fixed.
+    pub fn is_known(&mut self, info: &TestInfo, case: Row) {
         if !self.mended.is_empty() {
-            self.mended.remove(&Fingerprint::of_case(info, rows, row));
+            self.mended.remove(&case.name(info));
+            self.mended.remove(&case.label(info));
         }
     }
 
@@ -151,23 +228,24 @@ impl History {
     }
 
     pub fn has_too_many(&self) -> bool {
-        self.wrong.is_none()
+        self.occurrences > MOST_WRONG
     }
 
     pub fn blemishes(&self, mut skips: Skips) -> Blemishes {
         skips.extend(self.lone.clone());
-        Blemishes { wrong: self.wrong.iter().flatten().copied().collect(), skips }
+        let wrong = self.wrong.iter().flat_map(|(&wrong, &times)| repeat_n(wrong, times));
+        Blemishes { wrong: wrong.collect(), skips }
     }
 
     /// How many cases were wrong before on a variant that ran again, and are wrong nowhere now.
     pub fn fixed(&self) -> usize {
-        let retried =
-            self.before.wrong.iter().filter(|wrong| self.variants.contains(&wrong.variant));
-        retried
-            .map(|wrong| wrong.case)
-            .filter(|case| self.mended.contains(case))
-            .collect::<FxHashSet<_>>()
-            .len()
+        let mut lines: FxHashMap<_, FxHashMap<_, usize>> = FxHashMap::default();
+        for (wrong, times) in &self.before.wrong {
+            if self.variants.contains(&wrong.variant) && self.mended.contains(&wrong.case) {
+                *lines.entry(wrong.case).or_default().entry(wrong.variant).or_default() += times;
+            }
+        }
+        lines.values().filter_map(|by_variant| by_variant.values().max()).sum()
     }
 }
 
@@ -176,20 +254,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn failing_outcomes_past_the_limit_are_all_forgotten_and_still_fail() {
+    fn failing_outcomes_past_the_limit_are_all_forgotten() {
         let wrong = |number: usize| {
             let case = Fingerprint(*(number as u128).to_be_bytes().last_chunk().unwrap());
             Wrong { case, variant: case, outcome: case }
         };
         let mut history = History {
             before: Arc::default(),
-            wrong: Some((1..MOST_WRONG).map(wrong).collect()),
+            counts_repeats: true,
+            wrong: [(wrong(0), MOST_WRONG - 1)].into(),
+            occurrences: MOST_WRONG - 1,
+            repeated: FxHashMap::default(),
             mended: FxHashSet::default(),
             lone: Skips::new(),
             variants: FxHashSet::default(),
         };
-        assert!(!history.excuses(wrong(0)) && !history.has_too_many());
-        assert!(!history.excuses(wrong(MOST_WRONG)) && history.has_too_many());
+        history.keep(wrong(1));
+        assert_eq!(history.blemishes(Skips::new()).wrong.len(), MOST_WRONG);
+        history.keep(wrong(1));
+        assert!(history.has_too_many());
         assert_eq!(history.blemishes(Skips::new()), Blemishes::default());
     }
 }

@@ -1,6 +1,6 @@
 //! Lays one row of a table out for judging, and writes it up as an example.
 
-use super::baseline::{History, Wrong};
+use super::baseline::{History, Row};
 use super::known;
 use super::row::{self, Finding, Given};
 use crate::model::{
@@ -72,6 +72,7 @@ pub(super) fn example(
 ) -> Example {
     let mut bench = Bench::default();
     bench.judge(info, panel, headings, &table.rows, row);
+    let case = Row { rows: &table.rows, row, claim: &panel.claims[row] };
     let mut outcomes: Vec<(usize, Observed)> = Vec::new();
     for (&(column, outcome), finding) in bench.given.iter().zip(&bench.findings) {
         let (target, variant) = (headings[column].target, panel.columns[column].variant.clone());
@@ -79,9 +80,8 @@ pub(super) fn example(
             Finding::Agrees => Standing::Agrees,
             Finding::Known(..) => Standing::Known,
             Finding::Differs(_)
-                if history.is_some_and(|history| {
-                    history.had(&Wrong::new(info, &table.rows, row, Some(&variant), outcome))
-                }) =>
+                if history
+                    .is_some_and(|history| history.has_excused(info, case, &variant, outcome)) =>
             {
                 Standing::Known
             }

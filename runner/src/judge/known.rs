@@ -1,9 +1,11 @@
 //! Which variants and cases a known difference covers, and whether it still occurs as listed.
 
 use super::Targets;
+use super::other_side::OtherSide;
 use crate::model::{
-    Arm, CaseKey, Example, Host, Kind, Known, Opt, Outcome, Pin, Rows, TestInfo, Variant,
+    Arm, CaseKey, Example, Host, Kind, Known, Label, Opt, Outcome, Rows, TestInfo, Variant,
 };
+use std::collections::BTreeMap;
 use strum::VariantArray;
 
 pub(super) fn covers_variant(entry: &Known, variant: &Variant) -> bool {
@@ -30,21 +32,32 @@ fn has_version(line: &str, wanted: &str) -> bool {
 }
 
 pub(super) fn covers_case(entry: &Known, info: &TestInfo, rows: &Rows, row: usize) -> bool {
+    entry.cases.is_empty() || keys_for(entry, info, rows, row).next().is_some()
+}
+
+/// The places of those of an entry's `cases` that name a row.
+fn keys_for(
+    entry: &Known,
+    info: &TestInfo,
+    rows: &Rows,
+    row: usize,
+) -> impl Iterator<Item = usize> {
     let width = info.inputs.len();
-    entry.cases.is_empty()
-        || entry.cases.iter().any(|key| match (key, rows) {
-            (CaseKey::Operands(key), Rows::Operands(all)) => key[..] == all[row * width..][..width],
-            (CaseKey::Label(key), Rows::Labels(all)) => *key == all[row].text,
-            _ => false,
-        })
+    // A line with no name is found by its text wherever it has moved, if the entry has that text.
+    let has_text =
+        entry.pin.others().is_some() || entry.pin.got().is_some_and(|got| *got != Outcome::NO_LINE);
+    (0..entry.cases.len()).filter(move |&place| match (&entry.cases[place], rows) {
+        (CaseKey::Operands(key), Rows::Operands(all)) => key[..] == all[row * width..][..width],
+        (CaseKey::Label(key), Rows::Labels(all)) => {
+            *key == all[row].text
+                || has_text && Label::is_unnamed(key) && Label::is_unnamed(&all[row].text)
+        }
+        _ => false,
+    })
 }
 
 pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
-    match &entry.pin {
-        Pin::Got(got) => got.matches(outcome),
-        Pin::Count { kind: pinned, .. } => *pinned == kind,
-        Pin::Baseline => false,
-    }
+    entry.pin.got().is_some_and(|got| got.matches(outcome)) || entry.pin.kind() == Some(kind)
 }
 
 /// How much of a test a run took in.
@@ -62,6 +75,7 @@ pub(super) struct Watch {
     pub cases: u64,
     pub example: Option<Example>,
     pub targets: Vec<OnTarget>,
+    pub other_side: OtherSide,
 }
 
 #[derive(Clone, Default)]
@@ -73,9 +87,24 @@ pub(super) struct OnTarget {
     pub hits: u64,
     /// Cases that it covers too, and that count as an earlier entry's.
     pub shadowed: u64,
+    /// The hits of each name among the entry's `cases`, by its first place there.
+    hits_by_name: BTreeMap<Option<usize>, usize>,
+    /// A line has had more hits than the entry has names for it.
+    has_repeats: bool,
 }
 
 impl OnTarget {
+    pub fn hit(&mut self, entry: Option<&Known>, info: &TestInfo, rows: &Rows, row: usize) {
+        self.hits += 1;
+        // A set fixes the cases of its other tests, but a program may print any line again.
+        if let Some(entry) = entry.filter(|_| info.format.is_text()) {
+            let mut keys = keys_for(entry, info, rows, row);
+            let hits = self.hits_by_name.entry(keys.next()).or_default();
+            *hits += 1;
+            self.has_repeats |= *hits > 1 + keys.count();
+        }
+    }
+
     fn occurrences(&self) -> u64 {
         self.hits + self.shadowed
     }
@@ -99,8 +128,15 @@ impl Watch {
             let Some(variant) = &on.covered else { continue };
             let decided =
                 reach.whole && !on.undecided && had_every_chance(entry, info, variant, reach);
-            match entry.pin {
-                Pin::Count { count, .. }
+            match entry.pin.count() {
+                None if on.has_repeats => changes.push((
+                    target,
+                    format!(
+                        "it excuses a line once, and now has {0} cases. If they are all right, add `count: {0}`",
+                        on.occurrences()
+                    ),
+                )),
+                Some(count)
                     if on.hits > count || decided && (1..count).contains(&on.occurrences()) =>
                 {
                     let cases = if count == 1 { "case" } else { "cases" };
@@ -120,6 +156,11 @@ impl Watch {
                 }
                 _ => {}
             }
+        }
+        if changes.is_empty()
+            && let Some(change) = self.other_side.change(entry, info, reach.whole)
+        {
+            changes.extend(self.other_side.targets.iter().map(|target| (target, change.clone())));
         }
         changes
     }

@@ -14,6 +14,7 @@ mod known;
 pub mod lines;
 mod marks;
 mod merge;
+mod other_side;
 mod row;
 mod split;
 mod status;

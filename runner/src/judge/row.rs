@@ -65,8 +65,9 @@ pub(super) fn judge(
     }
 
     // The claim leaves room, so what it admits must still agree.
+    // Of several rivals the least is taken, so that the order of the columns decides no kind.
     let rival = |among: &[usize], one: Given| {
-        among.iter().map(|&other| given[other].1).find(|other| !other.matches(one.1))
+        among.iter().map(|&other| given[other].1).filter(|other| !other.matches(one.1)).min()
     };
     let admitted: Vec<usize> =
         (0..given.len()).filter(|&place| findings[place] == Finding::Agrees).collect();

@@ -1,6 +1,6 @@
 //! The running counts of one test. Its memory does not grow with the number of cases.
 
-use super::baseline::{History, Wrong};
+use super::baseline::{History, Row};
 use super::bench::{Bench, Heading, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
@@ -8,6 +8,7 @@ use super::row::{self, Finding};
 use super::split::Split;
 use super::{Detail, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::lang::Value;
+use crate::load::ENDING;
 use crate::model::{
     Agreed, Arm, Cell, Claim, Counts, Example, Expected, FEW_CASES, FailureMap, Format, Kind, Opt,
     Outcome, Rows, Site, Skip, SkipReason, Table, TestInfo, Totals, Variant,
@@ -161,10 +162,7 @@ impl Tally {
     /// Outcomes that have no claim show nothing unless another stands beside them.
     fn without_claim(&mut self, scope: &Scope, ran: &[&Heading], cases: u64, marks: &mut Marks) {
         if let ([alone], LoneOutcomes::Skip) = (ran, scope.lone_outcomes) {
-            marks.skip(
-                &Skip::new(SkipReason::NotCompared, "one outcome and no claim"),
-                alone.target,
-            );
+            marks.skip(&lone_skip(), alone.target);
             marks.compared = false;
         } else if let ([alone], Some(history)) = (ran, &mut self.history) {
             history.is_lone(&scope.targets[alone.target], cases);
@@ -243,6 +241,7 @@ impl Tally {
     ) {
         let panel = &table.panels[place];
         let claim = &panel.claims[row];
+        let case = Row { rows: &table.rows, row, claim };
         for (column, heading) in panel.columns.iter().zip(headings) {
             match &column.cells[row] {
                 Cell::Ran(outcome) => {
@@ -272,16 +271,11 @@ impl Tally {
                         marks.shadow(later, heading.target);
                     }
                     if let Some(history) = &mut self.history {
-                        history.is_known(&self.info, &table.rows, row);
+                        history.is_known(&self.info, case);
                     }
                 }
                 Finding::Differs(kind) => {
-                    match self.excuses(
-                        &table.rows,
-                        row,
-                        Some(&panel.columns[column].variant),
-                        outcome,
-                    ) {
+                    match self.excuses(case, Some(&panel.columns[column].variant), outcome) {
                         true => marks.known(self.known.len() - 1, heading.target, place),
                         false => marks.failure(kind, place).targets.insert(heading.target),
                     }
@@ -289,9 +283,12 @@ impl Tally {
                 }
             }
         }
+        if !marks.known.is_empty() {
+            self.watch_other_side(case, bench, headings, marks);
+        }
         if let Some((kind, computed)) =
             row::folder_fault(claim, &self.info.format).zip(claim.computed.as_ref())
-            && !self.excuses(&table.rows, row, None, computed)
+            && !self.excuses(case, None, computed)
         {
             marks.failure(kind, place).folder = true;
         }
@@ -312,15 +309,50 @@ impl Tally {
     }
 
     /// Whether the baseline has this failing outcome, which is the folder's if it has no variant.
-    fn excuses(
+    fn excuses(&mut self, case: Row, variant: Option<&Variant>, outcome: &Outcome) -> bool {
+        let history = self.history.as_mut();
+        history.is_some_and(|history| history.excuses(&self.info, case, variant, outcome))
+    }
+
+    /// Looks at the outcomes that agree in a case where others are known to differ.
+    fn watch_other_side(
         &mut self,
-        rows: &Rows,
-        row: usize,
-        variant: Option<&Variant>,
-        outcome: &Outcome,
-    ) -> bool {
-        let wrong = || Wrong::new(&self.info, rows, row, variant, outcome);
-        self.history.as_mut().is_some_and(|history| history.excuses(wrong()))
+        case: Row,
+        bench: &Bench,
+        headings: &[Heading],
+        marks: &mut Marks,
+    ) {
+        let mut entries: SmallVec<[(usize, Kind); 2]> = SmallVec::new();
+        let mut rest: SmallVec<[(usize, &Outcome); 8]> = SmallVec::new();
+        for (&(column, outcome), &finding) in bench.given.iter().zip(&bench.findings) {
+            match finding {
+                Finding::Agrees => rest.push((headings[column].target, outcome)),
+                Finding::Known(entry, _) if entries.iter().any(|seen| seen.0 == entry) => {}
+                Finding::Known(entry, kind) => entries.push((entry, kind)),
+                Finding::Differs(_) => {}
+            }
+        }
+        let Some(&(alone, outcome)) = rest.first().filter(|_| !entries.is_empty()) else { return };
+        let targets = rest.iter().map(|&(target, _)| Targets(1 << target)).collect();
+        for &(entry, _) in &entries {
+            self.known[entry].other_side.add(case.name(&self.info), outcome, targets);
+        }
+        // An ending is a value only if it is the one that the set expects.
+        let is_ending = matches!(case.rows, Rows::Labels(all) if all[case.row].text == ENDING);
+        let is_checked = rest.len() > 1
+            || is_ending
+            || case.claim.computed.is_some()
+            || case.claim.written.is_some()
+            || entries.iter().any(|&(entry, _)| self.info.known[entry].pin.others().is_some());
+        let differs =
+            |(_, kind): &&(_, Kind)| matches!(kind, Kind::Value | Kind::NanBits | Kind::Trap);
+        match entries.iter().find(differs) {
+            _ if is_checked => {}
+            Some(&(entry, _)) => self.known[entry].other_side.unchecked.insert(alone),
+            // The excused side gave no result, as if it had not run the case.
+            None if self.info.format.is_text() => marks.skip(&lone_skip(), alone),
+            None => {}
+        }
     }
 
     pub fn skips_by_reason(&self, scope: &Scope) -> BTreeMap<(SkipReason, Option<String>), u64> {
@@ -404,7 +436,9 @@ impl Tally {
         for &(entry, targets, panel) in &marks.known {
             let watch = &mut self.known[entry];
             watch.cases += 1;
-            targets.iter().for_each(|target| watch.targets[target].hits += 1);
+            // The last watch of a run with a baseline has no entry.
+            let listed = info.known.get(entry).filter(|_| scope.known == KnownPolicy::Apply);
+            targets.iter().for_each(|on| watch.targets[on].hit(listed, info, &table.rows, row));
             if watch.example.as_ref().is_none_or(|kept| kept.index > index) {
                 watch.example = Some(example(panel));
             }
@@ -413,6 +447,10 @@ impl Tally {
             keep(&mut self.outcomes, FEW_CASES as usize, 0);
         }
     }
+}
+
+fn lone_skip() -> Arc<Skip> {
+    Skip::new(SkipReason::NotCompared, "one outcome and no claim")
 }
 
 fn claims_trap(claim: &Claim) -> bool {

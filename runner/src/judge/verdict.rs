@@ -7,9 +7,9 @@ use super::tally::Tally;
 use super::{Detail, Judge, KnownPolicy, Scope, Targets};
 use crate::model::words::{count, number};
 use crate::model::{
-    Arm, ArmResult, Bound, Case, Counts, Doubt, FEW_CASES, Failure, Kind, Known, KnownResult,
-    Objection, Pin, SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo, TestResult, Tool,
-    Totals, Verdict,
+    Arm, ArmResult, Bound, Case, Counts, Doubt, FEW_CASES, Failure, Ground, Kind, Known,
+    KnownResult, Objection, Pin, SkipReason, SkipResult, Status, Stop, TargetResult, TestInfo,
+    TestResult, Tool, Totals, Verdict,
 };
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,8 @@ pub struct Demands {
     pub denied_skips: Vec<SkipReason>,
     /// Those that do not fail a run even when they are new since the baseline.
     pub allowed_skips: Vec<SkipReason>,
+    /// It may have nothing to run: `compare` makes these demands of all the shards together.
+    pub is_recorded_shard: bool,
 }
 
 /// What a verdict says about the run itself.
@@ -108,6 +110,9 @@ impl Judge {
             elapsed: context.elapsed,
         };
         settle(&mut verdict, context.demands, compared);
+        if context.demands.is_recorded_shard {
+            verdict.objections.retain(|objection| objection.ground != Ground::Idle);
+        }
         verdict
     }
 }
@@ -243,7 +248,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         .collect();
     failures.sort_by_key(|failure| failure.examples[0].index);
 
-    let mut known = Vec::new();
+    let (mut known, mut doubts) = (Vec::new(), tally.doubts);
     let listed = info.known.iter().filter(|_| scope.known == KnownPolicy::Apply);
     let excused = scope.baseline.as_ref().map(|_| as_in_baseline(scope));
     for (watch, entry) in tally.known.into_iter().zip(listed.chain(&excused)) {
@@ -269,6 +274,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
                     .map(|at| at.line),
             }
         }));
+        doubts.extend(watch.other_side.doubt(entry, &info).zip(Some(watch.other_side.unchecked)));
         let targets = scope.names(watch.targets_hit());
         known.extend(watch.example.map(|example| KnownResult {
             entry: entry.clone(),
@@ -283,7 +289,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         target: target.map(|target| scope.targets[target].clone()),
         cases,
     };
-    let doubts = tally.doubts.into_iter();
+    let doubts = doubts.into_iter();
     let doubts = Vec::from_iter(doubts.map(|(why, on)| Doubt { targets: scope.names(on), why }));
     let is_shown = scope.detail == Detail::EveryTest || !failures.is_empty() || !doubts.is_empty();
     TestResult {

@@ -123,3 +123,11 @@ pub(super) fn combinations<T: Clone>(choices: &[Vec<T>], limit: usize) -> Option
     };
     (count <= limit && choices.len() <= limit).then(|| (0..count).map(nth).collect())
 }
+
+/// Reads a key that may be absent. The outer `None` is a mistake.
+pub(super) fn optional<W, T>(
+    written: &Option<W>,
+    read: impl FnOnce(&W) -> Option<T>,
+) -> Option<Option<T>> {
+    written.as_ref().map_or(Some(None), |written| read(written).map(Some))
+}

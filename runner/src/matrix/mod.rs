@@ -138,8 +138,9 @@ pub fn run(
     not_checked.extend(source::passed_over(settings, &plan.batches));
     not_checked.extend(unchecked.into_iter().map(|(_, what)| what));
     recording::finish(&run, &plan.tests, &not_checked)?;
-    not_checked
-        .extend(settings.selection.shard.map(|shard| format!("the cases outside shard {shard}")));
+    let empty = if batches.is_empty() { ": there are more shards than cases" } else { "" };
+    let outside = |shard| format!("the cases outside shard {shard}{empty}");
+    not_checked.extend(settings.selection.shard.map(outside));
     let mut notes = run.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
     notes.sort_by_key(|&(test, _)| test);
     let notes = notes.into_iter().map(|(_, note)| note).chain(files::misnamed_lines(&plan.tests));

@@ -33,6 +33,60 @@ pub enum Pin {
     },
     /// Each outcome is pinned by a record of an earlier run.
     Baseline,
+    /// One of the first two, with more said about it.
+    Full {
+        excused: Excused,
+        count: Option<u64>,
+        others: Option<Others>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Excused {
+    Got(Outcome),
+    Kind(Kind),
+}
+
+/// What the variants that an entry does not excuse give in its cases.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Others {
+    Give(Outcome),
+    /// Of each case's name and outcome, in any order.
+    Digest(u64),
+}
+
+impl Pin {
+    /// The one outcome that it excuses, if it names one.
+    pub fn got(&self) -> Option<&Outcome> {
+        match self {
+            Self::Got(got) | Self::Full { excused: Excused::Got(got), .. } => Some(got),
+            _ => None,
+        }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Count { kind, .. } | Self::Full { excused: Excused::Kind(kind), .. } => {
+                Some(*kind)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn count(&self) -> Option<u64> {
+        match self {
+            Self::Count { count, .. } => Some(*count),
+            Self::Full { count, .. } => *count,
+            _ => None,
+        }
+    }
+
+    pub fn others(&self) -> Option<&Others> {
+        match self {
+            Self::Full { others, .. } => others.as_ref(),
+            _ => None,
+        }
+    }
 }
 
 /// Names a case of a test.

@@ -68,6 +68,18 @@ pub struct Label {
     pub notes: Vec<String>,
 }
 
+impl Label {
+    /// What a line of output with no name of its own is called.
+    pub fn of_unnamed_line(number: u64) -> String {
+        format!("line {number}")
+    }
+
+    /// Whether `text` is such a label, which changes when a line is added above.
+    pub fn is_unnamed(text: &str) -> bool {
+        text.strip_prefix("line ").is_some_and(|number| number.parse::<u64>().is_ok())
+    }
+}
+
 /// Variants that must agree with each other and with the same claims.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Panel {

@@ -174,13 +174,8 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     }
     let mut batches = batches.finish();
     batches.extend(clif::batches(functions));
-    if batches.is_empty() {
-        let why = if left_out > 0 {
-            "none of the chosen arms applies to these tests"
-        } else {
-            "there are more shards than cases"
-        };
-        return Err(Error::new(format!("nothing selected: {why}")));
+    if batches.is_empty() && left_out > 0 {
+        return Err(Error::new("nothing selected: none of the chosen arms applies to these tests"));
     }
     Ok(Plan { tests, batches, not_checked })
 }

@@ -18,7 +18,7 @@ pub const SHELL_OFFSET: i32 = 128;
 
 /// In lower case, the C library's words for a spent resource, which Go shares; then how gcc, its
 /// linker driver, clang, Cargo and Go report a child of theirs that was killed.
-const COMPLAINTS: [&str; 11] = [
+const COMPLAINTS: [&str; 12] = [
     "no space left on device",
     "disk quota exceeded",
     "file size limit exceeded",
@@ -30,6 +30,8 @@ const COMPLAINTS: [&str; 11] = [
     "unable to execute command: killed",
     "(signal: 9, sigkill",
     "signal: killed",
+    // A runner that `qualify` started.
+    "the machine is too busy",
 ];
 
 /// These count only under the user's own `ulimit -v`. Otherwise a child that is refused memory has

@@ -39,7 +39,7 @@ pub struct Call {
 pub enum Input {
     /// It may be invalid, so a child that gives up on it leaves no verdict.
     Users,
-    /// It is valid, so a child that gives up on it fails the gate.
+    /// It is valid, so a child that gives up on it fails the gate, unless the machine was at fault.
     Generated,
 }
 
@@ -48,6 +48,8 @@ pub struct Ended {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+    /// It says that the machine let it down.
+    met_trouble: bool,
 }
 
 impl Call {
@@ -83,6 +85,7 @@ impl Gate<'_> {
             stdout.extend(&bytes[..bytes.len().min(STDOUT_KEPT - stdout.len())]);
             ControlFlow::Continue(())
         })?;
+        let met_trouble = finished.rule_out_trouble(&call.name).is_err();
         let (stdout, stderr) = (String::from_utf8_lossy(&stdout).into_owned(), finished.stderr);
         let log = self.folder.join(format!("logs/{}.txt", call.name));
         folder::write(&log, format!("{stdout}{stderr}"))?;
@@ -98,7 +101,7 @@ impl Gate<'_> {
         });
         match finished.end {
             End::Exited(code @ 0..=2) if !stderr.contains("panicked at") => {
-                return Ok(Some(Ended { code, stdout, stderr }));
+                return Ok(Some(Ended { code, stdout, stderr, met_trouble }));
             }
             End::Cancelled => findings.object("the budget ran out"),
             End::TimedOut => {
@@ -133,8 +136,10 @@ impl Gate<'_> {
         };
         let Ok(bytes) = std::fs::read(&file) else {
             match input {
-                Input::Users => findings.object(ended.complaint()),
-                Input::Generated => findings.fail(Kind::Compile, ended.complaint()),
+                Input::Generated if !ended.met_trouble => {
+                    findings.fail(Kind::Compile, ended.complaint());
+                }
+                _ => findings.object(ended.complaint()),
             }
             return Ok(None);
         };

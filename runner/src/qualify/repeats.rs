@@ -8,7 +8,7 @@ use super::findings::Findings;
 use super::invalid::Sample;
 use super::profile::Axis;
 use super::{Gate, corpus, folder};
-use crate::model::{Error, Kind, Outcome, Result, Status, Verdict};
+use crate::model::{Error, Ground, Kind, Outcome, Result, Status, Verdict};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -92,7 +92,10 @@ impl Gate<'_> {
             let Some((verdict, artifacts)) = self.keep(sets, repeat, findings)? else {
                 return Ok(None);
             };
-            if findings.verdicts.is_empty() || verdict.status() == Status::Fail {
+            if findings.verdicts.is_empty()
+                || is_cut_short(&verdict)
+                || verdict.status() == Status::Fail
+            {
                 findings.verdicts.clear();
                 findings.adopt_set(verdict);
             }
@@ -134,6 +137,8 @@ impl Gate<'_> {
         let differing = alone.differences(&after);
         if verdict.status() == Status::Fail {
             findings.fail(Kind::StateDependent, "the tiny set passes only after the large one");
+        } else if is_cut_short(&verdict) {
+            findings.adopt(verdict);
         } else if !differing.is_empty() {
             findings.fail(Kind::StateDependent, changed(&differing, "after the large set"));
         } else if alone.is_empty() && self.request.settings.compilers.cranelift {
@@ -163,6 +168,11 @@ impl Gate<'_> {
             Ok(Some(artifacts))
         })
     }
+}
+
+/// What such a run has built and found is not all of it, so it cannot be compared with another's.
+fn is_cut_short(verdict: &Verdict) -> bool {
+    verdict.objections.iter().any(|objection| objection.ground == Ground::Unproven)
 }
 
 fn changed(names: &[&str], when: &str) -> String {

@@ -26,6 +26,9 @@ const FOREIGN_COST: u64 = 20;
 /// that never ends. Under `fast` that is the default of `fuzz`.
 const SEARCH_PATIENCE: f64 = 0.25;
 
+/// A child's own bounds, in times its allowance: more than a busy machine ever stretches that.
+const BEYOND: f64 = 100.0;
+
 pub enum Task {
     Selftest,
     Search(Lang),
@@ -88,7 +91,7 @@ impl Gate<'_> {
 
     /// A child's own bounds lie beyond the gate's, which decide.
     fn bounded(&self, name: &str, command: &str, jobs: usize) -> Call {
-        let seconds = 2.0 * self.request.allowance.time.as_secs_f64();
+        let seconds = BEYOND * self.request.allowance.time.as_secs_f64();
         Call::new(name, command, jobs)
             .with([format!("--timeout={seconds}"), format!("--budget={seconds}")])
     }

@@ -1,9 +1,12 @@
 //! The reports that the user asked for, and where each goes.
 
 use super::file::{self, Sink, unwritable};
-use super::{html, json, junit, markdown, write_whole};
+use super::kind::Report;
+use super::{github, html, json, junit, markdown, write_whole};
 use crate::model::{Error, Result, Verdict};
 use serde_json::{Map, Value};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -20,16 +23,6 @@ pub struct Destinations {
     /// Write a report as one self-contained web page
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub html: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, strum::Display)]
-#[strum(serialize_all = "lowercase", prefix = "--")]
-enum Report {
-    Junit,
-    Json,
-    Markdown,
-    Html,
-    Record,
 }
 
 impl Destinations {
@@ -53,12 +46,13 @@ impl Destinations {
     }
 
     /// Call before anything else can fail. It removes the reports of an earlier run, which would
-    /// pass for this one's if it ended early, and refuses paths that cannot be written.
+    /// pass for this one's if it ended early, and refuses paths that cannot be written or
+    /// that hold something else.
     pub fn prepare(&self) -> Result<()> {
         self.prepare_with(None)
     }
 
-    /// As [`Self::prepare`], for a run that may also write a record.
+    /// As [`Self::prepare`], for a run that may also write a record. An old one stays until then.
     pub fn prepare_with(&self, record: Option<&Path>) -> Result<()> {
         let mut taken: Vec<(Report, Sink)> = Vec::new();
         let each =
@@ -70,7 +64,9 @@ impl Destinations {
                     let path = path.display();
                     return Err(Error::new(format!("{other} and {report} both write to {path}")));
                 }
-                sink.clear().map_err(|cause| unwritable(path, cause))?;
+                refuse_another_file(report, path, &sink)?;
+                let cleared = if report == Report::Record { Ok(()) } else { sink.clear() };
+                cleared.and_then(|()| sink.check()).map_err(|cause| unwritable(path, cause))?;
                 taken.push((report, sink));
                 Ok(())
             });
@@ -89,9 +85,38 @@ impl Destinations {
                     unreachable!("a record is written from outcomes, not from a verdict")
                 }
             };
-            write_whole(path, &bytes)
+            let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
+            // A program that ran in between may have written there.
+            refuse_another_file(report, path, &sink)?;
+            match sink {
+                Sink::Stdout | Sink::Stderr => write_whole(path, &github::defuse(report, bytes)),
+                _ => write_whole(path, &bytes),
+            }
         }))
     }
+}
+
+/// Removes the earlier reports that a command line names, where its command will not start. The
+/// line need not be valid, so only a file that is such a report goes.
+pub fn remove_earlier_reports(words: &[OsString]) {
+    for report in [Report::Junit, Report::Json, Report::Markdown, Report::Html] {
+        for path in option_values(words, &report.to_string()) {
+            if path.is_file() && report.is_in(path).unwrap_or(false) {
+                // The reason why the command does not start is the one to report.
+                let _ = Sink::of(path).and_then(|sink| sink.clear());
+            }
+        }
+    }
+}
+
+/// The paths that a command line gives to an option, whatever is wrong with the rest of it.
+pub fn option_values<'a>(words: &'a [OsString], option: &str) -> impl Iterator<Item = &'a Path> {
+    let own = words.iter().take_while(|word| *word != "--").enumerate();
+    own.filter_map(move |(place, word)| match word.as_bytes().strip_prefix(option.as_bytes())? {
+        [] => words.get(place + 1).map(Path::new),
+        [b'=', path @ ..] => Some(Path::new(OsStr::from_bytes(path))),
+        _ => None,
+    })
 }
 
 /// Takes every step, even after one has failed, and gives the first error.
@@ -111,4 +136,18 @@ fn refuse_an_input(report: Report, path: &Path) -> Result<()> {
     };
     let path = path.display();
     Err(Error::new(format!("{report} takes the file to write, and {path} names a {input}")))
+}
+
+fn refuse_another_file(report: Report, path: &Path, sink: &Sink) -> Result<()> {
+    let Sink::Replace(file) = sink else { return Ok(()) };
+    if !file.metadata().is_ok_and(|about| about.len() > 0)
+        || report.is_in(file).map_err(|cause| unwritable(path, cause))?
+    {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{report} would replace {}, which is no {}; name another file, or remove that one",
+        path.display(),
+        report.noun()
+    )))
 }

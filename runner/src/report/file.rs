@@ -74,7 +74,12 @@ impl Sink {
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(io::ErrorKind::IsADirectory.into());
         }
-        let is_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|it| it == path);
+        let is_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| {
+            summary == path
+                || Path::new(&summary)
+                    .canonicalize()
+                    .is_ok_and(|it| path.canonicalize().is_ok_and(|own| own == it))
+        });
         // One look, since another run may remove or replace the file between two.
         let is_special = path.metadata().is_ok_and(|about| !about.is_file());
         if is_summary || path.starts_with("/dev/fd") || is_special {
@@ -93,20 +98,26 @@ impl Sink {
         Err(rustix::io::Errno::LOOP.into())
     }
 
-    /// Removes what an earlier run left, and finds out whether a write would be allowed.
+    /// Removes what an earlier run left.
     pub fn clear(&self) -> io::Result<()> {
+        let Self::Replace(path) = self else { return Ok(()) };
+        match fs::remove_file(path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                // In a folder that we may not change, the old report can still be emptied.
+                File::create(path).and(Err(cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Finds out whether a write would be allowed.
+    pub fn check(&self) -> io::Result<()> {
         match self {
             Self::Stdout | Self::Stderr => Ok(()),
             // Opening a pipe and closing it again would end its reader's input.
             Self::Append(path) if path.exists() => Ok(access(path, Access::WRITE_OK)?),
             Self::Append(path) => File::create(path).map(drop),
-            Self::Replace(path) => match fs::remove_file(path) {
-                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                    // In a folder that we may not change, the old report can still be emptied.
-                    File::create(path).and(Err(cause))
-                }
-                _ => uninterrupted(|| draft(path).map(drop)),
-            },
+            Self::Replace(path) => uninterrupted(|| draft(path).map(drop)),
         }
     }
 

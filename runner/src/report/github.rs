@@ -3,24 +3,57 @@
 //! The rules are those of `ActionCommand.cs` in `actions/runner`.
 
 use super::detail::{self, Depth};
+use super::kind::Report;
 use super::layout::plain;
 use super::summary;
 use crate::model::Verdict;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// GitHub shows no more errors than this for one step.
 const ANNOTATIONS: usize = 10;
 
-/// Under GitHub Actions, adds annotations to a report.
-pub fn frame(mut report: String, verdict: &Verdict) -> String {
-    if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
-        return report;
+/// Starts a command anywhere in a line. `::` starts one only as a line's first word.
+const OLD_START: &str = "##[";
+
+fn is_watching() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// Under GitHub Actions, switches commands off for whole lines of text that would be taken for one.
+pub fn guard(lines: &str) -> Cow<'_, str> {
+    if !is_watching() {
+        return lines.into();
     }
-    let text = plain(&report);
-    if text.contains("##[") || text.lines().any(|line| line.trim_start().starts_with("::")) {
-        // Users' text would be obeyed as a command. It cannot hold its own digest.
-        let token = blake3::hash(text.as_bytes());
-        report = format!("::stop-commands::{token}\n{report}::{token}::\n");
+    let text = plain(lines);
+    let starts_one = |line: &str| line.trim_start().starts_with("::") || line.contains(OLD_START);
+    if ![lines, &text].iter().any(|text| text.split(['\n', '\r']).any(starts_one)) {
+        return lines.into();
+    }
+    // The text cannot hold its own digest.
+    let token = blake3::hash(lines.as_bytes());
+    format!("::stop-commands::{token}\n{}\n::{token}::\n", lines.trim_end_matches('\n')).into()
+}
+
+/// As [`guard`], for a report that goes to the log and may be piped on, so that it has to stay valid.
+pub(super) fn defuse(report: Report, bytes: Vec<u8>) -> Vec<u8> {
+    if !is_watching() {
+        return bytes;
+    }
+    let harmless = if report == Report::Json { r"##\u005b" } else { "## [" };
+    let text = String::from_utf8_lossy(&bytes).replace(OLD_START, harmless);
+    let lines =
+        text.split_inclusive(['\n', '\r']).map(|line| match line.trim_start().starts_with("::") {
+            true => line.replacen("::", ": :", 1),
+            false => line.to_owned(),
+        });
+    String::from_iter(lines).into_bytes()
+}
+
+/// Under GitHub Actions, the commands that annotate a verdict's failures and errors.
+pub fn annotations(verdict: &Verdict) -> String {
+    if !is_watching() {
+        return String::new();
     }
     let failures = summary::failures(verdict).map(|(test, failure)| {
         let place = detail::location(&test.info, failure).map(|location| {
@@ -34,8 +67,7 @@ pub fn frame(mut report: String, verdict: &Verdict) -> String {
     });
     let others = summary::errors(verdict).into_iter();
     let others = others.map(|message| format!("::error title=runner::{}\n", data(&message)));
-    report.extend(failures.chain(others).take(ANNOTATIONS));
-    report
+    failures.chain(others).take(ANNOTATIONS).collect()
 }
 
 /// GitHub wants a path from the repository's root, wherever the step runs.

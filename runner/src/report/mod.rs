@@ -14,6 +14,7 @@ mod github;
 mod html;
 mod json;
 mod junit;
+mod kind;
 mod layout;
 mod markdown;
 pub mod planted;
@@ -26,6 +27,6 @@ mod value;
 mod variants;
 
 pub use activity::Activity;
-pub use destinations::Destinations;
+pub use destinations::{Destinations, option_values, remove_earlier_reports};
 pub use file::{write_whole, write_whole_from};
 pub use progress::Progress;

@@ -5,7 +5,6 @@ use super::layout::{LABEL, status};
 use super::text::{duration, escape};
 use crate::model::words::number;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
@@ -84,7 +83,7 @@ impl Drop for Progress {
 
 /// Progress that cannot be written is no reason to end a run.
 fn say(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    super::terminal::emit_aside(text);
 }
 
 impl Meter {

@@ -165,6 +165,9 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
         list(verdict.targets.iter().filter(|it| counted(&it.counts) > 0).map(|it| &it.name))
     };
     match verdict.status() {
+        Status::Pass if verdict.totals.cases == 0 => {
+            ("PASS", "this shard is empty, and `runner compare` gives the verdict".to_owned())
+        }
         Status::Pass => {
             let what = if are_programs(&verdict.tests) { SAME_OUTPUT } else { "results agree" };
             let but = match (verdict.totals.known, verdict.totals.tolerated) {

@@ -36,7 +36,8 @@ impl Verbosity {
 
 /// Under GitHub Actions, failures also annotate their lines.
 pub fn print(verdict: &Verdict, verbosity: Verbosity) -> Result<()> {
-    emit(&github::frame(render(verdict, verbosity), verdict))
+    emit(&render(verdict, verbosity))?;
+    write_out(&github::annotations(verdict))
 }
 
 /// The table of a run's only case, and whatever went wrong around it.
@@ -54,7 +55,8 @@ pub fn print_case(verdict: &Verdict) -> Result<()> {
     }
     after += &obstacles(verdict, ITEMS);
     let gap = if text.is_empty() || after.is_empty() { "" } else { "\n" };
-    emit(&github::frame(text + gap + &after, verdict))
+    emit(&(text + gap + &after))?;
+    write_out(&github::annotations(verdict))
 }
 
 /// A set's name, what it is about and its tests.
@@ -83,8 +85,17 @@ pub fn print_list(sets: &[Listed]) -> Result<()> {
     emit(&format!("{text}{}, {}\n", count(sets.len() as u64, "set"), size(&all)))
 }
 
-/// Writes to standard output, with or without the colours in `text`.
+/// Writes whole lines to standard output, with or without the colours in `text`.
 pub fn emit(text: &str) -> Result<()> {
+    write_out(&github::guard(text))
+}
+
+/// As [`emit`], to standard error. If even that is gone, there is nobody left to tell.
+pub fn emit_aside(text: &str) {
+    let _ = anstream::stderr().write_all(github::guard(text).as_bytes());
+}
+
+fn write_out(text: &str) -> Result<()> {
     // Adapting the text first makes one write of it, where a stream would make one for each line.
     let mut adapted = anstream::AutoStream::new(Vec::new(), anstream::stdout().current_choice());
     let mut stdout = std::io::stdout().lock();

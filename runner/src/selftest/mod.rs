@@ -12,7 +12,7 @@ mod output;
 use crate::engine::cranelift::Tamper;
 use crate::load;
 use crate::matrix::{self, Feedback, Settings};
-use crate::model::{Objection, Planted, Result, Stage, Status, Verdict};
+use crate::model::{Bound, Error, Objection, Planted, Result, Stage, Status, Verdict};
 use crate::process::{Bounds, Monitor};
 use crate::target::{self, Selected};
 use std::collections::BTreeSet;
@@ -85,7 +85,13 @@ pub fn run(settings: &Settings, bounds: Bounds) -> Result<Selftest> {
             ),
         };
         // One crash has made the point, and each costs a process.
-        Ok(finding(fault, &run(&planted, Bounds { crashes: Some(0), ..bounds })?))
+        let verdict = run(&planted, Bounds { crashes: Some(0), ..bounds })?;
+        let finding = finding(fault, &verdict);
+        let is_over_budget = verdict.stops.iter().any(|it| matches!(it.bound, Bound::Budget(_)));
+        match finding.caught_by.is_none() && is_over_budget {
+            true => Err(Error::new(format!("the budget ran out on the fault `{}`", fault.name))),
+            false => Ok(finding),
+        }
     })?;
     for survivor in findings.iter().filter(|finding| finding.caught_by.is_none()) {
         verdict

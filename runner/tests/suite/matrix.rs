@@ -181,7 +181,7 @@ fn a_stale_known_difference_fails_unless_some_of_it_did_not_run() {
 fn selecting_nothing_is_no_verdict() {
     one_test("expr: '1'", "--filter absent").0.exits(2).says("nothing selected");
     one_test("expr: '1'", "--arms runtime,mixed").0.exits(2).says("nothing selected");
-    one_test("expr: '1'", "--shard 2/2").0.exits(2).says("nothing selected");
+    one_test("expr: '1'", "--shard 2/2").0.exits(2).says("more shards than cases");
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn differences_within_a_tolerance_are_counted_apart() {
 #[test]
 fn a_known_line_must_stay_as_it_is_listed() {
     let run = |line: &str| {
-        let known = "known: [{targets: aarch64, cases: [a], got: aarch64, why: It names itself.}]";
+        let known = "known: [{targets: aarch64, cases: [a], got: aarch64, others: x86_64, why: It names itself.}]";
         matrix(&shell(&[line, known]), "")
     };
     run("run: echo a=$ARCH").exits(0).says("It names itself.");

@@ -117,6 +117,13 @@ fn a_compiler_that_overruns_its_memory_fails_the_gate() {
 }
 
 #[test]
+fn trouble_with_the_machine_leaves_no_verdict_and_fails_no_step() {
+    let (finished, report) = planted("echo 'cc1: No space left on device' >&2; exit 1", "", "");
+    finished.exits(2).says("No space left");
+    assert_eq!(items(&report["failures"]).len(), 0);
+}
+
+#[test]
 fn a_child_that_dies_of_a_signal_is_a_crash() {
     fails_as(planted("kill -KILL $PPID", "", ""), "crash").says("SIGKILL");
 }
@@ -157,7 +164,9 @@ fn a_target_that_cannot_run_keeps_the_gate_from_passing_even_under_all() {
 #[test]
 fn a_folder_with_the_users_own_files_is_not_emptied() {
     let scratch = Scratch::new();
-    scratch.write("qualify/notes.txt", "mine").write("qualify.json", "{\"ok\": true}");
+    scratch
+        .write("qualify/notes.txt", "mine")
+        .write("qualify.json", r#"{"format": 1, "ok": true}"#);
     scratch.run("qualify --out .").exits(2).says("did not write");
     assert_eq!(scratch.read("qualify/notes.txt"), "mine");
     assert!(!scratch.path("qualify.json").exists(), "an old report would pass for this run's");

@@ -193,10 +193,11 @@ fn a_record_does_not_depend_on_the_number_of_jobs() {
 }
 
 #[test]
-fn a_run_that_ends_early_leaves_no_earlier_record_behind() {
+fn a_run_that_ends_early_leaves_the_earlier_record_as_it_was() {
     let scratch = recorded(NAN, &[("old.rec", "")]);
+    let before = std::fs::read(scratch.path("old.rec")).unwrap();
     scratch.run("matrix set.yaml --filter absent --record old.rec").exits(2);
-    assert!(!scratch.path("old.rec").exists());
+    assert!(std::fs::read(scratch.path("old.rec")).unwrap() == before);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Where reports are written, and what is left there when they are not.
 
 use crate::report_fixture::{passing, verdict};
-use crate::support::Scratch;
+use crate::support::{Finished, Scratch};
 use runner::report::{Destinations, write_whole};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
@@ -13,7 +13,7 @@ fn destinations(scratch: &Scratch, junit: &str, json: &str) -> Destinations {
 #[test]
 fn a_stale_report_goes_even_when_another_path_is_refused() {
     let scratch = Scratch::new();
-    scratch.write("old.json", "{\"ok\": true}");
+    scratch.write("old.json", r#"{"format": 1, "ok": true}"#);
     let refusal = destinations(&scratch, "tmp", "old.json").prepare().unwrap_err().to_string();
     assert!(refusal.contains("tmp: is a directory"), "{refusal}");
     assert!(!scratch.path("old.json").exists());
@@ -68,4 +68,99 @@ fn a_full_device_is_an_error_and_the_other_reports_are_still_written() {
         .write(&verdict(vec![passing("t")]), Default::default());
     assert!(written.unwrap_err().to_string().starts_with("cannot write /dev/full"));
     assert_eq!(scratch.json("r.json")["ok"], true);
+}
+
+const REPORTS: [&str; 5] = ["junit", "json", "markdown", "html", "record"];
+
+fn with_a_set() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("s.yaml", "tests: [{name: t, expr: '1'}]");
+    scratch
+}
+
+fn matrix(scratch: &Scratch, options: &str) -> Finished {
+    scratch.run(&format!("matrix s.yaml --targets x86_64 {options}"))
+}
+
+/// Each goes to a file with the name of its option.
+fn all_reports() -> String {
+    REPORTS.map(|report| format!("--{report} {report}")).join(" ")
+}
+
+#[test]
+fn a_report_replaces_an_empty_file_or_one_of_its_kind_and_no_other() {
+    let scratch = with_a_set();
+    REPORTS.iter().for_each(|report| _ = scratch.write(report, ""));
+    matrix(&scratch, &all_reports()).exits(0);
+    scratch.write("s.yaml", "tests: [{name: t, inputs: {a: u8}, expr: a, cases: [1 => 2]}]");
+    matrix(&scratch, &all_reports()).exits(1);
+    matrix(&scratch, &all_reports()).exits(1);
+
+    scratch.write("package.json", r#"{"format": 1, "name": "mine"}"#);
+    scratch.write("pom.xml", "<?xml version=\"1.0\"?>\n<project><testsuites/></project>");
+    scratch
+        .write("README.md", "## Mine\n")
+        .write("index.html", "<!doctype html><title>Mine</title>");
+    let files = [&REPORTS[..], &["package.json", "pom.xml", "README.md", "index.html"]].concat();
+    for report in REPORTS {
+        for file in files.iter().filter(|file| **file != report) {
+            let before = std::fs::read(scratch.path(file)).unwrap();
+            matrix(&scratch, &format!("--{report} {file}")).exits(2).says("would replace");
+            matrix(&scratch, &format!("--{report} {file} --no-such-option")).exits(2);
+            assert_eq!(std::fs::read(scratch.path(file)).unwrap(), before, "--{report} {file}");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_does_not_start_leaves_the_old_record_and_no_old_report() {
+    let scratch = with_a_set();
+    for mistake in ["--targts all", "--jobs none", "typo.yaml", "--baseline record", "--html"] {
+        matrix(&scratch, &all_reports()).exits(0);
+        matrix(&scratch, &format!("{} --help", all_reports())).exits(0);
+        assert!(REPORTS.iter().all(|file| scratch.path(file).exists()));
+        let options = all_reports().replace("--json ", "--json=");
+        let (first, last) = if mistake == "--html" { ("", mistake) } else { (mistake, "") };
+        matrix(&scratch, &format!("{first} {options} {last}")).exits(2);
+        let left = Vec::from_iter(REPORTS.into_iter().filter(|file| scratch.path(file).exists()));
+        assert_eq!(left, ["record"], "{mistake}");
+    }
+    matrix(&scratch, "--json out/qualify.json").exits(0);
+    scratch.run("qualify --profile quick --out out").exits(2);
+    assert!(!scratch.path("out/qualify.json").exists());
+}
+
+#[test]
+fn no_text_of_a_user_or_a_child_becomes_a_workflow_command() {
+    let scratch = Scratch::new();
+    scratch.write("a", "x=##[error]a\n::error::a\n").write("b", "x=##[error]b\n::error::b\n");
+    let claim = r"printf '::error::a\n\r::error::b ##[error]c\n' >&2; exit 1";
+    let set =
+        serde_json::json!({"programs": [{"name": "##[error]", "run": "true", "claim": claim}]});
+    scratch.write("s.yaml", set.to_string());
+    let to_log = ["junit", "json", "markdown", "html"].map(|it| format!("compare a b --{it} -"));
+    for line in
+        to_log.iter().map(String::as_str).chain(["compare a b", "matrix s.yaml", "list s.yaml"])
+    {
+        let run = Finished::of(scratch.command(line).env("GITHUB_ACTIONS", "true"));
+        run.says("error");
+        for stream in [&run.stdout, &run.stderr] {
+            let mut resume = None;
+            for line in stream.split(['\n', '\r']).map(str::trim_start) {
+                if resume.is_some() {
+                    resume.take_if(|resume| resume == line);
+                } else if let Some(token) = line.strip_prefix("::stop-commands::") {
+                    resume = Some(format!("::{token}::"));
+                } else if !line.starts_with("::error title=") && !line.starts_with("::error file=")
+                {
+                    assert!(!line.starts_with("::") && !line.contains("##["), "{line}");
+                }
+            }
+            assert_eq!(resume, None);
+        }
+        if line.contains("--json") {
+            let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+            assert_eq!(report["failures"][0]["examples"][0]["outcomes"][0]["text"], "##[error]a");
+        }
+    }
 }

@@ -146,7 +146,7 @@ impl Findings {
         if are_zeros || of_integers.is_some() {
             return None;
         }
-        let floats = floats.filter(|floats| as_bits.is_none() || !floats.has_subnormal())?;
+        let floats = floats.filter(|&floats| as_bits.is_none() || may_be_bits(name, floats))?;
         let distance = ulps(floats.ulps()?);
         if is_rounding(floats, as_bits.is_some()) {
             self.guess(Cause::Fusion);
@@ -168,6 +168,20 @@ impl Findings {
             (None, None) => format!("{distance} apart as f64"),
         })
     }
+}
+
+/// Whether two words in hexadecimal are more likely floats than hashes, addresses or counts: they
+/// are of an everyday size, and share their leading digits or are what a cancellation leaves.
+fn may_be_bits(name: &str, floats: Floats) -> bool {
+    const HASHES: [&str; 6] = ["hash", "crc", "checksum", "digest", "fnv", "md5"];
+    let name = name.to_ascii_lowercase();
+    let [a, b] = floats.values();
+    let larger = a.abs().max(b.abs());
+    let is_near = (a - b).abs() <= larger / 1024.0 || [a, b].contains(&0.0) && larger < 1e-5;
+    is_near
+        && (1e-100..1e100).contains(&larger)
+        && !floats.has_subnormal()
+        && !HASHES.iter().any(|word| name.contains(word))
 }
 
 fn ulps(count: u64) -> String {

@@ -10,6 +10,16 @@ use std::path::Path;
 /// How many bytes are shown on each side of a difference in text.
 const CONTEXT: u64 = 40;
 
+/// How files start in gzip, zlib at four levels, Zstandard, xz, bzip2, LZ4, zip, PNG, JPEG, GIF,
+/// Ogg and FLAC. Their bytes are no numbers of the program's.
+#[rustfmt::skip]
+const COMPRESSED: [&[u8]; 15] = [
+    b"\x1f\x8b", b"x\x01", b"x\x5e", b"x\x9c", b"x\xda", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh",
+    b"\x04\x22\x4d\x18", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"OggS", b"fLaC",
+];
+
+const UNPACK: &str = "this looks like a compressed file: to see which values differ, have the program write them as they are";
+
 /// A file, from some byte on.
 pub(super) type Tail<'a> = (&'a Path, u64);
 
@@ -83,9 +93,13 @@ pub(super) fn describe(tails: [Tail; 2], names: [&str; 2]) -> io::Result<Vec<Str
                     hex(&mut bytes.get(from..from + width)?.iter().rev()).concat()
                 ))
             });
-            Some(explain("", a?.as_bytes(), b?.as_bytes())).filter(|notes| notes.len() > 1)
+            Some(explain("", a?.as_bytes(), b?.as_bytes())).filter(|notes| !notes.is_empty())
         };
-        let causes = as_word(0, 8).or_else(|| as_word(at as usize & 4, 4)).unwrap_or_default();
+        let [start, _] = read(0, 8)?;
+        let causes = match COMPRESSED.iter().any(|magic| start.starts_with(magic)) {
+            true => vec![UNPACK.to_owned()],
+            false => as_word(0, 8).or_else(|| as_word(at as usize & 4, 4)).unwrap_or_default(),
+        };
         (
             format!("; from offset {}", at / 8 * 8),
             [&words[0], &words[1]].map(|bytes| format!("[{}]", hex(&mut bytes.iter()).join(" "))),

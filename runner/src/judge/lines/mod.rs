@@ -7,6 +7,7 @@
 mod align;
 mod explain;
 mod files;
+mod matches;
 mod merge;
 mod numbers;
 mod reader;
@@ -22,6 +23,7 @@ pub use spool::Spool;
 
 use super::{Judge, TestId};
 use crate::load::{ENDING, Tolerance};
+use crate::model::words::count;
 use crate::model::{Agreed, Bits, Cell, Claim, Error, Label, Outcome, Result, Table, Variant};
 use serde::{Deserialize, Serialize};
 use sheet::Sheet;
@@ -125,6 +127,11 @@ impl Side {
         };
         runs.into_iter().flatten()
     }
+}
+
+/// What a report lists as not checked, where the pattern of the test `name` left `lines` out.
+pub fn left_out(name: &str, lines: u64) -> Option<String> {
+    (lines > 0).then(|| format!("{} of {name} that `lines` left out", count(lines, "line")))
 }
 
 fn unreadable(cause: io::Error) -> Error {

@@ -16,7 +16,7 @@ pub(super) fn differing_words<'a>(
     pairs.filter(|(a, b)| a != b).map(|(a, b)| word(a?).zip(word(b?)))
 }
 
-fn is_in_word(byte: u8) -> bool {
+pub(super) fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-' | b'_')
 }
 
@@ -70,6 +70,11 @@ pub(super) fn integers(a: &str, b: &str) -> Option<[i128; 2]> {
     hexadecimal(a, b).map(|(both, _)| both.map(i128::from)).or_else(decimal)
 }
 
+/// Whether a word may be a whole number of any length, in decimal or in hexadecimal.
+fn is_whole(word: &str) -> bool {
+    hex_digits(word.trim_start_matches(['-', '+']).trim_end_matches('.')).is_some()
+}
+
 /// Two floats of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Floats {
@@ -91,7 +96,7 @@ impl Floats {
     /// Words that spell floats, of which at least one is no whole number, rounded to `ty`.
     pub fn from_text(a: &str, b: &str, ty: Type) -> Option<Self> {
         let is_zero = |word: &str| word.trim_start_matches('-') == "0";
-        if integers(a, b).is_some() && !(is_zero(a) && is_zero(b)) {
+        if is_whole(a) && is_whole(b) && !(is_zero(a) && is_zero(b)) {
             return None;
         }
         let bits = |value: f64| {

@@ -4,7 +4,7 @@ use super::explain::{explain, only_nans_differ};
 use super::merge::{Input, Seen, Visitor};
 use super::reader::{Line, hash};
 use super::sheet::Sheet;
-use super::tolerance::admits;
+use super::tolerance::{admits, advice};
 use super::{Comparison, Origin, Side, changed, files, who};
 use crate::model::{Claim, Label, Outcome};
 use rustc_hash::FxHashMap;
@@ -45,17 +45,22 @@ impl<'a, 'b> Lines<'a, 'b> {
             .map_or_else(|| "the claim".to_owned(), |side| who(&self.comparison.sides[side].0))
     }
 
-    /// Where values are within the tolerance of the first, gives those inputs, to count as equal to it.
-    fn close(&self, lines: &[(usize, &Line)]) -> Each<usize> {
+    /// For each input whose value is within the tolerance of an earlier one's: that earlier input.
+    fn close(&self, lines: &[(usize, &Line)]) -> Each<(usize, usize)> {
         let Some(tolerance) = self.comparison.tolerance else { return Each::new() };
-        let near = |a: &Line, b: &Line| admits(tolerance, a.value(), b.value());
-        let mut kept: Each<&Line> = SmallVec::from_elem(lines[0].1, 1);
+        // Each group has its first input, and the values that a newcomer must be close to.
+        let mut groups: Each<(usize, Each<&[u8]>)> = Each::new();
         let mut close = Each::new();
-        for &(input, line) in lines.iter().filter(|(_, line)| line.value() != lines[0].1.value()) {
-            if kept.iter().all(|other| near(other, line)) {
-                close.push(input);
-                // A claim is the one measure. Without one, every two values must be close.
-                kept.extend(self.owners[lines[0].0].map(|_| line));
+        for &(input, line) in lines {
+            let near = |other: &&[u8]| admits(tolerance, other, line.value());
+            match groups.iter_mut().find(|(_, values)| values.iter().all(near)) {
+                Some((_, values)) if values[0] == line.value() => {}
+                Some((first, values)) => {
+                    close.push((input, *first));
+                    // A claim is the one measure. Without one, every two values must be close.
+                    values.extend(self.owners[*first].map(|_| line.value()));
+                }
+                None => groups.push((input, SmallVec::from_elem(line.value(), 1))),
             }
         }
         close
@@ -66,7 +71,7 @@ impl<'a, 'b> Lines<'a, 'b> {
         label: &str,
         seen: &[Seen],
         lines: &[(usize, &Line)],
-        close: &[usize],
+        close: &[(usize, usize)],
         times: u32,
     ) -> io::Result<Vec<String>> {
         let (first, line) = lines[0];
@@ -81,7 +86,7 @@ impl<'a, 'b> Lines<'a, 'b> {
                 "this line is missing from some outputs, or stands elsewhere in them".to_owned(),
             );
         }
-        notes.extend(close.iter().map(|&input| {
+        notes.extend(close.iter().map(|&(input, first)| {
             format!(
                 "{} is within the tolerance of {}, and is shown with its value",
                 self.name(input),
@@ -90,10 +95,13 @@ impl<'a, 'b> Lines<'a, 'b> {
         }));
         for &(input, other) in lines
             .iter()
-            .filter(|(input, other)| other.value() != line.value() && !close.contains(input))
+            .filter(|(_, other)| other.value() != line.value())
+            .filter(|(input, _)| close.iter().all(|(near, _)| near != input))
         {
             let more = if !line.is_abridged() && !other.is_abridged() {
-                explain(label, line.value(), other.value())
+                let tolerance = self.comparison.tolerance;
+                let advice = tolerance.and_then(|it| advice(it, line.value(), other.value()));
+                explain(label, line.value(), other.value()).into_iter().chain(advice).collect()
             } else if times <= LONG_LINES_EXPLAINED {
                 let tails = [
                     (self.inputs[first].path, line.offset),
@@ -139,11 +147,14 @@ impl Visitor for Lines<'_, '_> {
             .map(|(_, line)| line.ending());
         let shows_endings = endings.next().is_some_and(|first| endings.any(|other| other != first));
         let values: Each<Option<Outcome>> = (seen.iter().enumerate())
-            .map(|(input, seen)| match *seen {
+            .map(|(input, own)| match *own {
                 Seen::Gone => None,
                 Seen::Nothing => Some(Outcome::NO_LINE),
                 Seen::Line(own) => {
-                    let value = if close.contains(&input) { line.value() } else { own.value() };
+                    let value = match close.iter().find(|(near, _)| *near == input) {
+                        Some(&(_, first)) if let Seen::Line(first) = seen[first] => first.value(),
+                        _ => own.value(),
+                    };
                     Some(if shows_endings {
                         Outcome::text(&[value, own.ending()].concat())
                     } else {
@@ -154,7 +165,7 @@ impl Visitor for Lines<'_, '_> {
             .collect();
 
         let text = line.name().map_or_else(
-            || format!("line {}", line.number),
+            || Label::of_unnamed_line(line.number),
             |name| String::from_utf8_lossy(name).trim().to_owned(),
         );
         let mut label = Label { text, line: None, notes: Vec::new() };

@@ -1,5 +1,6 @@
 //! Writes a program's output to a file as it comes, keeping only the text that is compared.
 
+use super::matches::whole_matches;
 use super::reader::{BUFFER_BYTES, LINE_BYTES, shared_length};
 use regex::bytes::Regex;
 use std::fs::{self, File};
@@ -11,6 +12,8 @@ pub struct Spool {
     pattern: Option<Regex>,
     /// The start of a line that has not ended yet.
     open: Vec<u8>,
+    /// How many lines had no match.
+    left_out: u64,
 }
 
 impl Spool {
@@ -26,7 +29,7 @@ impl Spool {
             },
             None => Sink::Writing(BufWriter::new(File::create(path)?)),
         };
-        Ok(Self { file, pattern: pattern.cloned(), open: Vec::new() })
+        Ok(Self { file, pattern: pattern.cloned(), open: Vec::new(), left_out: 0 })
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -35,7 +38,8 @@ impl Spool {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + self.open.len() - bytes.len()) {
             let line = &self.open[start..end];
-            keep(pattern, line.strip_suffix(b"\r").unwrap_or(line), usize::MAX, &mut self.file)?;
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            self.left_out += u64::from(keep(pattern, line, usize::MAX, &mut self.file)? == 0);
             start = end + 1;
         }
         // Of a very long line the first half goes now, so only a match as long as that is ever cut.
@@ -47,17 +51,18 @@ impl Spool {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        if let Some(pattern) = &self.pattern {
-            keep(pattern, &self.open, usize::MAX, &mut self.file)?;
+    /// Gives the number of lines that the pattern left out.
+    pub fn finish(mut self) -> io::Result<u64> {
+        if let Some(pattern) = self.pattern.as_ref().filter(|_| !self.open.is_empty()) {
+            self.left_out += u64::from(keep(pattern, &self.open, usize::MAX, &mut self.file)? == 0);
         }
         if let Sink::Repeating { path, like, rest, .. } = &mut self.file
             && rest.fill_buf()?.is_empty()
             && fs::hard_link(like, path).is_ok()
         {
-            return Ok(());
+            return Ok(self.left_out);
         }
-        self.file.flush()
+        self.file.flush().map(|()| self.left_out)
     }
 }
 
@@ -103,14 +108,10 @@ impl Write for Sink {
 /// Writes the matches that start before `limit`, and gives the end of the last.
 fn keep(pattern: &Regex, line: &[u8], limit: usize, file: &mut impl Write) -> io::Result<usize> {
     let mut end = 0;
-    for found in pattern
-        .find_iter(line)
-        .take_while(|found| found.start() < limit)
-        .filter(|found| !found.is_empty())
-    {
-        file.write_all(found.as_bytes())?;
+    for found in whole_matches(pattern, line).take_while(|found| found.start < limit) {
+        end = found.end;
+        file.write_all(&line[found])?;
         file.write_all(b"\n")?;
-        end = found.end();
     }
     Ok(end)
 }

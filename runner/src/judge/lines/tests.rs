@@ -1,5 +1,5 @@
 use super::*;
-use crate::lang::Type;
+use crate::load::FloatType;
 use crate::model::{Host, Rows, Site};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -202,7 +202,8 @@ fn a_difference_at_the_end_of_a_line_too_long_to_hold_is_found() {
 
 #[test]
 fn a_tolerance_admits_close_floats_and_nothing_else() {
-    let tolerance = Tolerance { ulps: Some(1), absolute: None, relative: None, printed: Type::F64 };
+    let tolerance =
+        Tolerance { ulps: Some(1), absolute: None, relative: None, printed: FloatType::F32 };
     let within = |texts: &[&str]| {
         compare_as(
             &Vec::from_iter(texts.iter().map(|text| (text.as_bytes(), Origin::Spooled))),
@@ -222,6 +223,72 @@ fn a_tolerance_admits_close_floats_and_nothing_else() {
 }
 
 #[test]
+fn whole_numbers_stay_exact_under_any_tolerance() {
+    let admits = |printed, a: &str, b: &str| {
+        let wide = Tolerance { ulps: Some(9), absolute: Some(1e300), relative: Some(1.0), printed };
+        tolerance::admits(wide, a.as_bytes(), b.as_bytes())
+    };
+    let long = "9".repeat(60);
+    for printed in [FloatType::Unnamed, FloatType::F32, FloatType::F64] {
+        for (a, b) in [
+            ("18446744073709551616", "18446744073709551617"),
+            (&*format!("-{long}1"), &*format!("-{long}2")),
+            ("found 7.", "found 8."),
+            ("+7", "+8"),
+            ("00000000000000000001e001", "00000000000000000001e002"),
+            ("3f800000", "3f800001"),
+            ("0x3f80", "0x3f81"),
+        ] {
+            assert!(!admits(printed, a, b), "{a} {b}");
+        }
+        assert!(admits(printed, "1", "1.0000001") && admits(printed, "0", "-0"));
+        assert!(admits(printed, "0x1p+0", "0x1.000002p+0") && admits(printed, "1e+20", "2e+20"));
+        assert_eq!(admits(printed, "0x3f800000", "0x3F800001"), printed == FloatType::F32);
+        let doubles = admits(printed, "0x3ff0000000000000", "0x3ff0000000000001");
+        assert_eq!(doubles, printed == FloatType::F64);
+    }
+}
+
+#[test]
+fn a_recorded_tolerance_keeps_its_type() {
+    use crate::lang::Type;
+    let read = |ty: Type| postcard::from_bytes(&postcard::to_stdvec(&ty).unwrap()).ok();
+    assert_eq!([Type::F32, Type::F64].map(read), [Some(FloatType::F32), Some(FloatType::Unnamed)]);
+}
+
+#[test]
+fn no_ulps_are_counted_between_hashes() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let lines = |random: &mut ChaCha8Rng| -> String {
+        let line =
+            |n| format!("h{n}={:#018x} {:08x}\n", random.random::<u64>(), random.random::<u32>());
+        (0..500).map(line).collect()
+    };
+    let seen = exactly(&[
+        lines(&mut random) + "crc=0x3f800000\n",
+        lines(&mut random) + "crc=0x3f800001\n",
+    ]);
+    assert_eq!(seen.differing.len(), 501);
+    assert!(seen.differing.iter().flat_map(|it| &it.notes).all(|note| !note.contains("ULP")));
+}
+
+#[test]
+fn ulps_are_counted_in_a_file_of_floats_and_not_in_a_compressed_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let notes = |start: &[u8; 8]| {
+        let [a, b] = [0.3_f64, 0.1 + 0.2].map(|value| {
+            let path = folder.path().join(value.to_string());
+            std::fs::write(&path, [*start, value.to_le_bytes()].concat()).unwrap();
+            path
+        });
+        files::describe([(&a, 0), (&b, 0)], ["a", "b"]).unwrap().concat()
+    };
+    assert!(notes(&[0; 8]).contains("1 ULP apart"));
+    let gzip = notes(b"\x1f\x8b\x08\0\0\0\0\0");
+    assert!(gzip.contains("compressed") && !gzip.contains("ULP"), "{gzip}");
+}
+
+#[test]
 fn a_spool_keeps_the_same_text_however_it_arrives_and_whatever_it_is_like() {
     let folder = tempfile::tempdir().unwrap();
     let (pattern, like) =
@@ -234,7 +301,7 @@ fn a_spool_keeps_the_same_text_however_it_arrives_and_whatever_it_is_like() {
         let path = folder.path().join(round.to_string());
         let mut spool = Spool::create(&path, Some(&pattern), Some(&like)).unwrap();
         text.chunks(round + 1).for_each(|piece| spool.push(piece).unwrap());
-        spool.finish().unwrap();
+        assert_eq!(spool.finish().unwrap(), 1);
         assert_eq!(std::fs::read_to_string(path).unwrap(), kept);
     }
 }

@@ -1,6 +1,7 @@
 //! From the text of a `.clif` file to its tests.
 
 use super::comments::{self, Draft};
+use super::directive::recognise;
 use super::limits::MAX_REACH;
 use super::lines::{code_of, line};
 use super::{Clif, ClifTest, format_of, header, parse};
@@ -13,7 +14,10 @@ use std::sync::Arc;
 pub(in crate::load) fn read(reader: &mut Reader, set: &str) -> Option<Vec<Test>> {
     let source = reader.source;
     let (header, skipped) = header::read(reader)?;
-    if !header.run && !header.interpret {
+    let is_directive =
+        |line: &str| line.find(';').is_some_and(|at| matches!(recognise(&line[at..]), Ok(Some(_))));
+    // Cranelift's other tests need not even parse. One with run lines is for `--try-unnamed`.
+    if !header.run && !header.interpret && !source.lines().any(is_directive) {
         return Some(vec![idle(
             source,
             set,

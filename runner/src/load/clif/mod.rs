@@ -14,6 +14,7 @@ mod lines;
 mod module;
 mod parse;
 mod print;
+mod removed;
 mod value;
 
 pub(super) use file::read;
@@ -22,7 +23,7 @@ pub use header::{Header, TargetLine};
 pub(super) use known::from_file as known_from_file;
 pub use module::{Module, Place, instructions};
 pub use print::print;
-pub use value::{bits_of, format_of, show_values};
+pub use value::{bits_of, field_of, format_of, show_values};
 
 use crate::model::{Expected, Label, Outcome, Skip};
 use cranelift_codegen::data_value::DataValue;

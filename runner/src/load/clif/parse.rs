@@ -2,7 +2,7 @@
 
 use super::limits::check_numbers;
 use super::lines::{code_of, line};
-use super::{Header, Module, Place};
+use super::{Header, Module, Place, removed};
 use crate::clif::catch;
 use crate::load::reader::Reader;
 use crate::model::Location;
@@ -45,7 +45,11 @@ pub(super) fn module(reader: &mut Reader, header: Header, skipped: u32) -> Optio
 fn complain<T>(reader: &mut Reader, read: RangeInclusive<u32>, why: &str) -> Option<T> {
     let (source, last) = (reader.source, *read.end());
     let Some(stray) = read.map(|number| source.line(number)).find_map(stray_character) else {
-        return reader.fail_at(line(source, last), why);
+        let at = line(source, last);
+        return match removed::hint(code_of(at)) {
+            Some(hint) => reader.fail_at(at, format_args!("{why}. {hint}")),
+            None => reader.fail_at(at, why),
+        };
     };
     let name = stray.chars().next().map_or(0, u32::from);
     reader.fail_at(stray, format_args!("a stray character, U+{name:04X}"))

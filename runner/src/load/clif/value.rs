@@ -2,20 +2,21 @@
 
 use crate::model::{Bits, Field, Format, Reading};
 use cranelift_codegen::data_value::{DataValue, DisplayDataValues};
-use cranelift_codegen::ir::Signature;
+use cranelift_codegen::ir::{Signature, Type};
 use smallvec::SmallVec;
 
 /// How to read a function's results.
 pub fn format_of(signature: &Signature) -> Format {
-    let fields = signature.returns.iter().map(|result| {
-        let (ty, lane) = (result.value_type, result.value_type.lane_type());
-        Field {
-            reading: if lane.is_float() { Reading::Float } else { Reading::Signed },
-            lane_bytes: lane.bytes() as u8,
-            lanes: ty.lane_count() as u16,
-        }
-    });
-    Format::Fields(fields.collect())
+    Format::Fields(signature.returns.iter().map(|result| field_of(result.value_type)).collect())
+}
+
+pub fn field_of(ty: Type) -> Field {
+    let lane = ty.lane_type();
+    Field {
+        reading: if lane.is_float() { Reading::Float } else { Reading::Signed },
+        lane_bytes: lane.bytes() as u8,
+        lanes: ty.lane_count() as u16,
+    }
 }
 
 pub fn bits_of(values: &[DataValue]) -> Bits {

@@ -6,7 +6,7 @@ use super::wire::KnownEntry;
 use crate::load::Cases;
 use crate::load::constant::{Typing, trim};
 use crate::load::reader::{Aliases, MAX_NAME_BYTES, Reader};
-use crate::model::{Arm, CaseKey, Kind, Known, Opt, Outcome, Pin};
+use crate::model::{Arm, CaseKey, Excused, Kind, Known, Opt, Others, Outcome, Pin};
 use crate::source::yaml::{self, List, Map, Text};
 use std::fmt::Display;
 use strum::VariantArray;
@@ -59,7 +59,7 @@ pub(in crate::load) fn read(
     reader: &mut Reader,
     entry: &KnownEntry,
     case: impl FnMut(&mut Reader, &Text) -> Option<CaseKey>,
-    outcome: impl FnOnce(&mut Reader, &Text) -> Option<Outcome>,
+    outcome: impl Fn(&mut Reader, &Text) -> Option<Outcome>,
 ) -> Option<Known> {
     let KnownEntry { targets, arms, opt, cases, why, .. } = entry;
     reader.require(!why.trim().is_empty(), why, "`why` must give the cause of the difference")?;
@@ -74,14 +74,7 @@ pub(in crate::load) fn read(
     let arms = choices(reader, "arm", arms, Arm::VARIANTS);
     let opts = choices(reader, "level", opt, Opt::VARIANTS);
     let cases = reader.each(cases.iter().flatten(), case);
-    let pin = match (&entry.got, &entry.kind, &entry.count) {
-        (Some(got), None, None) => outcome(reader, got).map(Pin::Got),
-        (None, Some(kind), Some(count)) => counted(reader, kind, count),
-        (got, kind, count) => reader.fail(
-            [count, kind, got].into_iter().flatten().next().unwrap_or(first),
-            "a known difference is pinned either by `got`, or by `kind` with `count`",
-        ),
-    };
+    let pin = pin(reader, entry, outcome);
     let text = |text: &Option<Text>| text.as_ref().map(|text| text.trim().to_owned());
     Some(Known {
         targets: targets?,
@@ -106,11 +99,41 @@ fn choices<T: Copy + Display>(
     reader.each(list.as_deref().unwrap_or_default(), |reader, at| reader.choice(what, at, all))
 }
 
-fn counted(reader: &mut Reader, kind: &Text, at: &Text) -> Option<Pin> {
-    let kinds: Vec<_> = Kind::VARIANTS.iter().copied().filter(|&k| k != Kind::StaleKnown).collect();
-    let (kind, count) = (reader.choice("kind", kind, &kinds), reader.count(at)?);
-    reader.require(count > 0, at, "a known difference has at least one case")?;
-    Some(Pin::Count { kind: kind?, count })
+fn pin(
+    reader: &mut Reader,
+    entry: &KnownEntry,
+    outcome: impl Fn(&mut Reader, &Text) -> Option<Outcome>,
+) -> Option<Pin> {
+    let excused = match (&entry.got, &entry.kind, &entry.count) {
+        (Some(got), None, _) => outcome(reader, got).map(Excused::Got),
+        (None, Some(kind), Some(_)) => {
+            let kinds = Kind::VARIANTS.iter().copied().filter(|&kind| kind != Kind::StaleKnown);
+            reader.choice("kind", kind, &Vec::from_iter(kinds)).map(Excused::Kind)
+        }
+        (got, kind, count) => reader.fail(
+            [count, kind, got].into_iter().flatten().next().unwrap_or(&entry.targets[0]),
+            "a known difference is pinned either by `got`, or by `kind` with `count`",
+        ),
+    };
+    let count = entry.count.as_ref().map_or(Some(None), |at| {
+        let count = reader.count(at)?;
+        reader.require(count > 0, at, "a known difference has at least one case")?;
+        Some(Some(count))
+    });
+    let others = match (&entry.others, &entry.digest) {
+        (None, None) => Some(None),
+        (Some(value), None) => outcome(reader, value).map(|value| Some(Others::Give(value))),
+        (None, Some(at)) => match u64::from_str_radix(at.trim(), 16) {
+            Ok(digest) => Some(Some(Others::Digest(digest))),
+            Err(_) => reader.fail(at, "expected the 16 hexadecimal digits that a report gave"),
+        },
+        (Some(_), Some(at)) => reader.fail(at, "`others` and `digest` say the same: keep one"),
+    };
+    Some(match (excused?, count?, others?) {
+        (Excused::Got(got), None, None) => Pin::Got(got),
+        (Excused::Kind(kind), Some(count), None) => Pin::Count { kind, count },
+        (excused, count, others) => Pin::Full { excused, count, others },
+    })
 }
 
 fn version(reader: &mut Reader, text: &Option<Text>) -> Option<Option<String>> {

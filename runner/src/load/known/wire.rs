@@ -30,8 +30,12 @@ pub(in crate::load) struct KnownEntry {
     /// How the cases fail: `value`, `nan-bits`, `trap`, `crash`, `timeout`, `compile`,
     /// `nondeterministic` or `state-dependent`.
     pub kind: Option<Text>,
-    /// How many cases fail in that way, on each of the targets.
+    /// How many cases differ in that way, on each of the targets.
     pub count: Option<Text>,
+    /// What the other targets give in these cases. It is needed where nothing else checks them.
+    pub others: Option<Text>,
+    /// In place of `others`, where their values are many or long. The report gives it.
+    pub digest: Option<Text>,
     /// The cause, which reports show.
     pub why: Text,
 }

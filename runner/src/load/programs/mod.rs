@@ -1,23 +1,27 @@
 //! The `programs` of a set. No shell line is run or parsed here.
 
+mod known;
+mod pattern;
 mod test;
+mod tolerance;
 mod wire;
 
-pub use test::{ENDING, Environment, ProgramTest, Tolerance};
+pub(super) use known::known_difference;
+pub use pattern::line_pattern;
+pub use test::{ENDING, Environment, ProgramTest};
+pub use tolerance::{FloatType, Tolerance};
 pub(super) use wire::ProgramEntry;
 
-use super::known::KnownEntry;
-use super::reader::{Reader, combinations};
-use super::{Body, Test, known};
-use crate::lang::Type;
-use crate::model::{CaseKey, Format, Known, Outcome, TestInfo};
+use super::reader::{Reader, combinations, optional};
+use super::{Body, Test};
+use crate::model::{Format, TestInfo};
 use crate::process::{End, Stdin, signal_name};
 use crate::source::yaml::{List, Map, Text};
-use regex::bytes::{Regex, RegexBuilder};
+use pattern::pattern;
 use rustc_hash::FxHashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use wire::ToleranceEntry;
+use tolerance::tolerance;
 
 /// Each environment is built and run on each target, and all outputs are open at once.
 const MAX_ENVIRONMENTS: usize = 32;
@@ -124,11 +128,6 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
     })
 }
 
-/// Reads a key that may be absent. The outer `None` is a mistake.
-fn optional<W, T>(written: &Option<W>, read: impl FnOnce(&W) -> Option<T>) -> Option<Option<T>> {
-    written.as_ref().map_or(Some(None), |written| read(written).map(Some))
-}
-
 /// Text that the kernel can pass to a process.
 fn plain(reader: &mut Reader, at: &Text) -> Option<String> {
     reader
@@ -189,46 +188,12 @@ fn paths(
     })
 }
 
-fn pattern(reader: &mut Reader, at: &Text) -> Option<Regex> {
-    // Without Unicode, `.` matches any byte, so it cannot stop short of one that differs.
-    match RegexBuilder::new(at.trim_end_matches('\n')).unicode(false).build() {
-        Ok(pattern) => Some(pattern),
-        Err(error) => {
-            let error = error.to_string();
-            let why = error.rsplit("error: ").next().unwrap_or_default();
-            reader.fail(at, format_args!("this is no regular expression: {why}"))
-        }
-    }
-}
-
 /// `3`, `exit 3` or `SIGABRT`.
 fn end(text: &str) -> Option<End> {
     let code = text.strip_prefix("exit ").unwrap_or(text).parse::<u8>().ok();
     let signal = || (1..32).find(|&signal| signal_name(signal).eq_ignore_ascii_case(text));
     code.map(|code| End::Exited(code.into()))
         .or_else(|| Some(End::Signalled { signal: signal()?, core_dumped: false }))
-}
-
-fn tolerance(reader: &mut Reader, name: &Text, written: &ToleranceEntry) -> Option<Tolerance> {
-    let [absolute, relative] = [&written.absolute, &written.relative].map(|bound| {
-        optional(bound, |at| {
-            let bound = at.parse::<f64>().ok().filter(|bound| bound.is_finite() && *bound >= 0.0);
-            bound.or_else(|| {
-                reader.fail(at, "expected a number that is not negative, such as `1e-9`")
-            })
-        })
-    });
-    let ulps = optional(&written.ulps, |at| reader.count(at));
-    let printed = optional(&written.ty, |at| reader.choice("type", at, &[Type::F32, Type::F64]));
-    let is_bounded =
-        written.ulps.is_some() || written.absolute.is_some() || written.relative.is_some();
-    reader.require(is_bounded, name, "`tolerance` needs `ulps`, `absolute` or `relative`")?;
-    Some(Tolerance {
-        ulps: ulps?,
-        absolute: absolute?,
-        relative: relative?,
-        printed: printed?.unwrap_or(Type::F64),
-    })
 }
 
 fn memory(reader: &mut Reader, at: &Text) -> Option<Option<u64>> {
@@ -246,30 +211,4 @@ fn memory(reader: &mut Reader, at: &Text) -> Option<Option<u64>> {
             .filter(|&bytes| bytes > 0)
     });
     bytes.map(Some).or_else(|| reader.fail(at, "expected a size such as `512M` or `8G`, or `none`"))
-}
-
-/// An entry of a program's `known`.
-pub(super) fn known_difference(reader: &mut Reader, entry: &KnownEntry) -> Option<Known> {
-    let is_for_expressions = entry.arms.is_some()
-        || entry.opt.is_some()
-        || entry.parameters.is_some()
-        || entry.compiler.is_some()
-        || entry.version.is_some();
-    let why = "a program's known difference takes no `arms`, `opt`, `for`, `compiler` or `version`";
-    reader.require(!is_for_expressions, &entry.why, why)?;
-    let cases = entry.cases.as_deref().unwrap_or_default();
-    let outcome = |_: &mut Reader, got: &Text| {
-        let is_ending = cases.iter().all(|case| case.as_str() == ENDING);
-        // The whole line may be written, as a report's reader would copy it from the program.
-        let value =
-            cases.iter().find_map(|case| got.strip_prefix(case.as_str())?.strip_prefix('='));
-        let looks_like_one = !cases.is_empty() || got.parse::<u8>().is_err();
-        Some(match (got.as_str(), end(got)) {
-            ("no line", _) => Outcome::NO_LINE,
-            ("timeout", _) if is_ending => Outcome::Timeout,
-            (_, Some(end)) if is_ending && looks_like_one => Outcome::Crash(end.to_string().into()),
-            (text, _) => Outcome::text(value.unwrap_or(text).as_bytes()),
-        })
-    };
-    known::read(reader, entry, |_, name| Some(CaseKey::Label(name.to_string())), outcome)
 }

@@ -1,6 +1,6 @@
 //! A user's program, once its entry is read and checked.
 
-use crate::lang::Type;
+use super::Tolerance;
 use crate::process::{End, Stdin};
 use regex::bytes::Regex;
 use std::path::PathBuf;
@@ -33,14 +33,4 @@ pub struct ProgramTest {
     pub tolerance: Option<Tolerance>,
     /// Bytes of address space.
     pub memory: Option<u64>,
-}
-
-/// Two floats are close if any of the bounds holds.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Tolerance {
-    pub ulps: Option<u64>,
-    pub absolute: Option<f64>,
-    pub relative: Option<f64>,
-    /// The type of floats that are not printed as bits.
-    pub printed: Type,
 }

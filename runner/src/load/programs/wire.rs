@@ -54,7 +54,7 @@ pub(in crate::load) struct ToleranceEntry {
     pub absolute: Option<Text>,
     /// The largest difference, as a part of the larger value.
     pub relative: Option<Text>,
-    /// The type whose ULPs count for floats that are not printed as bits: `f32`, or by default `f64`.
+    /// The floats' type: `f32` or `f64`. With it, `0x` and 8 or 16 digits are read as their bits.
     #[serde(rename = "type")]
     pub ty: Option<Text>,
 }

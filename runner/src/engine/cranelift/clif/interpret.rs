@@ -3,6 +3,7 @@
 //! Its own loop recurses for every call and has no bound on memory, so its `step` is driven from
 //! here. It takes the host's byte order.
 
+use super::made_nans::{MadeNans, Opinion};
 use super::unit::compile_failure;
 use crate::engine::cranelift::codegen::{catch, trap_reason};
 use crate::load::clif::{ClifTest, bits_of};
@@ -33,6 +34,23 @@ pub fn interpret_among<'a>(
     functions: impl IntoIterator<Item = &'a Function>,
     arguments: &[DataValue],
 ) -> Result<Outcome, NoOpinion> {
+    interpret(functions, arguments, &mut MadeNans::as_they_come())
+}
+
+/// What a case gives, as far as that does not depend on the bits of NaNs that arithmetic makes.
+pub fn opinion(test: &ClifTest, arguments: &[DataValue]) -> Result<Opinion, NoOpinion> {
+    let mut nans = MadeNans::as_they_come();
+    let first = interpret(test.functions(), arguments, &mut nans)?;
+    let others =
+        nans.other_choices().map(|mut nans| interpret(test.functions(), arguments, &mut nans));
+    Ok(Opinion { first, others: others.collect::<Result<_, _>>()? })
+}
+
+fn interpret<'a>(
+    functions: impl IntoIterator<Item = &'a Function>,
+    arguments: &[DataValue],
+    nans: &mut MadeNans,
+) -> Result<Outcome, NoOpinion> {
     catch(|| {
         let mut functions = functions.into_iter().peekable();
         let first = *functions.peek().ok_or("there is no function")?;
@@ -42,7 +60,7 @@ pub fn interpret_among<'a>(
         }
         let state =
             InterpreterState::default().with_function_store(store).with_libcall_handler(library);
-        Interpreter { state, calls: Vec::new(), frame_bytes: 0 }.run(first, arguments)
+        Interpreter { state, calls: Vec::new(), frame_bytes: 0 }.run(first, arguments, nans)
     })
 }
 
@@ -59,7 +77,12 @@ fn frame_bytes(function: &Function) -> u64 {
 }
 
 impl<'a> Interpreter<'a> {
-    fn run(mut self, first: &'a Function, arguments: &[DataValue]) -> Result<Outcome, String> {
+    fn run(
+        mut self,
+        first: &'a Function,
+        arguments: &[DataValue],
+        nans: &mut MadeNans,
+    ) -> Result<Outcome, String> {
         let mut next = self.enter(first, arguments)?;
         for _ in 0..MAX_STEPS {
             let (function, at) =
@@ -68,7 +91,10 @@ impl<'a> Interpreter<'a> {
             next = match flow
                 .map_err(|error| format!("{error}, at `{}`", function.dfg.insts[at].opcode()))?
             {
-                ControlFlow::Assign(values) => self.assign(at, &values),
+                ControlFlow::Assign(mut values) => {
+                    nans.choose(&function.dfg, at, &mut values);
+                    self.assign(at, &values)
+                }
                 ControlFlow::Continue => function.layout.next_inst(at),
                 ControlFlow::ContinueAt(block, values) => self.jump(block, &values),
                 ControlFlow::Call(callee, values) => {

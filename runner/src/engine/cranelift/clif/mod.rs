@@ -4,10 +4,11 @@
 
 mod caller;
 mod interpret;
+mod made_nans;
 mod needs;
 mod unit;
 
 pub use caller::Callers;
-pub use interpret::{interpret_among, verify};
+pub use interpret::{interpret_among, opinion, verify};
 pub use needs::Needs;
 pub use unit::{Callable, Subject, Unit, compile};

@@ -65,7 +65,10 @@ impl<'a> Setups<'a, '_> {
         let skip =
             |why: String| Ok(vec![skipped(&self.target, Skip::new(SkipReason::NothingToRun, why))]);
         if !header.run && !tries {
-            return skip("the file has `test interpret` and no `test run`".to_owned());
+            let has = if header.interpret { "`test interpret` and " } else { "" };
+            return skip(format!(
+                "the file has {has}no `test run`; --try-unnamed runs it all the same"
+            ));
         }
         if !named && !header.targets.is_empty() && !tries {
             return skip(format!("the file has no `target {isa}` line"));

@@ -4,13 +4,16 @@ mod flags;
 mod orders;
 mod target;
 
-use crate::engine::cranelift::clif::{Needs, Subject, interpret_among, verify};
-use crate::engine::{Run, cranelift};
+use crate::engine::cranelift::clif::{Needs, Subject, opinion, verify};
+use crate::engine::{Run, UnnamedTargets, cranelift};
 use crate::load::clif::{Case, Check, Clif, ClifTest, show_values};
 use crate::load::{Body, Set, Test};
 use crate::model::{
     Cell, Claim, Column, Expected, Label, Outcome, Panel, Result, Rows, Skip, SkipReason, Table,
+    Variant,
 };
+use crate::target::Selected;
+use cranelift_codegen::ir::Function;
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -62,9 +65,16 @@ pub fn misnamed_lines(tests: &[(&Set, &Test)]) -> Option<String> {
 }
 
 /// A table of one row that no run line stands for.
-fn lone_row(run: &Run, place: usize, text: &str, claim: Claim, columns: Vec<Column>) {
+fn lone_row(
+    run: &Run,
+    place: usize,
+    (text, hint): (&str, Option<String>),
+    claim: Claim,
+    columns: Vec<Column>,
+) {
     let line = run.infos[place].location.as_ref().map(|at| at.line);
-    let rows = Rows::Labels(vec![Label { text: text.to_owned(), line, notes: Vec::new() }]);
+    let rows =
+        Rows::Labels(vec![Label { text: text.to_owned(), line, notes: Vec::from_iter(hint) }]);
     let panels = vec![Panel { claims: vec![claim], columns }];
     run.table(place, &Table { first: 0, rows, panels, proofs: Vec::new() });
 }
@@ -77,7 +87,7 @@ fn idle(run: &Run, place: usize, skip: &Arc<Skip>) {
     lone_row(
         run,
         place,
-        "the file",
+        ("the file", None),
         Claim::default(),
         cranelift::targets(run.settings).into_iter().map(|target| column(target)).collect(),
     );
@@ -93,13 +103,18 @@ fn judge_compilation(run: &Run, place: usize, test: &ClifTest, mut columns: Vec<
         claim.computed = Some(failure);
         claim.written = Some(Expected::Is(Outcome::value(0)));
     }
-    lone_row(run, place, &format!("compiling {}", test.function().name), claim, columns);
+    let (text, hint) =
+        (format!("compiling {}", test.function().name), vector_hint(run, test, &columns));
+    lone_row(run, place, (&text, hint), claim, columns);
 }
 
 fn judge_cases(run: &Run, place: usize, test: &ClifTest, columns: Vec<Column>) {
     let claims = claims(run, place, test, &columns);
-    for (row, case) in
-        test.cases.iter().enumerate().filter(|(_, case)| case.check == Check::Interpreted)
+    for (row, case) in test
+        .cases
+        .iter()
+        .enumerate()
+        .filter(|(_, case)| case.check == Check::Interpreted && is_wanted(run, test))
     {
         if let Some((at, line)) = run.infos[place].location.as_ref().zip(case.label.line) {
             let call = case.label.text.split_once(':').map_or("", |(_, call)| call.trim());
@@ -114,10 +129,12 @@ fn judge_cases(run: &Run, place: usize, test: &ClifTest, columns: Vec<Column>) {
         }
     }
     // Where a file asks for the interpreter alone, its agreement with the run lines is the test.
-    let interpreter_alone =
-        (!test.module.header.run).then(|| Panel { claims: claims.clone(), columns: Vec::new() });
+    let interpreter_alone = (test.module.header.interpret && !test.module.header.run)
+        .then(|| Panel { claims: claims.clone(), columns: Vec::new() });
+    let mut labels = Vec::from_iter(test.cases.iter().map(|case| case.label.clone()));
+    labels[0].notes.extend(vector_hint(run, test, &columns));
     let panels = [Panel { claims, columns }].into_iter().chain(interpreter_alone).collect();
-    let rows = Rows::Labels(test.cases.iter().map(|case| case.label.clone()).collect());
+    let rows = Rows::Labels(labels);
     run.table(place, &Table { first: 0, rows, panels, proofs: Vec::new() });
 }
 
@@ -136,16 +153,21 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
             Check::Computed(outcome) => {
                 return Claim { computed: Some(outcome.clone()), ..Claim::default() };
             }
-            Check::Interpreted => (None, true),
+            Check::Interpreted => (None, is_wanted(run, test)),
         };
-        let computed = match wanted.then(|| &*valid) {
+        let opinion = match wanted.then(|| &*valid) {
             None => None,
             // Where a target has failed on it, that says all there is to say.
             Some(Err(failure)) => {
-                (written.is_some() && first_outcomes().next().is_none()).then(|| failure.clone())
+                let is_alone = written.is_some() && first_outcomes().next().is_none();
+                return Claim {
+                    computed: is_alone.then(|| failure.clone()),
+                    written,
+                    sees_made_nan: false,
+                };
             }
             Some(Ok(())) if run.monitor.over_budget() => None,
-            Some(Ok(())) => (interpret_among(test.functions(), &case.arguments))
+            Some(Ok(())) => (opinion(test, &case.arguments))
                 .inspect_err(|why| {
                     if asked {
                         let skip = Skip::new(
@@ -160,9 +182,39 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
                 })
                 .ok(),
         };
-        Claim { computed, written, sees_made_nan: false }
+        let outcomes = columns.iter().filter_map(|column| outcome(column, row));
+        match opinion {
+            Some(opinion) => opinion.claim(&run.infos[place].format, written, outcomes),
+            None => Claim { written, ..Claim::default() },
+        }
     };
     test.cases.iter().enumerate().map(claim).collect()
+}
+
+/// Whether the file's header, or the user, asks for its run lines at all.
+fn is_wanted(run: &Run, test: &ClifTest) -> bool {
+    let header = &test.module.header;
+    header.run || header.interpret || run.settings.unnamed_targets == UnnamedTargets::Try
+}
+
+/// What to say where a function with vectors does not compile for a RISC-V that has none.
+fn vector_hint(run: &Run, test: &ClifTest, columns: &[Column]) -> Option<String> {
+    let lacks_vectors = |variant: &Variant| {
+        let is_own = |target: &&Selected| target.target.name == variant.site.target;
+        let target = run.settings.targets.iter().find(is_own);
+        variant.site.isa == "riscv64"
+            && !variant.detail.as_ref().is_some_and(|flags| flags.contains("has_v"))
+            && !target.is_some_and(|selected| selected.target.features.contains("has_v"))
+    };
+    let fails =
+        |column: &&Column| matches!(column.cells.first(), Some(Cell::Ran(Outcome::Compile(_))));
+    let has_vectors = |function: &Function| {
+        function.dfg.values().any(|value| function.dfg.value_type(value).is_vector())
+    };
+    let hint = "plain riscv64 has no vectors: write `target riscv64 has_v`, or choose `--targets riscv64-v`. To return a vector, it also needs `set enable_multi_ret_implicit_sret`";
+    (columns.iter().filter(fails).any(|column| lacks_vectors(&column.variant))
+        && test.functions().any(has_vectors))
+    .then(|| hint.to_owned())
 }
 
 fn outcome(column: &Column, row: usize) -> Option<&Outcome> {
