@@ -39,11 +39,15 @@ need_basics() {
 install_needed() {
   ((${#missing[@]})) || return 0
   have apt-get || fail "there is no apt-get here; install your system's equivalent of: ${missing[*]}"
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  local root=() package
   if ((EUID != 0)); then
     have sudo || fail "there is no sudo here; as root, run: apt-get install ${missing[*]}"
-    apt=(sudo "${apt[@]}")
+    root=(sudo)
   fi
+  local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  for package in "${missing[@]}"; do
+    [[ $package != *:* ]] || "${root[@]}" dpkg --add-architecture "${package#*:}"
+  done
   echo "Installing with apt-get: ${missing[*]}" >&2
   # One unreachable third-party source fails the update, though the packages may still be had.
   "${apt[@]}" update >&2 || echo "warning: apt-get update failed; trying the lists that are here" >&2

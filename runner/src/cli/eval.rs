@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     arguments.files.prepare()?;
-    let mut settings = arguments.variants.settings()?;
+    let mut settings = matrix::for_compilers(arguments.variants.settings()?)?;
     let listings = Arc::new(Mutex::new(Vec::new()));
     if arguments.asm || arguments.clif {
         settings.keep = Keep::Listings(listings.clone());

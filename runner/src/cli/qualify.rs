@@ -1,7 +1,7 @@
 //! `runner qualify`, and the command with which it counts checks in a child.
 
 use super::options::{self, Judging, Limits, Output, Variants};
-use crate::matrix::Keep;
+use crate::matrix::{self, Keep};
 use crate::model::{Error, Result, SkipReason, Status};
 use crate::process::Monitor;
 use crate::qualify::{self, Allowance, Profile, Request, checks};
@@ -66,7 +66,7 @@ pub fn remove_earlier_evidence(words: &[OsString]) {
 
 impl Arguments {
     fn request(&self) -> Result<Request> {
-        let mut settings = self.variants.settings()?;
+        let mut settings = matrix::for_compilers(self.variants.settings()?)?;
         if !matches!(settings.keep, Keep::Nothing) {
             return Err(Error::new("qualify takes no --keep: what it builds stays under --out"));
         }
@@ -125,6 +125,6 @@ pub struct CountChecks {
 
 pub fn count_checks(arguments: &CountChecks) -> Result<Status> {
     let monitor = Monitor::new(arguments.limits.bounds(None))?;
-    let counts = checks::count(&arguments.variants.settings()?, &monitor)?;
+    let counts = checks::count(&matrix::for_compilers(arguments.variants.settings()?)?, &monitor)?;
     terminal::emit(&format!("{}\n", serde_json::json!(counts))).map(|()| Status::Pass)
 }

@@ -6,9 +6,10 @@
 //! they occurred. Those of one program are judged in order, which settles which are the new ones.
 
 use crate::model::{Claim, Label, Outcome, Rows, SkipReason, TestInfo, Variant};
+use crate::target;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat_n;
 use std::sync::Arc;
 
@@ -105,6 +106,8 @@ pub struct Blemishes {
 #[derive(Debug, Default)]
 pub struct Baseline {
     tests: FxHashMap<Fingerprint, Arc<Excuses>>,
+    /// The levels of the targets that its runs had.
+    levels: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -115,6 +118,15 @@ pub(super) struct Excuses {
 }
 
 impl Baseline {
+    /// Notes a target of its run, by the name that it had in `--targets`.
+    pub fn add_target(&mut self, name: &str) {
+        self.levels.insert(target::level_of(name));
+    }
+
+    pub(super) fn had_target(&self, name: &str) -> bool {
+        self.levels.contains(&target::level_of(name))
+    }
+
     pub fn add(&mut self, test: &TestInfo, blemishes: Blemishes) {
         let excuses = Arc::make_mut(self.tests.entry(Fingerprint::of_test(test)).or_default());
         // Two records of one test do not excuse twice as much.

@@ -149,6 +149,11 @@ fn review(
     {
         let name = name(tally);
         for (skip, cases) in tally.skips_by_reason(scope) {
+            // On a target that the baseline never had, a skip is as it would be with no baseline.
+            let is_new = |name| scope.baseline.iter().all(|baseline| !baseline.had_target(name));
+            if skip.1.as_deref().is_some_and(is_new) && !demands.denied_skips.contains(&skip.0) {
+                continue;
+            }
             if history.before.skips.get(&skip).is_none_or(|&before| cases > before)
                 && !demands.allowed_skips.contains(&skip.0)
             {

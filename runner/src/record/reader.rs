@@ -132,6 +132,7 @@ impl Record {
 
     /// Adds all that was wrong or skipped in this run to `baseline`.
     pub fn excuse(&self, baseline: &mut Baseline) -> Result<()> {
+        self.header.targets.iter().for_each(|(name, _)| baseline.add_target(name));
         for (test, chunks) in self.header.tests.iter().zip(&self.chunks) {
             // Blemishes are known last, and so stand last.
             if let Some(Entry::Blemishes(blemishes)) =

@@ -18,7 +18,7 @@ pub use arch::Arch;
 pub use file::TargetFile;
 pub use launcher::{Emulate, Launcher};
 pub use qemu::Emulator;
-pub use select::{DEFAULT_TARGETS, Selected, built_in, built_in_named, select};
+pub use select::{DEFAULT_TARGETS, Selected, built_in, built_in_named, level_of, select};
 pub use triple::{HEADER_BYTES, Libc, System, Triple};
 pub use unavailable::{Need, Unavailable};
 

@@ -60,6 +60,12 @@ pub fn built_in_named(name: &str) -> Result<&'static Target, String> {
     find(built_in(), name)
 }
 
+/// The [`Target::level`] of a word of `--targets`, without reading any file.
+pub fn level_of(name: &str) -> String {
+    let stem = || Path::new(name).file_stem().unwrap_or_default().display().to_string();
+    built_in_named(name).map_or_else(|_| stem(), |target| target.level.clone())
+}
+
 /// What makes two mentions the same target.
 #[derive(PartialEq)]
 enum Identity {

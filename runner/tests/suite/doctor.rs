@@ -78,3 +78,25 @@ fn a_killed_runner_leaves_no_process_and_the_next_run_removes_its_files() {
     scratch.run("doctor --targets x86_64").exits(0);
     assert_eq!(temporary_files(&scratch), 0);
 }
+
+#[test]
+fn doctor_shows_a_grid_and_ends_with_one_command_for_what_the_chosen_targets_lack() {
+    let scratch = Scratch::new();
+    let row = |finished: &Finished, start: &str| {
+        let mut rows = finished.stdout.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+        rows.find(|row| row.first() == Some(&start)).unwrap().join(" ")
+    };
+    let full = Finished::of(&mut scratch.with_compilers("doctor --targets s390x,armv7"));
+    full.exits(0).omits("Install");
+    assert_eq!(row(&full, "Compilers"), "Compilers Cranelift C C++ clang Rust Go");
+    assert_eq!(row(&full, "armv7"), "armv7 - yes yes yes yes yes");
+
+    let mut bare = scratch.command("doctor --targets ppc64le,wasm32-wasip1");
+    let bare = Finished::of(bare.env("PATH", scratch.path("bin")));
+    assert_eq!(row(bare.exits(2), "ppc64le"), "ppc64le - missing missing missing missing missing");
+    let last = bare.stdout.lines().last().unwrap();
+    for part in ["qemu-user", "nodejs", "g++-powerpc64le-linux-gnu", "wasi-libc", "golang-go"] {
+        assert!(last.contains(part), "{last}");
+    }
+    assert!(last.ends_with("rustup target add powerpc64le-unknown-linux-gnu wasm32-wasip1"));
+}

@@ -23,6 +23,7 @@ mod language;
 mod language_floats;
 mod library;
 mod matrix;
+mod platforms;
 mod process;
 mod programs;
 mod programs_apart;

@@ -281,9 +281,9 @@ fn doctor_and_a_build_name_the_command_that_installs_a_cross_compiler() {
     let bare =
         |arguments| Finished::of(scratch.command(arguments).env("PATH", scratch.path("bin")));
     let install = "apt-get install gcc-s390x-linux-gnu libc6-dev-s390x-cross";
-    bare("doctor --targets s390x").exits(0).says(install).says("apt-get install golang-go");
+    bare("doctor --targets s390x").exits(0).says("gcc-s390x-linux-gnu").says("golang-go");
     bare("matrix set/s.yaml --targets s390x").exits(2).says(install);
-    scratch.run("doctor --targets s390x").exits(0).says("gcc, clang").omits(install);
+    scratch.run("doctor --targets s390x").exits(0).omits("gcc-s390x-linux-gnu");
 }
 
 #[test]

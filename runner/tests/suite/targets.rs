@@ -22,7 +22,6 @@ fn on(names: &str) -> Vec<Flag> {
     names.split_whitespace().map(|name| Flag { name: name.into(), value: "true".into() }).collect()
 }
 
-/// A static ELF file that executes `instruction`, given in hexadecimal, and exits 0.
 fn with(target: &Target, extra: &str) -> runner::model::Features {
     clif::features(&target.triple, target.flags.iter().chain(&on(extra))).unwrap()
 }
@@ -39,6 +38,7 @@ fn each_levels_file_lists_the_features_that_its_flags_turn_on() {
     }
 }
 
+/// A static ELF file that executes `instruction`, given in hexadecimal, and exits 0.
 fn program(isa: Isa, instruction: &str) -> Vec<u8> {
     let (machine, exit) = match isa {
         Isa::X86_64 => (62, "b83c00000031ff0f05"),
@@ -188,6 +188,16 @@ fn other_spellings_name_the_same_level_and_keep_the_name_as_typed() {
         ("x86_64-pc-linux-gnu", "x86_64"),
         ("riscv64gc-unknown-linux-gnu", "riscv64"),
         ("s390x-linux-gnu", "s390x"),
+        ("i386-linux-gnu", "i686"),
+        ("i686-unknown-linux-gnu", "i686"),
+        ("armhf", "armv7"),
+        ("arm-linux-gnueabihf", "armv7"),
+        ("armv7-unknown-linux-gnueabihf", "armv7"),
+        ("ppc64el", "ppc64le"),
+        ("powerpc64le-unknown-linux-gnu", "ppc64le"),
+        ("x86_64-alpine-linux-musl", "x86_64-musl"),
+        ("aarch64-linux-musl", "aarch64-musl"),
+        ("wasm32-wasi", "wasm32-wasip1"),
     ] {
         let target = &selected(name).unwrap()[0].target;
         assert_eq!((target.name.as_str(), target.level.as_str()), (name, level));
@@ -197,6 +207,14 @@ fn other_spellings_name_the_same_level_and_keep_the_name_as_typed() {
         "aarch64_be-unknown-linux-gnu",
         "x86_64-unknown-linux-gnux32",
         "riscv64gc-unknown-linux-musl",
+        "i686-unknown-linux-musl",
+        "i586-unknown-linux-gnu",
+        "armv7-unknown-linux-gnueabi",
+        "arm-unknown-linux-gnueabihf",
+        "aarch64-linux-android",
+        "powerpc64-unknown-linux-gnu",
+        "wasm32-unknown-unknown",
+        "wasm32-wasip2",
     ] {
         assert!(selected(other).unwrap_err().contains("unknown target"));
     }

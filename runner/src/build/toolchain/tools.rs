@@ -126,6 +126,20 @@ pub(super) fn has_file(directory: &Path, start: &str) -> bool {
     entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
 }
 
+/// Whether the host has a glibc for the target beside its own, as with `libc6:arm64` or `libc6-i386`.
+/// The sysroot's loader would take that one, with which `fork` and `pthread_create` hang.
+fn host_has_libc(target: &Target) -> bool {
+    let directories = match target.arch().name() {
+        "i686" => vec!["/lib32".to_owned(), "/lib/i386-linux-gnu".to_owned()],
+        _ => vec![format!("/lib/{}", target.triple.gcc_prefix())],
+    };
+    directories.iter().any(|directory| Path::new(directory).join("libc.so.6").exists())
+}
+
+/// Starts QEMU, with the sysroot `$0` before the libraries that the program was told of.
+const OWN_LIBRARIES_FIRST: &str = r#"qemu=$1; shift
+exec "$qemu" -E "LD_LIBRARY_PATH=$0/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$@""#;
+
 /// How to start a program of a target, however it is linked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
@@ -140,14 +154,24 @@ impl Launch {
     /// words limit the memory that can be written, in place of the address space.
     pub fn new(target: &Target, launcher: &Launcher, memory: Option<u64>) -> Self {
         let mut words = launcher.prefix();
-        if matches!(launcher.host, Host::Emulated { .. }) && !target.is_hosts_platform() {
-            words.extend(sysroot(target).into_iter().flat_map(|root| ["-L".into(), root.into()]));
+        let is_foreign =
+            matches!(launcher.host, Host::Emulated { .. }) && !target.is_hosts_platform();
+        if let Some(root) = is_foreign.then(|| sysroot(target)).flatten() {
+            words.extend(["-L".into(), root.clone().into()]);
+            if host_has_libc(target) {
+                let shell = ["/bin/sh", "-c", OWN_LIBRARIES_FIRST].map(OsString::from);
+                words.splice(..0, shell.into_iter().chain([root.into()]));
+            }
         }
-        let Some(bytes) = memory.filter(|_| launcher.reserves_address_space) else {
+        if !launcher.reserves_address_space {
             return Self { words, address_space: memory };
-        };
-        let limit = format!("ulimit -d {} 2>/dev/null; exec \"$@\"", bytes >> 10);
-        words.splice(..0, ["/bin/sh", "-c", &limit, "sh"].map(OsString::from));
+        }
+        // A 32-bit program cannot reach more than its addresses do.
+        let reach = target.arch().bits().and_then(|bits| 1_u64.checked_shl(bits));
+        if let Some(bytes) = memory.filter(|&bytes| reach.is_none_or(|reach| bytes < reach)) {
+            let limit = format!("ulimit -d {} 2>/dev/null; exec \"$@\"", bytes >> 10);
+            words.splice(..0, ["/bin/sh", "-c", &limit, "sh"].map(OsString::from));
+        }
         Self { words, address_space: None }
     }
 }
