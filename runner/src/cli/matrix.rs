@@ -2,29 +2,40 @@
 
 use super::options::{Judging, Limits, Output, Variants};
 use crate::engine::cranelift::Cache;
-use crate::load::{self, Set};
+use crate::load::{self, Project, Set};
 use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
 use crate::model::{Error, Result, Status};
 use crate::plan::{Selection, Shard};
-use crate::process::Monitor;
-use std::path::PathBuf;
+use crate::process::{Bounds, Monitor};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The default for a run without sweeps, which should never come near it.
 const BUDGET: Duration = Duration::from_secs(300);
 
+/// The default where a project's own tests run: one that takes seconds can take minutes under QEMU.
+const SUITE_TIMEOUT: Duration = Duration::from_secs(300);
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     sets: Sets,
-    /// Run only one of N equal parts
-    #[arg(long, value_name = "K/N")]
-    shard: Option<Shard>,
     /// Try `.clif` files on the chosen targets that they do not name, too
     #[arg(long)]
     try_unnamed: bool,
     #[command(flatten)]
     variants: Variants,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The options that `matrix` and `test` share.
+#[derive(clap::Args)]
+#[command(next_help_heading = None::<&str>)]
+pub struct Common {
+    /// Run only one of N equal parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -47,47 +58,78 @@ pub struct Sets {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (record, baselines) = (arguments.record.as_deref(), &arguments.judging.baseline);
-    arguments.output.files.prepare_with(record)?;
-    if let Some(both) = record.and_then(|path| path.canonicalize().ok())
-        && baselines.iter().any(|path| path.canonicalize().is_ok_and(|path| path == both))
-    {
-        return Err(Error::new(
-            "--record would replace the --baseline; record to a new file, and move it when the run has passed",
+    arguments.common.prepare()?;
+    let settings = settings(arguments)?;
+    let sets = load::sets(&arguments.sets.paths)?;
+    if arguments.sets.paths.is_empty() && sets.iter().all(|set| set.path.is_none()) {
+        point_to_test();
+    }
+    arguments.common.run(sets, &settings)
+}
+
+/// A pass of the built-in sets must not be taken for one of the project in which they ran.
+fn point_to_test() {
+    if let Ok(Some(project)) = Project::find(Path::new("."), None) {
+        crate::report::terminal::emit_aside(&format!(
+            "note: there is no ./cases, so this runs the runner's built-in library, and none of the code of {}. `runner test` runs the project's own tests.\n",
+            project.name()
         ));
     }
-    let settings = settings(arguments)?;
-    let mut sets = load::sets(&arguments.sets.paths)?;
-    for file in &arguments.judging.known {
-        load::add_known(&mut sets, file)?;
-    }
-    let monitor =
-        Monitor::new(arguments.limits.bounds(default_budget(&sets, &settings.selection)?))?;
-    let verdict = matrix::run(&sets, &settings, &monitor, Feedback::Progress)?;
-    let status = arguments.output.deliver(&verdict, Default::default());
-    // The process is about to end, and freeing thousands of tests takes milliseconds.
-    std::mem::forget((sets, verdict));
-    status
 }
 
 fn settings(arguments: &Arguments) -> Result<Settings> {
     let mut settings = arguments.variants.settings()?;
     settings.selection.filters = arguments.sets.filters.clone();
-    settings.selection.shard = arguments.shard;
     if arguments.try_unnamed {
         settings.unnamed_targets = UnnamedTargets::Try;
         settings.rerun_options.push("--try-unnamed".to_owned());
     }
-    arguments.judging.apply(&mut settings)?;
+    arguments.common.apply(&mut settings)?;
     settings.cache = Cache::of_user().map(Into::into);
-    settings.detail = arguments.output.detail();
-    settings.record = arguments.record.clone();
-    settings.demands.is_recorded_shard =
-        settings.record.is_some() && arguments.shard.is_some_and(|shard| shard.of > 1);
     Ok(settings)
 }
 
-fn default_budget(sets: &[Set], selection: &Selection) -> Result<Option<Duration>> {
+impl Common {
+    /// Removes the reports of an earlier run.
+    pub fn prepare(&self) -> Result<()> {
+        let (record, baselines) = (self.record.as_deref(), &self.judging.baseline);
+        self.output.files.prepare_with(record)?;
+        if let Some(both) = record.and_then(|path| path.canonicalize().ok())
+            && baselines.iter().any(|path| path.canonicalize().is_ok_and(|path| path == both))
+        {
+            return Err(Error::new(
+                "--record would replace the --baseline; record to a new file, and move it when the run has passed",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        settings.selection.shard = self.shard;
+        settings.detail = self.output.detail();
+        settings.record = self.record.clone();
+        settings.demands.is_recorded_shard =
+            self.record.is_some() && self.shard.is_some_and(|shard| shard.of > 1);
+        self.judging.apply(settings)
+    }
+
+    pub fn run(&self, mut sets: Vec<Set>, settings: &Settings) -> Result<Status> {
+        for file in &self.judging.known {
+            load::add_known(&mut sets, file)?;
+        }
+        let bounds = self.limits.bounds_over(default_bounds(&sets, &settings.selection)?);
+        let verdict = matrix::run(&sets, settings, &Monitor::new(bounds)?, Feedback::Progress)?;
+        let status = self.output.deliver(&verdict, Default::default());
+        // The process is about to end, and freeing thousands of tests takes milliseconds.
+        std::mem::forget((sets, verdict));
+        status
+    }
+}
+
+fn default_bounds(sets: &[Set], selection: &Selection) -> Result<Bounds> {
+    if matrix::has_suites(sets) {
+        return Ok(Bounds { timeout: SUITE_TIMEOUT, ..Bounds::default() });
+    }
     let sweeps = selection.tests(sets)?.iter().any(|(_, test)| test.has_sweep());
-    Ok((!sweeps).then_some(BUDGET))
+    Ok(Bounds { budget: (!sweeps).then_some(BUDGET), ..Bounds::default() })
 }

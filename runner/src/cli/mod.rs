@@ -13,6 +13,7 @@ mod options;
 mod qualify;
 mod schema;
 mod selftest;
+mod test;
 
 use crate::clif::CRANELIFT;
 use crate::lang::STACK_BYTES;
@@ -45,6 +46,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a Cargo, Go or CMake project's own tests on several targets, and compare
+    Test(test::Arguments),
     /// Run sets on several targets, and compare
     Matrix(matrix::Arguments),
     /// Show one expression side by side on every target
@@ -150,6 +153,7 @@ fn start(command: Command, jobs: Option<NonZeroUsize>) -> Result<Receiver<Result
 
 fn run(command: Command) -> Result<Status> {
     match command {
+        Command::Test(arguments) => test::run(&arguments),
         Command::Matrix(arguments) => matrix::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::List(arguments) => list::run(&arguments),

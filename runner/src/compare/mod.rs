@@ -5,6 +5,7 @@
 mod cases;
 mod printed;
 mod runs;
+mod tested;
 
 use crate::fold::digest::Digest;
 use crate::judge::{self, Detail, Fingerprint, Judge, LoneOutcomes, Scope, TestId};
@@ -115,7 +116,7 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
     scope.opts.retain(|opt| runs.iter().all(|run| run.header().opts.contains(opt)));
     let judge = Judge::new(scope, infos.iter().cloned())?;
 
-    let mut disputes = Vec::new();
+    let (mut disputes, mut omitted) = (Vec::new(), Vec::new());
     for (place, (test, info)) in matched.iter().zip(&infos).enumerate() {
         let sources: Vec<_> = test.places.iter().map(|&(run, place)| (&runs[run], place)).collect();
         if test.sort == Sort::Program {
@@ -127,6 +128,8 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
                     runs[other].name()
                 ));
             }
+        } else if test.sort == Sort::Suite {
+            omitted.extend(tested::judge(&judge, TestId(place), info, &sources)?);
         } else if let [first, rest @ ..] = &cases::judge(&judge, TestId(place), info, &sources)?[..]
             && rest.iter().any(|other: &Digest| other != first)
         {
@@ -145,7 +148,7 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
         processes: &|target| runs.iter().map(|run| run.processes(target)).sum(),
         stops: runs.iter().flat_map(Run::stops).collect(),
         rerun: &|info| settings.rerun(info),
-        not_checked: not_checked(&runs, &matched, host),
+        not_checked: not_checked(&runs, &matched, host, omitted),
         notes: runs.iter().map(Run::describe).collect(),
         functions_checked: runs
             .iter()
@@ -198,9 +201,13 @@ fn tools(runs: &[Run]) -> Vec<Tool> {
     tools
 }
 
-fn not_checked(runs: &[Run], matched: &[Matched], host: Option<usize>) -> Vec<String> {
-    let mut lines: Vec<_> =
-        runs.iter().flat_map(|run| run.header().not_checked.iter().cloned()).collect();
+fn not_checked(
+    runs: &[Run],
+    matched: &[Matched],
+    host: Option<usize>,
+    mut lines: Vec<String>,
+) -> Vec<String> {
+    lines.extend(runs.iter().flat_map(|run| run.header().not_checked.iter().cloned()));
     lines.sort();
     lines.dedup();
     for (_, test) in matched

@@ -11,6 +11,7 @@ mod run;
 mod settings;
 pub mod source;
 pub mod stretch;
+pub mod suite;
 mod workers;
 
 pub use keep::{Keep, file_name};

@@ -4,7 +4,7 @@ use super::Keep;
 use super::cranelift::{Cache, Honest, Tamper};
 use crate::judge::{Baseline, Demands, Detail, KnownPolicy};
 use crate::load::compiler::Compilers;
-use crate::model::{Opt, TestInfo};
+use crate::model::{Format, Opt, TestInfo};
 use crate::plan::Selection;
 use crate::target::{Emulate, Selected};
 use std::path::PathBuf;
@@ -64,6 +64,9 @@ impl Settings {
 
     /// The command that runs one test alone.
     pub fn rerun(&self, test: &TestInfo) -> String {
+        if test.format == Format::Suite {
+            return self.command(["test", "--filter", &format!("={}::{}", test.set, test.name)]);
+        }
         let file = test
             .location
             .as_ref()

@@ -112,15 +112,17 @@ fn read(name: String, source: &Source) -> Result<Set, Diagnostics> {
     let entries = file.programs.as_deref().unwrap_or_default();
     let programs =
         programs::read(&mut reader, &name, entries, tests.as_deref().unwrap_or_default());
-    let Some((mut tests, programs)) = tests.zip(programs) else {
+    let suites =
+        super::suites::read(&mut reader, &name, file.suites.as_deref().unwrap_or_default());
+    let Some(((mut tests, programs), suites)) = tests.zip(programs).zip(suites) else {
         return Err(reader.diagnostics);
     };
-    tests.extend(programs);
+    tests.extend(programs.into_iter().chain(suites));
     if tests.is_empty() {
         reader.diagnostics.error(
             source,
             0..0,
-            "this set has no tests: list them under `tests:` or `programs:`",
+            "this set has no tests: list them under `tests:`, `programs:` or `suites:`",
         );
         return Err(reader.diagnostics);
     }

@@ -24,5 +24,5 @@ pub use files::{files, library, pinned_faults, set_from_text, sets};
 pub use known::{KnownFile, Sort, add_known, add_known_to_recorded};
 pub use programs::{ENDING, Environment, FloatType, ProgramTest, Tolerance, line_pattern};
 pub use set::{Body, ExprTest, Set, Test};
-pub use suites::{BuildTool, Project};
+pub use suites::{BuildTool, Outputs, Project, Suite, Tested};
 pub use wire::SetFile;

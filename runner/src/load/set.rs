@@ -36,6 +36,10 @@ pub enum Body {
     Expr(Arc<ExprTest>),
     Clif(Clif),
     Program(Arc<ProgramTest>),
+    /// All of a project's own tests, until they have run.
+    Suite(Arc<super::Suite>),
+    /// One of those, once they have.
+    Tested(Arc<super::Tested>),
 }
 
 #[derive(Clone, Debug)]

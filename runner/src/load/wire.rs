@@ -21,6 +21,8 @@ pub struct SetFile {
     pub(super) tests: Option<Vec<TestEntry>>,
     /// Programs of your own, whose outputs are compared.
     pub(super) programs: Option<Vec<ProgramEntry>>,
+    /// Cargo, Go or CMake projects, whose own tests are run and compared.
+    pub(super) suites: Option<Vec<super::suites::SuiteEntry>>,
 }
 
 /// An expression and its cases. With none of `over`, `random` and `cases`, it runs over `edges`.

@@ -5,14 +5,16 @@
 
 mod expr;
 mod recording;
+mod suites;
 
 pub use crate::engine::source::{CheckCounts, count_checks};
 pub use crate::engine::{Keep, Settings, UnnamedTargets, Workers};
 pub use recording::record_header;
+pub use suites::has_suites;
 
 use crate::clif::CRANELIFT;
 use crate::engine::cranelift::{self, files};
-use crate::engine::{Run, program, source};
+use crate::engine::{Run, program, source, suite};
 use crate::judge::{self, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{Body, Set};
 use crate::model::{Result, Tool, Verdict};
@@ -47,7 +49,7 @@ fn narrowed<'a>(settings: &Settings, bodies: impl Iterator<Item = &'a Body>) -> 
         let (cranelift, other) = match body {
             Body::Expr(_) => (settings.compilers.cranelift, !settings.compilers.files.is_empty()),
             Body::Clif(_) => (true, false),
-            Body::Program(_) => (false, true),
+            Body::Program(_) | Body::Suite(_) | Body::Tested(_) => (false, true),
         };
         has_cranelift |= cranelift;
         has_other |= other;
@@ -77,6 +79,8 @@ pub fn run(
     feedback: Feedback,
 ) -> Result<Verdict> {
     let started = Instant::now();
+    let expanded = suites::expand(sets, settings, monitor, feedback)?;
+    let sets = expanded.as_ref().map_or(sets, |expanded| &expanded.sets);
     let plan = plan::plan(sets, &settings.selection)?;
     let settings = &narrowed(settings, plan.tests.iter().map(|(_, test)| &test.body))?;
     let infos: Vec<_> = plan.tests.iter().map(|(_, test)| test.info.clone()).collect();
@@ -116,10 +120,15 @@ pub fn run(
         unchecked: Mutex::default(),
     };
 
-    let has_programs = plan.batches.iter().any(|batch| matches!(batch, Batch::Program(..)));
+    let has_programs =
+        plan.batches.iter().any(|batch| matches!(batch, Batch::Program(..) | Batch::Tested(_)));
     run.check_targets(pairings.is_empty() && !has_programs)?;
     let batches: Vec<_> = plan.batches.iter().enumerate().collect();
     let ran = run.workers.each(&batches, |&(number, batch)| match batch {
+        Batch::Tested(tests) => {
+            suite::judge(&run, tests);
+            Ok(())
+        }
         // However many lines it would have printed, the way it ends is one case.
         Batch::Program(test, _) if monitor.over_budget() => {
             run.judge.expect(TestId(*test), 1);
@@ -135,6 +144,7 @@ pub fn run(
     let unchecked =
         std::mem::take(&mut *run.unchecked.lock().unwrap_or_else(PoisonError::into_inner));
     let mut not_checked = plan.not_checked;
+    not_checked.extend(expanded.iter().flat_map(|expanded| expanded.not_checked.clone()));
     not_checked.extend(source::passed_over(settings, &plan.batches));
     not_checked.extend(unchecked.into_iter().map(|(_, what)| what));
     recording::finish(&run, &plan.tests, &not_checked)?;
@@ -150,7 +160,10 @@ pub fn run(
         tools: own_tools(),
         processes: &|target| monitor.processes(target),
         stops: monitor.stops(),
-        rerun: &|info| settings.rerun(info),
+        rerun: &|info| {
+            let of_suite = expanded.as_ref().and_then(|it| suites::rerun(it, settings, info));
+            of_suite.unwrap_or_else(|| settings.rerun(info))
+        },
         not_checked,
         notes: notes.collect(),
         functions_checked: run.functions_checked.into_inner(),

@@ -26,6 +26,7 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
             Body::Expr(body) => Sort::Expression(body.program.result()),
             Body::Clif(_) => Sort::Clif,
             Body::Program(_) => Sort::Program,
+            Body::Suite(_) | Body::Tested(_) => Sort::Suite,
         };
         RecordedTest {
             info: (*test.info).clone(),
@@ -34,11 +35,19 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
             expected: run.judge.expected(TestId(place)),
         }
     };
-    let tests: Vec<_> = tests.par_iter().enumerate().map(recorded).collect();
+    let recorded: Vec<_> = tests.par_iter().enumerate().map(recorded).collect();
 
-    let contents = Vec::from_iter(tests.iter().map(|test| test.content));
+    // Each shard of a suite knows only its own tests.
+    let work = tests.iter().zip(&recorded).map(|((_, test), recorded)| match &test.body {
+        Body::Tested(it) => {
+            Fingerprint::of(&(&it.suite.args, &it.suite.env, &settings.selection.filters))
+        }
+        _ => recorded.content,
+    });
+    let mut contents = Vec::from_iter(work);
+    contents.dedup();
     let header = Header {
-        tests,
+        tests: recorded,
         stops: run.monitor.stops(),
         not_checked: not_checked.to_vec(),
         functions_checked: run.functions_checked.load(Ordering::Relaxed),

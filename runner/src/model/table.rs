@@ -32,6 +32,17 @@ pub struct TestInfo {
     pub known: Vec<Known>,
 }
 
+impl TestInfo {
+    /// Whether `set::name` contains `filter`. One that starts with `=` is a whole name.
+    pub fn matches(&self, filter: &str) -> bool {
+        let full = || format!("{}::{}", self.set, self.name);
+        match filter.strip_prefix('=') {
+            Some(exact) => exact == self.name || exact == full(),
+            None => full().contains(filter),
+        }
+    }
+}
+
 /// Some cases of one test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {

@@ -8,9 +8,9 @@ mod shard;
 pub use shard::Shard;
 
 use crate::load::clif::Clif;
-use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Way};
+use crate::load::{Body, ExprTest, Part, ProgramTest, Set, Test, Tested, Way};
 use crate::model::words::count;
-use crate::model::{Arm, Error, Result, TestInfo};
+use crate::model::{Arm, Error, Format, Result, TestInfo};
 use shard::Dealer;
 use std::ops::Range;
 use std::sync::Arc;
@@ -55,6 +55,8 @@ pub enum Batch {
     Clif(Vec<(usize, Clif)>),
     /// A test, by its place, with all its lines.
     Program(usize, Arc<ProgramTest>),
+    /// Tests of suites, each with its place. They have run, and have only to be judged.
+    Tested(Vec<(usize, Arc<Tested>)>),
 }
 
 impl Batch {
@@ -63,6 +65,7 @@ impl Batch {
         match self {
             Self::Clif(tests) => tests.iter().map(|(place, test)| (*place, test.cases())).collect(),
             Self::Program(..) => Vec::new(),
+            Self::Tested(tests) => tests.iter().map(|&(place, _)| (place, 1)).collect(),
             Self::Expr(stretches) => {
                 stretches.iter().map(|stretch| (stretch.test, stretch.rows())).collect()
             }
@@ -87,7 +90,7 @@ impl Stretch {
 
 impl Selection {
     pub fn takes(&self, test: &TestInfo) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| matches(filter, test))
+        self.filters.is_empty() || self.filters.iter().any(|filter| test.matches(filter))
     }
 
     /// Refuses a filter that takes none of `tests`, even beside others that do: it is mistyped or
@@ -96,12 +99,14 @@ impl Selection {
         &self,
         tests: impl Iterator<Item = &'a TestInfo> + Clone,
     ) -> Result<()> {
-        let is_idle = |filter: &&String| !tests.clone().any(|test| matches(filter, test));
+        let is_idle = |filter: &&String| !tests.clone().any(|test| test.matches(filter));
         let Some(filter) = self.filters.iter().find(is_idle) else { return Ok(()) };
+        let names = match tests.clone().any(|test| test.format == Format::Suite) {
+            true => "a run with --verbose shows the names, and a subtest is named with its parent",
+            false => "`runner list` shows the names",
+        };
         let near = crate::lang::suggest(filter, tests.map(|test| test.name.as_str()));
-        let advice = near.map_or("`runner list` shows the names".to_owned(), |name| {
-            format!("did you mean `{name}`?")
-        });
+        let advice = near.map_or(names.to_owned(), |name| format!("did you mean `{name}`?"));
         Err(Error::new(format!("nothing selected: no test matches --filter `{filter}`; {advice}")))
     }
 
@@ -109,19 +114,17 @@ impl Selection {
     pub fn tests<'a>(&self, sets: &'a [Set]) -> Result<Vec<(&'a Set, &'a Test)>> {
         let all = sets.iter().flat_map(|set| set.tests.iter().map(move |test| (set, test)));
         self.refuse_idle_filters(all.clone().map(|(_, test)| &*test.info))?;
-        let tests: Vec<_> = all.filter(|(_, test)| self.takes(&test.info)).collect();
-        if tests.is_empty() {
+        let takes = |test: &Test| match &test.body {
+            // A suite has made its own choice, which takes in a build that failed.
+            Body::Tested(tested) => !tested.showings.is_empty(),
+            _ => self.takes(&test.info),
+        };
+        let tests: Vec<_> = all.filter(|(_, test)| takes(test)).collect();
+        // A shard may have none of a suite's tests.
+        if tests.is_empty() && sets.iter().all(|set| set.tests.is_empty()) {
             return Err(Error::new("nothing selected: the sets hold no test"));
         }
         Ok(tests)
-    }
-}
-
-fn matches(filter: &str, test: &TestInfo) -> bool {
-    let full = || format!("{}::{}", test.set, test.name);
-    match filter.strip_prefix('=') {
-        Some(exact) => exact == test.name || exact == full(),
-        None => full().contains(filter),
     }
 }
 
@@ -129,7 +132,7 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     let tests = selection.tests(sets)?;
     let mut dealer = Dealer::new(selection.shard);
     let mut batches = Batches::default();
-    let mut functions = Vec::new();
+    let (mut functions, mut tested) = (Vec::new(), Vec::new());
     let (mut sweeps, mut left_out) = (0, 0);
     for (place, (_, test)) in tests.iter().enumerate() {
         match &test.body {
@@ -141,6 +144,8 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
                     .full
                     .extend(dealer.takes_next().then(|| Batch::Program(place, body.clone())));
             }
+            Body::Suite(_) => unreachable!("suites run before the plan is made"),
+            Body::Tested(body) => tested.push((place, body.clone())),
             Body::Expr(body) => {
                 let parts = body.cases.parts();
                 let costs: Vec<_> =
@@ -174,6 +179,7 @@ pub fn plan<'a>(sets: &'a [Set], selection: &Selection) -> Result<Plan<'a>> {
     }
     let mut batches = batches.finish();
     batches.extend(clif::batches(functions));
+    batches.extend((!tested.is_empty()).then_some(Batch::Tested(tested)));
     if batches.is_empty() && left_out > 0 {
         return Err(Error::new("nothing selected: none of the chosen arms applies to these tests"));
     }

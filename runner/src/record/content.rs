@@ -28,7 +28,7 @@ pub fn content(test: &Test) -> Fingerprint {
             let callees = Vec::from_iter(body.functions().skip(1).map(ToString::to_string));
             Fingerprint::of(&(Vec::from_iter(body.cases.iter().map(case)), callees))
         }
-        Body::Clif(Clif::Idle(_)) => Fingerprint::of(&info.name),
+        Body::Clif(Clif::Idle(_)) | Body::Suite(_) | Body::Tested(_) => Fingerprint::of(&info.name),
         // Its sources are left out, so that one release of a program can be compared with the last.
         Body::Program(body) => Fingerprint::of(&(
             &body.args,

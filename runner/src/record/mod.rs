@@ -96,6 +96,8 @@ pub enum Entry {
         target: Option<String>,
         why: String,
     },
+    /// What one of a project's own tests showed on each variant.
+    Shown(Vec<crate::model::Showing>),
 }
 
 /// What a program printed. Which of its lines are the same case shows only beside other outputs.

@@ -85,7 +85,12 @@ pub fn enumerate(
 /// Runs `set`, and writes a shrunk file under `out` for each distinct failure. Known differences
 /// are failures only where `settings` ignore them.
 pub fn minimize(set: &Set, out: &Path, settings: &Settings, bounds: Bounds) -> Result<Minimized> {
-    match set.tests.iter().map(|test| &test.body).find(|body| !matches!(body, Body::Program(_))) {
+    match set
+        .tests
+        .iter()
+        .map(|test| &test.body)
+        .find(|body| matches!(body, Body::Expr(_) | Body::Clif(_)))
+    {
         Some(Body::Expr(_)) => {
             super::minimize::run(&Expressions::new(settings), set, out, settings, bounds)
         }

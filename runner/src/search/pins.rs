@@ -45,7 +45,7 @@ impl Pins {
                             && arms.iter().any(|arm| arm.applies_to(test.info.inputs.len()))
                     }
                     Body::Clif(_) => L::EXTENSION == "clif",
-                    Body::Program(_) => false,
+                    Body::Program(_) | Body::Suite(_) | Body::Tested(_) => false,
                 };
                 own && !test.info.known.is_empty()
             });

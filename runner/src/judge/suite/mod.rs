@@ -4,19 +4,26 @@
 mod output;
 mod words;
 
-pub use output::{Comparison, Omission};
+pub use output::Comparison;
 pub use words::Lexer;
 
+use super::{Judge, TestId};
 use crate::model::{
-    Cell, Claim, Column, Expected, Label, Outcome, Panel, RESULT, Rows, Showing, Table,
+    Cell, Claim, Column, Expected, Label, Outcome, Panel, RESULT, Rows, Showing, Table, TestInfo,
 };
-use output::Difference;
+use output::{Difference, Omission};
 
 /// So many differing lines of one test are cases of their own. One more case holds all the rest.
 const LINES: usize = 100;
 
-/// The table of a test, and what was left out of the comparison of its output.
-pub fn tables(showings: &[Showing], lexer: &Lexer) -> (Vec<Table>, Option<Omission>) {
+/// Has a test's cases judged. Returns a sentence if some of its output was not compared.
+pub fn judge(
+    judge: &Judge,
+    test: TestId,
+    info: &TestInfo,
+    showings: &[Showing],
+    lexer: &Lexer,
+) -> Option<String> {
     let printing = Vec::from_iter(showings.iter().filter(|it| !it.outputs.is_empty()));
     let outputs = Vec::from_iter(printing.iter().map(|it| &it.outputs[..]));
     let Comparison { mut differences, omission } = Comparison::of(&outputs, lexer);
@@ -24,8 +31,17 @@ pub fn tables(showings: &[Showing], lexer: &Lexer) -> (Vec<Table>, Option<Omissi
         let rest = Difference::summary(&differences.split_off(LINES));
         differences.push(rest);
     }
-    let lines = (!differences.is_empty()).then(|| lines(&printing, &differences));
-    ([result(showings)].into_iter().chain(lines).collect(), omission)
+    judge.table(test, &result(showings));
+    if !differences.is_empty() {
+        judge.table(test, &lines(&printing, &differences));
+    }
+    let name = format!("{}::{}", info.set, info.name);
+    omission.map(|omission| match omission {
+        Omission::Measured => format!("the durations or addresses in the output of {name}"),
+        Omission::Unsteady => {
+            format!("the output of {name} is not compared where it changes between runs")
+        }
+    })
 }
 
 fn result(showings: &[Showing]) -> Table {

@@ -14,12 +14,12 @@ const CONVINCING_RUNS: usize = 8;
 #[derive(Debug, Default)]
 pub struct Comparison {
     pub(super) differences: Vec<Difference>,
-    pub omission: Option<Omission>,
+    pub(super) omission: Option<Omission>,
 }
 
 /// Why some output was not compared, from the least to the most telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Omission {
+pub(super) enum Omission {
     /// Durations or addresses.
     Measured,
     Unsteady,

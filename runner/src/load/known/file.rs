@@ -15,11 +15,15 @@ use std::sync::Arc;
 /// Adds the entries of a file to the tests that it names. A name without `<...>` covers every test
 /// that its `for` makes. Sets that are not loaded are passed over, so one file serves any run.
 pub fn add_known(sets: &mut [Set], path: &Path) -> Result<()> {
+    crate::load::suites::add_known(sets, path)?;
     let tests = sets.iter_mut().flat_map(|set| &mut set.tests);
+    let tests = tests.filter(|test| !matches!(test.body, Body::Suite(_)));
     let tests = tests.map(|Test { info, body }| (Arc::make_mut(info), &*body)).collect();
     add(tests, path, |reader, entry, info, body| match body {
         Body::Clif(body) => clif::known_from_file(reader, entry, body),
-        Body::Program(_) => programs::known_difference(reader, entry),
+        Body::Program(_) | Body::Suite(_) | Body::Tested(_) => {
+            programs::known_difference(reader, entry)
+        }
         Body::Expr(body) => {
             let typing =
                 Typing { inputs: &info.inputs, result: body.program.result(), aliases: &[] };
@@ -35,6 +39,7 @@ pub enum Sort {
     Expression(Type),
     Clif,
     Program,
+    Suite,
 }
 
 /// As [`add_known`], for the tests of records.
@@ -43,7 +48,7 @@ pub fn add_known_to_recorded(tests: Vec<(&mut TestInfo, Sort)>, path: &Path) -> 
         Sort::Clif => {
             reader.fail(&entry.why, "for a `.clif` test, give --known to the run that is recorded")
         }
-        Sort::Program => programs::known_difference(reader, entry),
+        Sort::Program | Sort::Suite => programs::known_difference(reader, entry),
         Sort::Expression(result) => of_expression(
             reader,
             entry,

@@ -43,4 +43,4 @@ pub(in crate::load) struct KnownEntry {
 /// Known differences apart from their sets: under a set's name, under a test's name, its entries.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct KnownFile(pub(super) Map<Map<Vec<KnownEntry>>>);
+pub struct KnownFile(pub(in crate::load) Map<Map<Vec<KnownEntry>>>);

@@ -79,10 +79,8 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
     let [build, run, claim] = [&entry.build, &entry.run, &entry.claim]
         .map(|line| optional(line, |line| shell_line(reader, line)));
     let args = reader.each(entry.args.iter().flatten(), plain);
-    let env = reader.each(entry.env.iter().flat_map(|map| map.iter()), |reader, (name, value)| {
-        variable(reader, name, value)
-    });
-    let environments = environments(reader, entry);
+    let env = variables(reader, &entry.env);
+    let environments = environments(reader, name, &entry.env, &entry.environments);
     let stdin = match (&entry.stdin, &entry.stdin_text) {
         (Some(_), Some(text)) => {
             reader.fail(text, "`stdin` and `stdin_text` both give the input: keep one")
@@ -129,7 +127,7 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
 }
 
 /// Text that the kernel can pass to a process.
-fn plain(reader: &mut Reader, at: &Text) -> Option<String> {
+pub(super) fn plain(reader: &mut Reader, at: &Text) -> Option<String> {
     reader
         .require(!at.contains('\0'), at, "a process cannot be given a NUL character")
         .map(|()| at.to_string())
@@ -147,22 +145,31 @@ fn variable(reader: &mut Reader, name: &Text, value: &Text) -> Option<(String, S
     Some((name.to_string(), plain(reader, value)?))
 }
 
-fn environments(reader: &mut Reader, entry: &ProgramEntry) -> Option<Vec<Environment>> {
-    let choices = reader.each(
-        entry.environments.iter().flat_map(|map| map.iter()),
-        |reader, (name, values)| {
+pub(super) fn variables(reader: &mut Reader, env: &Option<Map<Text>>) -> Option<Environment> {
+    let pairs = env.iter().flat_map(|map| map.iter());
+    reader.each(pairs, |reader, (name, value)| variable(reader, name, value))
+}
+
+/// The combinations of a `for`, in the entry that is called `owner`.
+pub(super) fn environments(
+    reader: &mut Reader,
+    owner: &Text,
+    env: &Option<Map<Text>>,
+    lists: &Option<Map<Vec<Text>>>,
+) -> Option<Vec<Environment>> {
+    let choices =
+        reader.each(lists.iter().flat_map(|map| map.iter()), |reader, (name, values)| {
             reader.require(!values.is_empty(), name, format_args!("`{name}` lists no value"))?;
-            let is_fixed = entry.env.as_ref().and_then(|env: &Map<Text>| env.get(name)).is_some();
+            let is_fixed = env.as_ref().and_then(|env| env.get(name)).is_some();
             reader.require(!is_fixed, name, format_args!("`{name}` is in `env` too: keep one"))?;
             let mut seen = FxHashSet::default();
             reader.each(values, |reader, value| {
                 reader.require(seen.insert(value.as_str()), value, "this value is listed twice")?;
                 variable(reader, name, value)
             })
-        },
-    )?;
+        })?;
     let why = format_args!("`for` has more than the limit of {MAX_ENVIRONMENTS} combinations");
-    combinations(&choices, MAX_ENVIRONMENTS).or_else(|| reader.fail(&entry.name, why))
+    combinations(&choices, MAX_ENVIRONMENTS).or_else(|| reader.fail(owner, why))
 }
 
 fn paths(

@@ -18,6 +18,16 @@ pub enum BuildTool {
 }
 
 impl BuildTool {
+    /// The files by which a project of this tool is known, or that of any.
+    pub fn files(tool: Option<Self>) -> &'static str {
+        match tool {
+            Some(Self::Cargo) => "Cargo.toml",
+            Some(Self::Go) => "go.mod",
+            Some(Self::CMake) => "CMakeLists.txt",
+            None => "Cargo.toml, go.mod or CMakeLists.txt",
+        }
+    }
+
     fn has_project_in(self, directory: &Path) -> bool {
         let has = |file| directory.join(file).is_file();
         match self {
@@ -40,6 +50,10 @@ pub struct Project {
 }
 
 impl Project {
+    pub fn name(&self) -> String {
+        self.directory.file_name().map_or("/".to_owned(), |name| name.display().to_string())
+    }
+
     /// The nearest project in or above `start`, within its repository. `start` may be the tool's
     /// own file, such as `Cargo.toml`.
     pub fn find(start: &Path, wanted: Option<BuildTool>) -> Result<Option<Self>> {

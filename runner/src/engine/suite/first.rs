@@ -1,0 +1,193 @@
+//! Builds a suite and runs each chosen test once. A unit starts as soon as it is built, while
+//! other units and variants are still building.
+
+use super::log::{Seen, excerpt};
+use super::queue::{Lane, Queue, Urgency};
+use super::restart::PROCESS;
+use super::session::{Piece, Session, Units};
+use super::site::Site;
+use super::unit::{Found, Manner, Sharing, Title, Unit, cut_short};
+use super::{cargo, ctest, go};
+use crate::build::toolchain::Built;
+use crate::load::BuildTool;
+use crate::model::{Cell, Outcome, Result};
+use crate::plan::Shard;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+/// Each build uses every core for some of its time. More at once would only take more memory.
+const BUILDS: usize = 3;
+
+/// The file in a variant's kept folder with the time that each unit took in the last run.
+const TIMES: &str = "times.json";
+
+type Times = BTreeMap<String, Duration>;
+
+struct First<'a> {
+    session: &'a Session<'a>,
+    times: Vec<Times>,
+    pieces: Mutex<Vec<Arc<Piece>>>,
+}
+
+pub(super) fn run<'a>(session: &'a Session<'a>) -> Result<Units> {
+    let read =
+        |site: &Site| serde_json::from_slice(&std::fs::read(site.kept.join(TIMES)).ok()?).ok();
+    let times =
+        session.sides.iter().map(|side| side.site.as_ref().and_then(read).unwrap_or_default());
+    let first = &First { session, times: times.collect(), pieces: Mutex::default() };
+    let queue = Queue::default();
+    for (place, side) in session.sides.iter().enumerate() {
+        let Some(site) = &side.site else { continue };
+        let tests = first.times[place].values().sum::<Duration>().max(first.guess(place));
+        let lane = Some(Lane::Build(place % BUILDS));
+        queue.add(Urgency::Build(tests), lane, move |queue| first.build(queue, place, site));
+    }
+    queue.finish()?;
+
+    let mut units = Units::new();
+    let mut pieces = first.pieces.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    pieces.sort_by_key(|piece| piece.side);
+    for piece in pieces {
+        units.entry(piece.unit.title().clone()).or_default().push(piece);
+    }
+    if let Some(shard) = session.settings.selection.shard {
+        first.run_shard(&units, shard)?;
+    }
+    first.keep_times(&units);
+    Ok(units)
+}
+
+pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
+    let _activity = site.doing("building");
+    match site.suite.project.tool {
+        BuildTool::Cargo => cargo::build(site, found),
+        BuildTool::Go => go::build(site, found),
+        BuildTool::CMake => ctest::build(site, found),
+    }
+}
+
+impl<'a> First<'a> {
+    /// With no earlier run to go by, an emulated target is the slower.
+    fn guess(&self, side: usize) -> Duration {
+        Duration::from_millis(u64::from(!self.session.sides[side].is_native()))
+    }
+
+    fn urgency(&self, side: usize, title: &Title) -> Urgency {
+        let known = self.times[side].get(&title.command).copied();
+        Urgency::Test(known.unwrap_or(Duration::MAX / 2) + self.guess(side))
+    }
+
+    fn build(&'a self, queue: &Queue<'a>, place: usize, site: &'a Site) -> Result<()> {
+        let built = build(site, &mut |unit| {
+            let urgency = self.urgency(place, unit.title());
+            queue.add(urgency, None, move |queue| self.list(queue, place, site, unit));
+        })?;
+        let side = &self.session.sides[place];
+        let unbuilt = match built {
+            Built::Done(_) => return Ok(()),
+            Built::Cancelled => Cell::NotRun,
+            Built::Missing(missing) => Cell::Skipped(missing.into_skip(site.target, side.need())?),
+            Built::Failed { end, message } if message.trim().is_empty() => {
+                Cell::Ran(Outcome::Compile(format!("the build ended with {end}").into()))
+            }
+            Built::Failed { message, .. } => Cell::Ran(Outcome::Compile(message.into())),
+        };
+        side.unbuilt.get_or_init(|| unbuilt);
+        Ok(())
+    }
+
+    fn list(
+        &'a self,
+        queue: &Queue<'a>,
+        side: usize,
+        site: &Site,
+        unit: Box<dyn Unit>,
+    ) -> Result<()> {
+        let listing = unit.list(site)?;
+        let piece = Arc::new(Piece::new(side, unit, listing.clone().unwrap_or_default()));
+        if let Err((end, said)) = listing {
+            let notes =
+                Vec::from_iter(excerpt("asked for its tests, it printed", &site.steady(&said)));
+            piece.state().add(PROCESS.to_owned(), Seen { notes, ..cut_short(end).into() });
+        }
+        self.pieces.lock().unwrap_or_else(PoisonError::into_inner).push(piece.clone());
+        if self.session.settings.selection.shard.is_none() {
+            self.start(queue, &piece, |test| self.is_chosen(&piece, test));
+        }
+        Ok(())
+    }
+
+    /// Whether a filter takes the test or may take one of its subtests.
+    fn is_chosen(&self, piece: &Piece, test: &str) -> bool {
+        let (selection, title) = (&self.session.settings.selection, piece.unit.title());
+        let info = self.session.info(title, test);
+        let has_subtests = piece.unit.root(&format!("{test}/")) == test;
+        let names_parent = |filter: &String| {
+            let parents = filter.match_indices('/').map(|(at, _)| &filter[..at]);
+            let full = format!("{}::{test}", info.set);
+            parents.into_iter().any(|parent| match parent.strip_prefix('=') {
+                Some(exact) => exact == test || exact == full,
+                None => full.ends_with(parent),
+            })
+        };
+        selection.takes(&info) || has_subtests && selection.filters.iter().any(names_parent)
+    }
+
+    /// Tests are dealt out in turn, from all that any side has.
+    fn run_shard(&'a self, units: &Units, shard: Shard) -> Result<()> {
+        let (queue, mut dealt) = (Queue::default(), 0..);
+        for pieces in units.values() {
+            let all = pieces.iter().flat_map(|piece| &piece.listed).map(|test| &*test.name);
+            let mut own = BTreeSet::from_iter(all.filter(|test| self.is_chosen(&pieces[0], test)));
+            own.retain(|_| dealt.next().is_some_and(|place| shard.takes(place)));
+            pieces.iter().for_each(|piece| self.start(&queue, piece, |test| own.contains(test)));
+        }
+        queue.finish()
+    }
+
+    fn start(&'a self, queue: &Queue<'a>, piece: &Arc<Piece>, is_wanted: impl Fn(&str) -> bool) {
+        let mut tests = Vec::new();
+        for test in piece.listed.iter().filter(|test| is_wanted(&test.name)) {
+            match &test.settled {
+                Some(result) => piece.state().add(test.name.clone(), result.clone().into()),
+                None => tests.push(test.name.clone()),
+            }
+        }
+        let urgency = self.urgency(piece.side, piece.unit.title());
+        for (lane, tests) in jobs(piece, tests) {
+            let piece = piece.clone();
+            queue.add(urgency, lane, move |_| {
+                let tests = Vec::from_iter(tests.iter().map(String::as_str));
+                let (results, time) = self.session.run(&piece, &tests, Manner::Together)?;
+                let mut state = piece.state();
+                results.tests.into_iter().for_each(|(test, seen)| state.add(test, seen));
+                state.stray = results.stray;
+                state.time += time;
+                Ok(())
+            });
+        }
+    }
+
+    /// They only order the next run, so it does not matter if they cannot be written.
+    fn keep_times(&self, units: &Units) {
+        for (place, side) in self.session.sides.iter().enumerate() {
+            let own = units.values().flatten().filter(|piece| piece.side == place);
+            let times =
+                Times::from_iter(own.map(|it| (it.unit.title().command.clone(), it.state().time)));
+            if let Some((site, json)) = side.site.as_ref().zip(serde_json::to_vec(&times).ok()) {
+                let _ = std::fs::write(site.kept.join(TIMES), json);
+            }
+        }
+    }
+}
+
+/// Divides some of a piece's tests into jobs.
+pub(super) fn jobs(piece: &Piece, tests: Vec<String>) -> Vec<(Option<Lane>, Vec<String>)> {
+    match piece.unit.sharing() {
+        _ if tests.is_empty() => Vec::new(),
+        Sharing::InTurn => vec![(Some(Lane::Variant(piece.side)), tests)],
+        Sharing::Beside => vec![(None, tests)],
+        Sharing::ProcessEach => tests.into_iter().map(|test| (None, vec![test])).collect(),
+    }
+}

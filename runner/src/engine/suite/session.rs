@@ -1,0 +1,177 @@
+//! One suite on all its variants, and what has been seen of each test so far.
+
+use super::log::{Seen, Stray};
+use super::restart::{Restarts, Results};
+use super::site::Site;
+use super::unit::{Listed, Manner, Title, Unit};
+use crate::engine::{Settings, Workers};
+use crate::load::{Environment, Suite};
+use crate::model::{Cell, Format, Host, Result, TestInfo, Variant};
+use crate::process::Monitor;
+use crate::report::Progress;
+use crate::target::{Need, Selected};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+pub(super) struct Session<'a> {
+    pub suite: &'a Arc<Suite>,
+    pub settings: &'a Settings,
+    pub sides: Vec<Side<'a>>,
+}
+
+/// A target with one of the suite's environments.
+pub(super) struct Side<'a> {
+    pub selected: &'a Selected,
+    pub variant: Variant,
+    /// `None` where the target cannot run here.
+    pub site: Option<Site<'a>>,
+    /// Why some or all of its tests were not built.
+    pub unbuilt: OnceLock<Cell>,
+}
+
+/// One unit of one side.
+pub(super) struct Piece {
+    pub side: usize,
+    pub unit: Box<dyn Unit>,
+    pub listed: Vec<Listed>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub tests: BTreeMap<String, Tried>,
+    pub stray: Stray,
+    /// How long its tests took when they first ran.
+    pub time: Duration,
+    /// How it has to run again, for its output to be that of the run that is compared.
+    pub manner: Manner,
+}
+
+/// The first run of a test, and what it printed in later ones.
+pub(super) struct Tried {
+    pub first: Seen,
+    pub later: Vec<String>,
+    /// Why its output cannot be compared.
+    pub lost: Option<String>,
+}
+
+/// The pieces of each unit, in the order of their sides.
+pub(super) type Units = BTreeMap<Title, Vec<Arc<Piece>>>;
+
+impl<'a> Session<'a> {
+    pub fn open(
+        suite: &'a Arc<Suite>,
+        settings: &'a Settings,
+        monitor: &'a Monitor,
+        progress: Option<&'a Progress>,
+    ) -> Result<Self> {
+        let open = |&(selected, environment): &(&'a Selected, &Environment)| {
+            let (target, unbuilt) = (&selected.target, OnceLock::new());
+            let launcher = match target.tried_launcher(settings.emulate, monitor) {
+                Ok(launcher) => Some(launcher),
+                Err(unavailable) => {
+                    let skip = unavailable.into_skip(target, selected.need)?;
+                    unbuilt.get_or_init(|| Cell::Skipped(skip));
+                    None
+                }
+            };
+            let values = environment.iter().map(|(name, value)| format!("{name}={value}"));
+            let variant = Variant {
+                site: Arc::new(target.site(launcher.as_ref().map(|launcher| &launcher.host))),
+                arm: None,
+                opt: None,
+                detail: (!environment.is_empty()).then(|| Vec::from_iter(values).join(" ").into()),
+            };
+            let site =
+                launcher.map(|it| Site::open(suite, target, &it, environment, monitor, progress));
+            Ok(Side { selected, variant, site: site.transpose()?, unbuilt })
+        };
+        let wanted = settings
+            .targets
+            .iter()
+            .flat_map(|it| suite.environments.iter().map(move |env| (it, env)));
+        let sides = Workers::new().each(&Vec::from_iter(wanted), open)?;
+        Ok(Self { suite, settings, sides })
+    }
+
+    pub fn site(&self, piece: &Piece) -> &Site<'a> {
+        self.sides[piece.side].site.as_ref().expect("a side without a site builds nothing")
+    }
+
+    pub fn info(&self, title: &Title, test: &str) -> TestInfo {
+        TestInfo {
+            set: self.suite.set_name(&title.set),
+            name: test.to_owned(),
+            location: None,
+            code: title.command.clone(),
+            inputs: Vec::new(),
+            format: Format::Suite,
+            cases: None,
+            known: Vec::new(),
+        }
+    }
+
+    pub fn run(
+        &self,
+        piece: &Piece,
+        tests: &[&str],
+        manner: Manner,
+    ) -> Result<(Results, Duration)> {
+        let listed = piece.listed.iter().filter(|test| test.settled.is_none()).count();
+        let (site, started) = (self.site(piece), Instant::now());
+        let results = Restarts { site, unit: &*piece.unit, listed, manner }.run(tests)?;
+        Ok((results, started.elapsed()))
+    }
+}
+
+impl Side<'_> {
+    pub fn is_native(&self) -> bool {
+        self.variant.site.host == Host::Native
+    }
+
+    pub fn need(&self) -> Need {
+        self.selected.need
+    }
+
+    /// What a test may call its target.
+    pub fn names(&self) -> Vec<String> {
+        let target = &self.selected.target;
+        let go = target.toolchain.env.get("GOARCH").cloned();
+        let own = [target.level.clone(), target.triple.to_string(), target.triple.gcc_prefix()];
+        let isa = target.arch().to_string();
+        // Rust's and the kernel's names for the ISAs that have several.
+        let others: &[&str] = match &*isa {
+            "i686" => &["x86", "i386"],
+            "armv7" => &["arm", "armv7l"],
+            "ppc64le" => &["powerpc64", "powerpc64le"],
+            _ => &[],
+        };
+        own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
+    }
+}
+
+impl Piece {
+    pub fn new(side: usize, unit: Box<dyn Unit>, listed: Vec<Listed>) -> Self {
+        Self { side, unit, listed, state: Mutex::default() }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    pub fn add(&mut self, test: String, first: Seen) {
+        self.tests.insert(test, Tried { first, later: Vec::new(), lost: None });
+    }
+}
+
+impl Tried {
+    /// What it printed each time, if it passed and that can be compared.
+    pub fn outputs(&self) -> Option<Vec<String>> {
+        let is_compared = self.first.result == super::unit::PASSED && self.lost.is_none();
+        let first = self.first.output.as_ref().filter(|_| is_compared)?;
+        Some([first].into_iter().chain(&self.later).cloned().collect())
+    }
+}

@@ -1,0 +1,66 @@
+//! Known differences of a suite's tests, which are read before anyone knows what tests there are.
+
+use super::Suite;
+use crate::load::known::{KnownEntry, KnownFile};
+use crate::load::reader::Reader;
+use crate::load::{Body, Set, programs};
+use crate::model::{Known, Result, TestInfo};
+use crate::source::Source;
+use crate::source::yaml::{self, Map};
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub(super) struct KnownTest {
+    /// Without one, `name` is the test's own or ends with that, as in `unit::name`.
+    set: Option<String>,
+    name: String,
+    entries: Vec<Known>,
+}
+
+pub(super) fn read(
+    reader: &mut Reader,
+    set: Option<&str>,
+    tests: &Map<Vec<KnownEntry>>,
+) -> Option<Vec<KnownTest>> {
+    reader.each(tests.iter(), |reader, (name, entries)| {
+        let entries = reader.each(entries, programs::known_difference)?;
+        Some(KnownTest { set: set.map(Into::into), name: name.to_string(), entries })
+    })
+}
+
+/// Gives each suite the entries of a `--known` file that may be for its tests.
+pub(in crate::load) fn add_known(sets: &mut [Set], path: &Path) -> Result<()> {
+    for test in sets.iter_mut().flat_map(|set| &mut set.tests) {
+        let Body::Suite(suite) = &mut test.body else { continue };
+        let (suite, source) = (Arc::make_mut(suite), Source::read(path)?);
+        let KnownFile(file) = yaml::parse(&source)?;
+        let (mut reader, start) = (Reader::new(&source), suite.set_name(""));
+        for (set, tests) in file.iter().filter(|(set, _)| set.starts_with(&start)) {
+            suite.known.extend(read(&mut reader, Some(set), tests).into_iter().flatten());
+        }
+        reader.diagnostics.finish()?;
+    }
+    Ok(())
+}
+
+impl Suite {
+    /// Gives its tests their entries. Returns a sentence for each name that none of them has.
+    pub fn add_known(&self, tests: &mut [&mut TestInfo]) -> Vec<String> {
+        let mut idle = Vec::new();
+        for KnownTest { set, name, entries } in &self.known {
+            let full =
+                set.as_ref().map_or_else(|| self.set_name(name), |set| format!("{set}::{name}"));
+            let is_named = |test: &&mut &mut TestInfo| {
+                set.is_none() && test.name == *name || test.matches(&format!("={full}"))
+            };
+            let named =
+                tests.iter_mut().filter(is_named).map(|it| it.known.extend(entries.clone()));
+            if named.count() == 0 {
+                let name = if set.is_some() { &full } else { name };
+                idle.push(format!("the known differences of `{name}`: there is no such test"));
+            }
+        }
+        idle
+    }
+}
