@@ -23,6 +23,8 @@ pub mod plan;
 
 pub mod build;
 
+pub mod workplace;
+
 pub mod judge;
 
 pub mod report;

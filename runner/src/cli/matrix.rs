@@ -2,7 +2,7 @@
 
 use super::options::{Judging, Limits, Output, Variants};
 use crate::engine::cranelift::Cache;
-use crate::load::{self, Project, Set};
+use crate::load::{self, Body, Project, Set, Test};
 use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
 use crate::model::{Error, Result, Status};
 use crate::plan::{Selection, Shard};
@@ -130,6 +130,7 @@ fn default_bounds(sets: &[Set], selection: &Selection) -> Result<Bounds> {
     if matrix::has_suites(sets) {
         return Ok(Bounds { timeout: SUITE_TIMEOUT, ..Bounds::default() });
     }
-    let sweeps = selection.tests(sets)?.iter().any(|(_, test)| test.has_sweep());
-    Ok(Bounds { budget: (!sweeps).then_some(BUDGET), ..Bounds::default() })
+    let takes_any_time = |test: &Test| test.has_sweep() || matches!(test.body, Body::Program(_));
+    let is_long = selection.tests(sets)?.iter().any(|(_, test)| takes_any_time(test));
+    Ok(Bounds { budget: (!is_long).then_some(BUDGET), ..Bounds::default() })
 }

@@ -1,5 +1,6 @@
 //! The command line: parses arguments, resolves them into settings, and maps the result to an exit code.
 
+mod clean;
 mod compare;
 mod doctor;
 mod enumerate;
@@ -72,6 +73,8 @@ enum Command {
     CountChecks(qualify::CountChecks),
     /// Judge results that were recorded on several machines, shards or releases
     Compare(compare::Arguments),
+    /// Remove the copies of projects, and the builds, that are kept between runs
+    Clean,
     /// Print the JSON Schema of a kind of file, for editors
     Schema(schema::Arguments),
     /// Print completions for a shell
@@ -166,6 +169,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Init(arguments) => init::run(&arguments),
         Command::Qualify(arguments) => qualify::run(&arguments),
         Command::CountChecks(arguments) => qualify::count_checks(&arguments),
+        Command::Clean => clean::run(),
         Command::Schema(arguments) => schema::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

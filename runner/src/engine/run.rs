@@ -8,6 +8,7 @@ use crate::process::Monitor;
 use crate::record::{Entry, Packed, Recorder};
 use crate::report::Progress;
 use crate::target::{Launcher, Need, Selected, Target};
+use crate::workplace::Workplaces;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,6 +18,7 @@ pub struct Run<'a> {
     pub settings: &'a Settings,
     pub monitor: &'a Monitor,
     pub workers: Workers,
+    pub workplaces: Workplaces,
     pub infos: Vec<Arc<TestInfo>>,
     pub judge: Judge,
     pub recorder: Option<Recorder>,

@@ -22,7 +22,9 @@ pub use cases::{Cases, Part, Way, Written};
 pub use eval::eval_test;
 pub use files::{files, library, pinned_faults, set_from_text, sets};
 pub use known::{KnownFile, Sort, add_known, add_known_to_recorded};
-pub use programs::{ENDING, Environment, FloatType, ProgramTest, Tolerance, line_pattern};
+pub use programs::{
+    ENDING, Environment, FloatType, ProgramTest, Tolerance, Where, line_pattern, parse_size,
+};
 pub use set::{Body, ExprTest, Set, Test};
 pub use suites::{BuildTool, Outputs, Project, Suite, Tested};
 pub use wire::SetFile;

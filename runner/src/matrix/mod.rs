@@ -111,6 +111,7 @@ pub fn run(
         settings,
         monitor,
         workers,
+        workplaces: Default::default(),
         infos,
         judge,
         recorder: settings.record.as_ref().map(|_| Recorder::new()).transpose()?,

@@ -1,13 +1,14 @@
 //! One child from start to end, watched by the calling thread with `poll`.
 
 use super::interrupt::{live, uninterrupted};
-use super::{Command, End, Finished, Patience, Stderr, Stdin, dumps, find_program, limits, sys};
+use super::trace::{self, Channel, Observer, Printed};
+use super::{Command, End, Finished, Patience, Stderr, Stdin, busy, dumps, find_program, sys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read, Seek, Write};
+use std::io::{self, PipeReader, PipeWriter, Seek, Write};
 use std::ops::ControlFlow;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -20,19 +21,22 @@ const CHUNK: usize = 64 << 10;
 /// How much of each end of standard error is kept: some hundreds of a compiler's lines.
 const STDERR_KEPT: usize = 32 << 10;
 
+/// The most that goes into [`Stderr::Copied`], so that a loop cannot fill the disk.
+const STDERR_COPIED_GIB: usize = 1;
+
 /// How often to ask whether the child has ended, where the kernel has no `pidfd` (before 5.3).
 const TICK: Duration = Duration::from_millis(2);
 
 pub(super) type Reader<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
-/// Runs `command`, and cancels it at `cutoff`.
+/// Runs `command`, and cancels it at `cutoff`. With an `observer`, it is traced.
 pub(super) fn run(
     command: &Command,
     scratch: &Path,
     cutoff: Option<Instant>,
     on_stdout: Reader,
+    observer: Option<&mut dyn Observer>,
 ) -> io::Result<Finished> {
-    let _room = limits::room_for_child();
     let started = Instant::now();
     let (stdout, stdout_writer) = io::pipe()?;
     let (stderr, mut stderr_writer) = io::pipe()?;
@@ -41,19 +45,27 @@ pub(super) fn run(
     }
     let expression =
         expression(command, scratch)?.stdout_file(stdout_writer).stderr_file(stderr_writer);
-    let group = Group::start(expression)?;
+    let printed = Printed::new([stdout, stderr]);
     let mut output = Output {
-        stdout: Some(stdout),
-        stderr: Some(stderr),
+        printed: &printed,
+        open: [true; 2],
         on_stdout,
         excerpt: Excerpt::default(),
+        stderr_copy: match &command.stderr {
+            Stderr::Copied(file) => Some(File::create(file)?),
+            Stderr::Apart | Stderr::WithStdout => None,
+        },
         buffer: vec![0; CHUNK],
     };
-    let stopped = watch(&group, &mut output, command.patience, cutoff)?;
-    group.kill();
+    let (group, stopped) = trace::around(expression, observer, &printed, |expression| {
+        let group = Group::start(expression)?;
+        let stopped = watch(&group, &mut output, command.patience, cutoff);
+        group.kill();
+        Ok((group, stopped))
+    })?;
     let peak_memory = sys::peak_memory(group.leader);
     let elapsed = started.elapsed();
-    let stopped = output.drain()?.break_value().map(|()| End::Cancelled).or(stopped);
+    let stopped = output.drain()?.break_value().map(|()| End::Cancelled).or(stopped?);
     let end = stopped.map_or_else(|| group.reap(), Ok)?;
     Ok(Finished { end, stderr: output.excerpt.into_text(), elapsed, peak_memory })
 }
@@ -65,8 +77,9 @@ fn expression(command: &Command, scratch: &Path) -> io::Result<duct::Expression>
     } else {
         find_program(&command.program).ok_or_else(|| io::Error::other("it is not on PATH"))?
     };
-    let inherited =
-        std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"QEMU_"));
+    let inherited = std::env::vars_os().filter(|(name, _)| {
+        !name.as_encoded_bytes().starts_with(b"QEMU_") && !command.unset.contains(name)
+    });
     let env =
         inherited.chain([("TMPDIR".into(), scratch.into())]).chain(command.env.iter().cloned());
     let memory = command.memory;
@@ -106,13 +119,14 @@ fn watch(
 ) -> io::Result<Option<End>> {
     let (Patience::Silence(limit) | Patience::Total(limit)) = patience;
     let mut deadline = Instant::now().checked_add(limit);
+    let mut has_had_more_time = false;
     loop {
         let tick = group.exit.is_none().then(|| Instant::now() + TICK);
         let wake = [deadline, cutoff, tick].into_iter().flatten().min();
         let [stdout, stderr, exit] = readable(
             [
-                output.stdout.as_ref().map(AsFd::as_fd),
-                output.stderr.as_ref().map(AsFd::as_fd),
+                output.pipe(Channel::Stdout).map(AsFd::as_fd),
+                output.pipe(Channel::Stderr).map(AsFd::as_fd),
                 group.exit.as_ref().map(AsFd::as_fd),
             ],
             wake,
@@ -130,14 +144,21 @@ fn watch(
                 return Ok(Some(End::Cancelled));
             };
             if count > 0 && matches!(patience, Patience::Silence(_)) {
-                deadline = Instant::now().checked_add(limit);
+                (deadline, has_had_more_time) = (Instant::now().checked_add(limit), false);
             }
         }
         if cutoff.is_some_and(|cutoff| now >= cutoff) {
             return Ok(Some(End::Cancelled));
         }
         if deadline.is_some_and(|deadline| now >= deadline) {
-            return Ok(Some(End::TimedOut));
+            match busy::share_of_a_core(group.leader, limit) {
+                Some(share) if !has_had_more_time => {
+                    deadline = Instant::now().checked_add(busy::lost_time(share, limit));
+                    has_had_more_time = true;
+                }
+                Some(share) => return busy::rule_out(share).map(|()| Some(End::TimedOut)),
+                None => return Ok(Some(End::TimedOut)),
+            }
         }
     }
 }
@@ -188,7 +209,8 @@ impl Group {
 
     fn has_ended(&self) -> Result<bool, Errno> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        Ok(process::waitid(WaitId::Pid(self.leader), options)?.is_some())
+        let change = process::waitid(WaitId::Pid(self.leader), options)?;
+        Ok(change.is_some_and(|change| !change.trapped()))
     }
 
     /// The leader is not reaped before this, so its number cannot have passed to a stranger.
@@ -217,41 +239,60 @@ impl Drop for Group {
     }
 }
 
-/// A child's two pipes, each `None` once there is nothing more to read from it.
-struct Output<'a> {
-    stdout: Option<PipeReader>,
-    stderr: Option<PipeReader>,
-    on_stdout: Reader<'a>,
+/// Where a child's two streams go.
+struct Output<'a, 'r> {
+    printed: &'a Printed,
+    /// For each channel, whether there may be more to read from it.
+    open: [bool; 2],
+    on_stdout: Reader<'r>,
     excerpt: Excerpt,
+    stderr_copy: Option<File>,
     buffer: Vec<u8>,
 }
 
-impl Output<'_> {
+impl Output<'_, '_> {
+    fn pipe(&self, channel: Channel) -> Option<&PipeReader> {
+        self.open[channel as usize].then(|| self.printed.pipe(channel))
+    }
+
+    /// One read into the buffer, from a pipe that is known to be ready.
+    fn read(&mut self, channel: Channel) -> io::Result<usize> {
+        let count = self.printed.read(channel, &mut self.buffer)?;
+        self.open[channel as usize] = count > 0;
+        Ok(count)
+    }
+
     fn read_stdout(&mut self) -> io::Result<ControlFlow<(), usize>> {
-        let bytes = read(&mut self.stdout, &mut self.buffer)?;
-        if !bytes.is_empty() && (self.on_stdout)(bytes).is_break() {
-            self.stdout = None;
+        let count = self.read(Channel::Stdout)?;
+        if count > 0 && (self.on_stdout)(&self.buffer[..count]).is_break() {
+            self.open[Channel::Stdout as usize] = false;
             return Ok(ControlFlow::Break(()));
         }
-        Ok(ControlFlow::Continue(bytes.len()))
+        Ok(ControlFlow::Continue(count))
     }
 
     fn read_stderr(&mut self) -> io::Result<usize> {
-        let bytes = read(&mut self.stderr, &mut self.buffer)?;
-        self.excerpt.push(bytes);
-        Ok(bytes.len())
+        let count = self.read(Channel::Stderr)?;
+        self.excerpt.push(&self.buffer[..count]);
+        if let Some(copy) = &mut self.stderr_copy {
+            if self.excerpt.omitted >> 30 >= STDERR_COPIED_GIB {
+                let why = format!("it wrote over {STDERR_COPIED_GIB} GiB to standard error");
+                return Err(io::Error::other(why));
+            }
+            copy.write_all(&self.buffer[..count])?;
+        }
+        Ok(count)
     }
 
     /// Reads what the pipes hold now, without waiting for a descendant that has kept them open.
     fn drain(&mut self) -> io::Result<ControlFlow<()>> {
-        let held =
-            |pipe: &Option<PipeReader>| pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread);
-        let mut left = held(&self.stderr)?;
-        while left > 0 && self.stderr.is_some() {
+        let held = |pipe: Option<&PipeReader>| pipe.map_or(Ok(0), rustix::io::ioctl_fionread);
+        let mut left = held(self.pipe(Channel::Stderr))?;
+        while left > 0 && self.pipe(Channel::Stderr).is_some() {
             left = left.saturating_sub(self.read_stderr()? as u64);
         }
-        let mut left = held(&self.stdout)?;
-        while left > 0 && self.stdout.is_some() {
+        let mut left = held(self.pipe(Channel::Stdout))?;
+        while left > 0 && self.pipe(Channel::Stdout).is_some() {
             match self.read_stdout()? {
                 ControlFlow::Continue(count) => left = left.saturating_sub(count as u64),
                 ControlFlow::Break(()) => return Ok(ControlFlow::Break(())),
@@ -259,15 +300,6 @@ impl Output<'_> {
         }
         Ok(ControlFlow::Continue(()))
     }
-}
-
-/// One read from a pipe that is known to be ready.
-fn read<'a>(pipe: &mut Option<PipeReader>, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
-    let count = pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer))?;
-    if count == 0 {
-        *pipe = None;
-    }
-    Ok(&buffer[..count])
 }
 
 /// The start and the end of a stream.

@@ -17,6 +17,8 @@ pub struct Command {
     /// Added to the runner's own variables, of which every `QEMU_*` is left out. `TMPDIR` is the
     /// scratch folder, so that the temporary files of a killed compiler go with it.
     pub env: Vec<(OsString, OsString)>,
+    /// Those of the runner's own variables that the child does not get.
+    pub unset: Vec<OsString>,
     pub stdin: Stdin,
     pub stderr: Stderr,
     /// Bytes of address space for each process, an emulator's own included.
@@ -31,10 +33,12 @@ pub enum Stdin {
     Path(PathBuf),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stderr {
     /// In [`Finished::stderr`].
     Apart,
+    /// That has only its ends, and this file gets all of it.
+    Copied(PathBuf),
     /// Through the same pipe as standard output, and so in the order in which both were written.
     WithStdout,
 }
@@ -54,6 +58,7 @@ impl Command {
             args: Vec::new(),
             dir: None,
             env: Vec::new(),
+            unset: Vec::new(),
             stdin: Stdin::Null,
             stderr: Stderr::Apart,
             memory: None,

@@ -15,11 +15,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 pub(super) struct Live {
     pub groups: Vec<Pid>,
     pub folders: Vec<PathBuf>,
-    pub set_aside: Vec<PathBuf>,
 }
 
-static LIVE: Mutex<Live> =
-    Mutex::new(Live { groups: Vec::new(), folders: Vec::new(), set_aside: Vec::new() });
+static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
 
 /// Shared by those who make something that must not be left half made, such as a process.
 static GATE: RwLock<()> = RwLock::new(());
@@ -72,7 +70,6 @@ fn die(signal: i32) {
         let _ = kill_process_group(group, Signal::KILL);
         let _ = waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
     }
-    live.set_aside.iter().for_each(|path| super::aside::put_back(path));
-    live.folders.iter().for_each(|folder| scratch::remove(folder));
+    live.folders.iter().for_each(|folder| scratch::remove_tree(folder));
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }

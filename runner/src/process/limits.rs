@@ -34,11 +34,21 @@ pub fn spare_thread() -> Option<Permit<'static>> {
     THREADS.try_take()
 }
 
+fn children_that_fit() -> usize {
+    (limit(Resource::Nofile).saturating_sub(OWN_DESCRIPTORS) / DESCRIPTORS_PER_CHILD) as usize
+}
+
+static CHILDREN: LazyLock<Permits> = LazyLock::new(|| Permits::new(children_that_fit().max(1)));
+
 /// Waits until there are descriptors enough for one more child.
 pub(super) fn room_for_child() -> Permit<'static> {
-    static CHILDREN: LazyLock<Permits> = LazyLock::new(|| {
-        let spare = limit(Resource::Nofile).saturating_sub(OWN_DESCRIPTORS);
-        Permits::new((spare / DESCRIPTORS_PER_CHILD).max(1) as usize)
-    });
     CHILDREN.take()
+}
+
+/// A traced child needs as many again, and its observer may start a child of its own. So traced
+/// children have permits apart, and one that waits for such a child can never be in its way.
+pub(super) fn room_for_traced_child() -> Permit<'static> {
+    static TRACED: LazyLock<Permits> =
+        LazyLock::new(|| Permits::new((children_that_fit() / 3).max(1)));
+    TRACED.take()
 }

@@ -3,10 +3,10 @@
 //! Every child leads a process group of its own, which is killed when the child ends, when a bound
 //! is reached and when the runner dies, by whatever signal. No child can write a core file.
 //!
-//! This is no sandbox. A descendant that leaves its process group is not followed, and a child has
-//! the user's files and network.
+//! This is no sandbox. A descendant that leaves its process group is followed only where the child
+//! is [traced](trace), and a child has the user's files and network.
 
-mod aside;
+mod busy;
 mod child;
 mod command;
 mod dumps;
@@ -16,17 +16,17 @@ mod monitor;
 mod permits;
 mod scratch;
 mod sys;
+pub mod trace;
 mod trouble;
 mod usage;
 
-pub use aside::SetAside;
 pub use command::{Command, End, Finished, Patience, Stderr, Stdin, find_program, signal_name};
 pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
 pub use interrupt::{alone, install_interrupt_handler, uninterrupted};
 pub use limits::{most_threads, spare_thread};
 pub use monitor::{Bounds, Monitor};
 pub use permits::{Permit, Permits};
-pub use scratch::{Scratch, user_cache_folder};
+pub use scratch::{Scratch, kept_cache_folder, remove_tree, user_cache_folder};
 pub use sys::thread_time;
 pub use trouble::SHELL_OFFSET;
 pub use usage::Usage;

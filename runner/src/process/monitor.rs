@@ -1,7 +1,8 @@
 //! The bounds of a run, and the count of what ran within them.
 
 use super::child::{self, Reader};
-use super::{Command, CoreDumps, End, Finished, Scratch, remove_emulator_cores};
+use super::trace::Observer;
+use super::{Command, CoreDumps, End, Finished, Scratch, limits, remove_emulator_cores};
 use crate::model::{Bound, Error, Result, Stop};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -79,12 +80,35 @@ impl Monitor {
     ///
     /// An error means that it could not be started or watched.
     pub fn run(&self, command: &Command, on_stdout: Reader) -> Result<Finished> {
+        let _room = limits::room_for_child();
+        self.run_in_room(command, on_stdout, None)
+    }
+
+    /// As [`Self::run`], while `observer` is told of every process that the command starts.
+    pub fn trace(
+        &self,
+        command: &Command,
+        on_stdout: Reader,
+        observer: &mut dyn Observer,
+    ) -> Result<Finished> {
+        let _room = limits::room_for_traced_child();
+        self.run_in_room(command, on_stdout, Some(observer))
+    }
+
+    fn run_in_room(
+        &self,
+        command: &Command,
+        on_stdout: Reader,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<Finished> {
         if self.over_budget() {
             let (stderr, elapsed) = Default::default();
             return Ok(Finished { end: End::Cancelled, stderr, elapsed, peak_memory: None });
         }
-        let finished = child::run(command, self.scratch.path(), self.cutoff, on_stdout)
-            .map_err(|cause| Error::io(format_args!("run {}", command.program.display()), cause))?;
+        let finished = child::run(command, self.scratch.path(), self.cutoff, on_stdout, observer)
+            .map_err(|cause| {
+            Error::io(format_args!("run {}", command.program.display()), cause)
+        })?;
         if finished.end == End::Cancelled {
             self.over_budget();
         }

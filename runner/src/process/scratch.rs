@@ -62,7 +62,7 @@ impl Scratch {
             let folder = builder.tempdir_in(parent)?;
             let lock = match File::open(folder.path()) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened.inspect_err(|_| remove(folder.path()))?,
+                opened => opened.inspect_err(|_| remove_tree(folder.path()))?,
             };
             // Where the file system has no locks, no other run can get one and remove this.
             let _ = lock.lock();
@@ -112,7 +112,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        remove(&self.path);
+        remove_tree(&self.path);
         live().folders.retain(|folder| *folder != self.path);
     }
 }
@@ -123,6 +123,12 @@ pub fn user_cache_folder() -> io::Result<PathBuf> {
     let parent = named.filter(|path| path.is_absolute());
     let parent = parent.or_else(|| Some(std::env::home_dir()?.join(".cache")));
     own_folder(parent.ok_or(io::ErrorKind::NotFound)?.join("conformance-runner"))
+}
+
+/// As [`user_cache_folder`], unless `RUNNER_CACHE` is `off` or there is no safe place for one.
+pub fn kept_cache_folder() -> Option<PathBuf> {
+    let is_off = std::env::var_os("RUNNER_CACHE").is_some_and(|setting| setting == "off");
+    (!is_off).then(user_cache_folder)?.ok()
 }
 
 /// What is in the folder gets executed, so nobody else may have put it there.
@@ -146,8 +152,8 @@ fn unusable(folder: &Path, cause: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot use the temporary folder {folder}: {cause}; set TMPDIR to another"))
 }
 
-/// Removes a scratch folder. What resists is left for a later run.
-pub(super) fn remove(folder: &Path) {
+/// Removes a directory of ours. What resists is left for a later run.
+pub fn remove_tree(folder: &Path) {
     // A process that has just been killed may still finish creating a file, and a build may have
     // made folders read-only, as Go does with modules.
     if fs::remove_dir_all(folder).is_err() {
@@ -170,7 +176,7 @@ fn remove_abandoned(parent: &Path) {
             && let Ok(lock) = File::open(entry.path())
             && lock.try_lock().is_ok()
         {
-            remove(&entry.path());
+            remove_tree(&entry.path());
         }
     }
 }

@@ -46,20 +46,26 @@ const MEMORY_COMPLAINTS: [&str; 5] = [
 
 impl Finished {
     /// For a child that did not end as it should: an error if it was not at fault. `who` names it.
+    /// The child may be a shell, which exits with a code for its command's signal.
     pub fn rule_out_trouble(&self, who: impl Display) -> Result<()> {
-        match outside_signal(self.end).or_else(|| complaint(self)) {
+        let signal = match self.end {
+            End::Signalled { signal, .. } => Some(signal),
+            End::Exited(code) => Some(code - SHELL_OFFSET),
+            End::TimedOut | End::Cancelled => None,
+        };
+        self.rule_out_trouble_with(signal, who)
+    }
+
+    /// As [`Self::rule_out_trouble`], where tracing has shown which `signal` it got from a stranger.
+    pub fn rule_out_trouble_with(&self, signal: Option<i32>, who: impl Display) -> Result<()> {
+        match signal.and_then(outside_signal).or_else(|| complaint(self)) {
             Some(what) => Err(Error::new(format!("{who} {what}"))),
             None => Ok(()),
         }
     }
 }
 
-fn outside_signal(end: End) -> Option<String> {
-    let signal = match end {
-        End::Signalled { signal, .. } => signal,
-        End::Exited(code) => code - SHELL_OFFSET,
-        End::TimedOut | End::Cancelled => return None,
-    };
+fn outside_signal(signal: i32) -> Option<String> {
     let cause = match signal {
         SIGKILL => "; the machine may be short of memory, for which a lower --jobs helps",
         SIGXCPU => ", at the limit of `ulimit -t`",

@@ -2,8 +2,10 @@
 //!
 //! A message that is not recognised stays a failure, which is the safe side: it is never a skip.
 
+use super::Tools;
 use super::installed::lacks_libc;
-use super::packages::{self, install_command};
+use super::packages::{self, Package, install_command};
+use super::tools::program;
 use crate::process::find_program;
 use crate::target::{Libc, Target, Unavailable};
 use regex::Regex;
@@ -18,6 +20,7 @@ static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
         r"^g?make(?:\[\d+\])?: NAME: (?:No such file or directory|Command not found)$",
         r"linker `NAME` not found",
         r#"C compiler "NAME" not found"#,
+        r"^(?:/usr/bin/)?(?:env|timeout|nice|xargs): (?:failed to run command )?['‘]?NAME['’]?: No such file or directory$",
         r#"Executable "NAME" doesn't exist"#,
     ];
     let pattern = format!("(?m){}", forms.join("|").replace("NAME", r"([\w.+-]+)"));
@@ -40,14 +43,10 @@ static GO_LACKS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"unsupported GOOS/GOARCH pair (\S+)").expect("it is valid"));
 
 pub(super) fn find(target: &Target, stderr: &str) -> Option<Unavailable> {
-    let mut names =
-        NOT_FOUND.captures_iter(stderr).filter_map(|found| found.iter().skip(1).flatten().next());
     let is_wasi = target.libc() == Libc::Wasi;
     let says = |files: &[&str]| files.iter().any(|file| stderr.contains(file));
-    let (detail, packages) = if let Some(name) =
-        names.find(|name| find_program(name.as_str()).is_none())
-    {
-        (format!("`{}` is not on PATH", name.as_str()), packages::holding(target, name.as_str()))
+    let (detail, packages) = if let Some(name) = not_found(stderr).next() {
+        (format!("`{name}` is not on PATH"), packages::holding(target, name))
     } else if stderr.contains(&format!("the `{}` target may not be installed", target.triple)) {
         let detail = format!("Rust has no standard library for {}", target.triple);
         (detail, vec![packages::rust_target(target)])
@@ -61,10 +60,48 @@ pub(super) fn find(target: &Target, stderr: &str) -> Option<Unavailable> {
     } else {
         return None;
     };
-    let command = install_command(&packages);
-    let advice = command.map_or_else(
+    Some(Unavailable::absent(detail, advice(&packages)))
+}
+
+fn advice(packages: &[Package]) -> String {
+    install_command(packages).map_or_else(
         || "Install it, or correct the line that calls it.".to_owned(),
         |command| format!("Install it: `{command}`."),
-    );
-    Some(Unavailable::absent(detail, advice))
+    )
+}
+
+/// As [`find`], for a user's own build, in which any tool may have called the compiler.
+pub(super) fn find_in_project(target: &Target, said: &str) -> Option<Unavailable> {
+    let tools = Tools::of(target);
+    let own = [&tools.cc, &tools.cxx, &tools.ar].map(|command| program(command));
+    let is_named = |name: &str| {
+        said.split(|c: char| !c.is_alphanumeric() && !"+-_.".contains(c)).any(|word| word == name)
+    };
+    // gcc is there, and its part for C++ is not.
+    let lacks_cxx = said.contains("cannot execute") && is_named("cc1plus");
+    // Autoconf does not say which compiler it tried.
+    let lacks_cc = said.contains("C compiler cannot create executables");
+    let is_missed = |&name: &&str| {
+        (is_named(name) || lacks_cxx && name == own[1] || lacks_cc && name == own[0])
+            && find_program(name).is_none()
+    };
+    if let Some(name) = own.into_iter().find(is_missed) {
+        let detail = format!("`{name}` is not on PATH");
+        let missing = Unavailable::absent(detail, advice(&packages::holding(target, name)));
+        return Some(missing);
+    }
+    let missing = find(target, said)?;
+    let mut names = not_found(said);
+    let is_targets = names.next().is_none_or(|name| {
+        name.starts_with(&target.toolchain.gcc_prefix)
+            && !packages::holding(target, name).is_empty()
+    });
+    Some(Unavailable { broken: !is_targets, ..missing })
+}
+
+/// The programs that a message misses, and that are indeed not installed.
+fn not_found(message: &str) -> impl Iterator<Item = &str> {
+    let names =
+        NOT_FOUND.captures_iter(message).filter_map(|found| found.iter().skip(1).flatten().next());
+    names.map(|name| name.as_str()).filter(|name| find_program(name).is_none())
 }

@@ -1,10 +1,12 @@
 //! Compilers other than Cranelift: the variables that aim them at a target, and the shell lines
 //! that call them.
 //!
-//! A line is the user's own code, and runs with the user's rights. Nothing here checks that it
-//! passes the target's feature level on to its compiler.
+//! A line is the user's own code, and runs with the user's rights. What it makes of the
+//! variables is for a workplace to observe.
 
+mod descriptions;
 mod installed;
+mod masks;
 mod missing;
 mod packages;
 mod starter;
@@ -12,18 +14,22 @@ mod tools;
 mod variables;
 
 pub use installed::{Language, Support};
+pub use masks::{Mask, run_time_masks};
 pub use packages::{Package, install_command, launcher_package};
 pub use tools::{Launch, Tools, sysroot};
 
 use crate::model::{Error, Host, Result};
-use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
+use crate::process::{Command, End, Finished, Monitor, Patience, alone, find_program};
 use crate::target::{HEADER_BYTES, Launcher, Target, Unavailable};
 use std::ffi::OsString;
-use std::io::Read;
+use std::fs;
+use std::hash::Hash;
+use std::io::{self, Read};
 use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tempfile::{TempDir, TempPath};
+use tempfile::TempDir;
 
 /// A build may take so many times `--timeout`, since a compiler is silent while it works: five
 /// minutes by default.
@@ -43,12 +49,12 @@ const STARTER: &str = "runner-start";
 pub struct Toolchain {
     target: Target,
     out: PathBuf,
-    /// The launcher's words, with the sysroot.
-    prefix: Vec<OsString>,
-    address_space: Option<u64>,
+    host: Host,
+    launch: Launch,
     variables: Vec<(OsString, OsString)>,
-    folder: TempDir,
-    _starter: TempPath,
+    /// Holds the starter and the descriptions of the target.
+    directory: PathBuf,
+    _temporary: Option<TempDir>,
 }
 
 /// How a build ended.
@@ -73,30 +79,62 @@ impl Toolchain {
         memory: Option<u64>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let Launch { words: prefix, address_space } = Launch::new(target, launcher, memory);
-        let folder = monitor.scratch().folder("tools")?;
-        let script = starter::script(&prefix, folder.path());
-        let starter = monitor.scratch().write_executable(STARTER, &script)?;
-        // Go looks on PATH for a program of the second name, to start a foreign test with.
-        let env = &target.toolchain.env;
-        let go = format!("go_{}_{}_exec", env["GOOS"], env["GOARCH"]);
-        for name in [STARTER, &go] {
-            std::os::unix::fs::symlink(&starter, folder.path().join(name))
-                .map_err(|cause| Error::io("write to the temporary folder", cause))?;
-        }
-        let mut variables = variables::of(target, out, &folder.path().join(STARTER));
-        variables.extend(
-            address_space.map(|bytes| (starter::MEMORY.into(), (bytes >> 10).to_string().into())),
-        );
+        let temporary = monitor.scratch().folder("tools")?;
+        let toolchain = Self::in_directory(temporary.path(), target, launcher, out, memory)?;
+        Ok(Self { _temporary: Some(temporary), ..toolchain })
+    }
+
+    /// As [`Self::new`], with its own files in `directory`, so that its variables are the same in
+    /// each run and builds stay fresh.
+    pub fn in_directory(
+        directory: &Path,
+        target: &Target,
+        launcher: &Launcher,
+        out: &Path,
+        memory: Option<u64>,
+    ) -> Result<Self> {
+        let launch = Launch::new(target, launcher, memory);
+        let (script, go) = (starter::script(&launch, directory), go_starter(target));
+        let mut files = descriptions::files(target, directory);
+        files.extend([(STARTER, script.clone()), (&*go, script)]);
+        write_scripts(directory, &files)
+            .map_err(|cause| Error::io(format_args!("write to {}", directory.display()), cause))?;
         Ok(Self {
             target: target.clone(),
             out: out.into(),
-            prefix,
-            address_space,
-            variables,
-            folder,
-            _starter: starter,
+            host: launcher.host.clone(),
+            launch,
+            variables: variables::of(target, &launcher.host, out, directory),
+            directory: directory.into(),
+            _temporary: None,
         })
+    }
+
+    /// All that a build is told of a target, but for the paths that are ours to choose.
+    pub fn settings(target: &Target, host: &Host) -> impl Hash + use<> {
+        variables::of(target, host, Path::new(""), Path::new(""))
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// `$RUN`
+    pub fn starter(&self) -> PathBuf {
+        self.directory.join(STARTER)
+    }
+
+    pub fn is_starter(&self, file: &Path) -> bool {
+        file.parent() == Some(&self.directory)
+            && (file.ends_with(STARTER) || file.ends_with(go_starter(&self.target)))
     }
 
     pub fn out(&self) -> &Path {
@@ -113,31 +151,46 @@ impl Toolchain {
         self.variables.push((name.into(), value.into()));
     }
 
-    /// As [`Self::set`], but flags for Rust join those that carry the target's linker and level.
+    /// As [`Self::set`], but flags join those that carry the target's linker and level.
     pub fn add(&mut self, name: &str, value: &str) {
-        let is_flags = matches!(name, "RUSTFLAGS" | "RUSTDOCFLAGS");
-        match self.variables.iter_mut().rfind(|(own, _)| is_flags && own == name) {
-            Some((_, flags)) => flags.push(format!(" {value}")),
-            None => self.set(name, value),
+        let is_joined = matches!(name, "RUSTFLAGS" | "RUSTDOCFLAGS" | "GOFLAGS");
+        // The `cc` crate may read these in place of `CFLAGS`, and prefers these to `CC`.
+        let for_crates = variables::for_triple(&self.target, name);
+        for (own, text) in &mut self.variables {
+            if is_joined && own == name || name.ends_with("FLAGS") && *own == *for_crates {
+                text.push(format!(" {value}"));
+            } else if *own == *for_crates {
+                *text = value.into();
+            }
+        }
+        if !is_joined {
+            self.set(name, value);
         }
     }
 
-    /// Runs `line` by `sh` in `dir`, with the target's variables and a build's bounds.
-    pub fn shell(&self, line: &str, dir: &Path, monitor: &Monitor) -> Command {
-        let patience = Patience::Total(build_timeout(monitor));
-        let mut command = Command::new("/bin/sh", patience).args(["-c", line]);
+    /// Runs `program` in `dir`, with the target's variables and a build's bounds.
+    pub fn command(&self, program: impl Into<OsString>, dir: &Path, monitor: &Monitor) -> Command {
+        let mut command = Command::new(program, Patience::Total(build_timeout(monitor)));
         command.dir = Some(dir.into());
         command.env = self.variables.clone();
+        command.unset = variables::UNSET.map(OsString::from).into();
         command.memory = Some(BUILD_MEMORY);
         command
     }
 
+    /// As [`Self::command`], for a line of `sh`.
+    pub fn shell(&self, line: &str, dir: &Path, monitor: &Monitor) -> Command {
+        self.command("/bin/sh", dir, monitor).args(["-c", line])
+    }
+
     /// Runs `$OUT` on the target, however it is linked, until it is silent for the run's timeout.
     pub fn binary(&self, monitor: &Monitor) -> Command {
-        let mut words = self.prefix.iter().cloned().chain([self.out.clone().into()]);
+        let mut words = self.launch.words.iter().cloned().chain([self.out.clone().into()]);
         let program = words.next().expect("the binary is a word");
         let command = Command::new(program, Patience::Silence(monitor.timeout())).args(words);
-        Command { memory: self.address_space, ..command }
+        let masks = run_time_masks(&self.target, &self.host).into_iter();
+        let env = masks.map(|mask| (mask.variable.into(), mask.added_to(None))).collect();
+        Command { memory: self.launch.address_space, env, ..command }
     }
 
     /// Runs a `build` line.
@@ -191,38 +244,46 @@ impl Toolchain {
             .then(|| missing::find(&self.target, &finished.stderr))?
     }
 
+    /// As [`Self::missing`], by all that a failed line `said`. Only a tool of this target's own can
+    /// be a reason to skip it: any other is missing everywhere, or is misspelt.
+    pub fn missing_by(&self, said: &str) -> Option<Unavailable> {
+        missing::find_in_project(&self.target, said)
+    }
+
     /// Whether `$RUN` has started anything since the last call. Clears up after what it started.
     pub fn take_starts(&self) -> bool {
-        starter::take_starts(self.folder.path())
+        starter::take_starts(&self.directory)
     }
+}
 
-    /// Has `$RUN` note how each binary ends, where `command` starts it.
-    pub fn noting_statuses(mut command: Command) -> Command {
-        command.env.push((starter::WAITS.into(), "1".into()));
-        command
-    }
+/// Go looks on `PATH` for a program of this name, to start a foreign test with.
+fn go_starter(target: &Target) -> String {
+    let env = &target.toolchain.env;
+    format!("go_{}_{}_exec", env["GOOS"], env["GOARCH"])
+}
 
-    /// What was noted since the last call, as a shell gives it: 139 is SIGSEGV.
-    pub fn take_statuses(&self) -> Vec<i32> {
-        starter::take_statuses(self.folder.path())
+/// Leaves in `directory` just these files, and does not touch one that is right already.
+fn write_scripts(directory: &Path, files: &[(&str, Vec<u8>)]) -> io::Result<()> {
+    fs::create_dir_all(directory)?;
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        if !files
+            .iter()
+            .any(|(name, text)| path.ends_with(name) && fs::read(&path).is_ok_and(|it| it == *text))
+        {
+            fs::remove_file(path)?;
+        }
     }
+    for (name, text) in files.iter().filter(|(name, _)| !directory.join(name).exists()) {
+        let draft = directory.join("draft");
+        alone(|| fs::write(&draft, text))?;
+        fs::set_permissions(&draft, PermissionsExt::from_mode(0o700))?;
+        fs::rename(draft, directory.join(name))?;
+    }
+    Ok(())
 }
 
 /// How long a build may take.
 pub fn build_timeout(monitor: &Monitor) -> Duration {
     monitor.timeout().saturating_mul(BUILD_TIMEOUTS)
-}
-
-/// Whether lines that started nothing through `$RUN` while they ran may have reached the target
-/// all the same: `run` tells targets apart by name, or the build ran the target's code.
-pub fn may_reach_target(build: &str, run: &str) -> bool {
-    reads(run, "TARGET") || reads(run, "ARCH") || reads(build, "RUN")
-}
-
-/// Whether a shell line has `$variable` or `${variable}`.
-pub fn reads(line: &str, variable: &str) -> bool {
-    line.split('$').skip(1).any(|rest| {
-        let after = rest.trim_start_matches('{').strip_prefix(variable);
-        after.is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
-    })
 }

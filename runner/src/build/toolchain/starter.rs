@@ -1,68 +1,47 @@
-//! The script behind `$RUN`, and the notes that it leaves. Cargo and Go split their runner at
-//! spaces, so it has to be one word.
+//! The script behind `$RUN`. Cargo and Go split their runner at spaces, so it has to be one word.
+//!
+//! Where a command is traced, the tracer starts the program in the script's place.
 
+use super::Launch;
 use crate::process::remove_emulator_cores;
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// The file with the working folder of each binary that was started.
+/// The file with the working directory of each program that the script has started.
 const STARTS: &str = "starts";
 
-/// The file with the shell's status for each binary that was waited for.
-const STATUSES: &str = "statuses";
+/// A word as the shell reads it back, with a space before it.
+pub(super) fn quoted(word: impl AsRef<OsStr>) -> Vec<u8> {
+    let pieces = Vec::from_iter(word.as_ref().as_bytes().split(|&byte| byte == b'\''));
+    [&b" '"[..], &pieces.join(&br"'\''"[..]), b"'"].concat()
+}
 
-/// The variable that holds a limit on address space, in KiB.
-pub(super) const MEMORY: &str = "RUNNER_MEMORY_KIB";
-
-/// With this variable set, the script waits for its binary and does not become it.
-pub(super) const WAITS: &str = "RUNNER_WAITS";
-
-/// It keeps its notes in `folder`.
-pub(super) fn script(prefix: &[OsString], folder: &Path) -> Vec<u8> {
-    let quote = |word: &OsStr| {
-        let pieces = Vec::from_iter(word.as_bytes().split(|&byte| byte == b'\''));
-        [&b" '"[..], &pieces.join(&br"'\''"[..]), b"'"].concat()
-    };
-    let [starts, statuses] = [STARTS, STATUSES].map(|name| quote(folder.join(name).as_os_str()));
-    let middle = format!(
-        r#" "$@"
-[ -z "${MEMORY}" ] || ulimit -v "${MEMORY}" 2>/dev/null
-[ -n "${WAITS}" ] || exec "$@"
-(exec "$@")
-status=$?
-echo $status >>"#
-    );
-    let prefix = Vec::from_iter(prefix.iter().flat_map(|word| quote(word)));
-    let parts: [&[u8]; 7] = [
-        b"#!/bin/sh\npwd >>",
-        &starts,
-        b"\nset --",
-        &prefix,
-        middle.as_bytes(),
-        &statuses,
-        b"\nexit $status\n",
+/// It keeps its notes in `directory`.
+pub(super) fn script(launch: &Launch, directory: &Path) -> Vec<u8> {
+    // QEMU ends with status 1 and no message where the program is not there.
+    let start = "#!/bin/sh\n[ -e \"$1\" ] || command -v \"$1\" >/dev/null ||\n  \
+        { echo \"\\$RUN: there is no program '$1'\" >&2; exit 127; }\npwd >>";
+    let limit =
+        launch.address_space.map(|bytes| format!("\nulimit -v {} 2>/dev/null", bytes >> 10));
+    let parts = [
+        start.into(),
+        quoted(directory.join(STARTS)),
+        limit.unwrap_or_default().into(),
+        b"\nexec".into(),
+        launch.words.iter().flat_map(quoted).collect(),
+        b" \"$@\"\n".into(),
     ];
     parts.concat()
 }
 
-fn take(folder: &Path, name: &str) -> Option<Vec<u8>> {
-    let notes = fs::read(folder.join(name)).ok()?;
-    let _ = fs::remove_file(folder.join(name));
-    Some(notes)
-}
-
-pub(super) fn take_starts(folder: &Path) -> bool {
-    let Some(starts) = take(folder, STARTS) else { return false };
-    for folder in BTreeSet::from_iter(starts.split(|&byte| byte == b'\n')) {
-        remove_emulator_cores(Path::new(OsStr::from_bytes(folder)));
+pub(super) fn take_starts(directory: &Path) -> bool {
+    let Ok(starts) = fs::read(directory.join(STARTS)) else { return false };
+    let _ = fs::remove_file(directory.join(STARTS));
+    for directory in BTreeSet::from_iter(starts.split(|&byte| byte == b'\n')) {
+        remove_emulator_cores(Path::new(OsStr::from_bytes(directory)));
     }
     true
-}
-
-pub(super) fn take_statuses(folder: &Path) -> Vec<i32> {
-    let notes = take(folder, STATUSES).unwrap_or_default();
-    String::from_utf8_lossy(&notes).lines().filter_map(|line| line.parse().ok()).collect()
 }

@@ -71,6 +71,12 @@ impl Tools {
             ..found
         }
     }
+
+    /// Another of the binutils that `ar` is one of, if it is installed.
+    pub(super) fn beside_ar(&self, name: &str) -> Option<String> {
+        let tool = format!("{}{name}", self.ar.strip_suffix("ar")?);
+        find_program(&tool).map(|_| tool)
+    }
 }
 
 /// The program of one of [`Tools`].
@@ -136,9 +142,10 @@ fn host_has_libc(target: &Target) -> bool {
     directories.iter().any(|directory| Path::new(directory).join("libc.so.6").exists())
 }
 
-/// Starts QEMU, with the sysroot `$0` before the libraries that the program was told of.
-const OWN_LIBRARIES_FIRST: &str = r#"qemu=$1; shift
-exec "$qemu" -E "LD_LIBRARY_PATH=$0/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$@""#;
+/// Starts the emulator `$0` with the sysroot's libraries on the program's path. QEMU looks for `/lib`
+/// there, while a program of the host that the target's starts finds nothing of the target's in it.
+const OWN_LIBRARIES_FIRST: &str =
+    r#"exec "$0" -E "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/lib" "$@""#;
 
 /// How to start a program of a target, however it is linked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -157,10 +164,9 @@ impl Launch {
         let is_foreign =
             matches!(launcher.host, Host::Emulated { .. }) && !target.is_hosts_platform();
         if let Some(root) = is_foreign.then(|| sysroot(target)).flatten() {
-            words.extend(["-L".into(), root.clone().into()]);
+            words.extend(["-L".into(), root.into()]);
             if host_has_libc(target) {
-                let shell = ["/bin/sh", "-c", OWN_LIBRARIES_FIRST].map(OsString::from);
-                words.splice(..0, shell.into_iter().chain([root.into()]));
+                words.splice(..0, ["/bin/sh", "-c", OWN_LIBRARIES_FIRST].map(OsString::from));
             }
         }
         if !launcher.reserves_address_space {

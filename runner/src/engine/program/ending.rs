@@ -1,10 +1,20 @@
 //! The way a run ended, as a case: its outcome, and what helps to understand a bad one.
 
-use super::watch::{Excess, OUTPUT_GIB, Watched};
+use super::watch::{EMULATORS_LINE, Excess, OUTPUT_GIB, Watched};
 use crate::build::toolchain::build_timeout;
 use crate::load::ProgramTest;
 use crate::model::Outcome;
-use crate::process::{End, Monitor, SHELL_OFFSET};
+use crate::process::{End, Finished, Monitor};
+use crate::workplace::{Allowed, Mishap, Seen};
+
+/// A line's `$0`, by which its own shell's complaints are told from those of any other.
+pub(super) const SHELL_NAME: &str = "runner-sh";
+
+/// What dash, bash and the C library say of a file that is not there.
+const NOT_THERE: [&str; 4] = ["not found", "No such file", "can't cd", "Directory nonexistent"];
+
+/// The status of a command that could not be started.
+const NOT_STARTED: End = End::Exited(127);
 
 /// How many of the last lines of each stream are shown.
 const STDOUT_LINES: usize = 3;
@@ -22,57 +32,44 @@ pub(super) fn expected(body: &ProgramTest) -> Outcome {
     Outcome::text(body.end.to_string().as_bytes())
 }
 
-/// Whether a `run` line would pass over a binary's failure, as a pipe or a list of commands does,
-/// and shows no sign of meaning to.
-pub(super) fn hides_failures(line: &str) -> bool {
-    let has = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
-    let tests = line.split([' ', '\t', '\n', ';']).any(|word| matches!(word, "if" | "!"));
-    has(&["|", ";", "\n", "$("]) && !tests && !has(&["$?", "$!", "||"])
+/// What went wrong in a line. A command that its shell could not start has no process to show it.
+pub(super) fn mishap(seen: &Seen, finished: &Finished, allowed: Allowed) -> Option<Mishap> {
+    let is_complaint = |line: &str| {
+        let mut faults = NOT_THERE.iter().chain(&["Permission denied"]);
+        line.starts_with(SHELL_NAME) && faults.any(|words| line.contains(words))
+    };
+    seen.mishap(finished.end, allowed).or_else(|| {
+        let has_complained = finished.stderr.lines().any(is_complaint);
+        (has_complained && !allowed.handled.contains(&NOT_STARTED))
+            .then(|| Mishap::of_line(NOT_STARTED))
+    })
 }
 
-/// The end of a line that ended with `own`, and whose binaries ended with `statuses`.
-pub(super) fn of_line(body: &ProgramTest, own: End, statuses: &[i32]) -> End {
-    // One that writes to `head` is stopped by SIGPIPE, which is no fault of its own.
-    let failures =
-        statuses.iter().filter(|&&status| ![0, SHELL_OFFSET + libc::SIGPIPE].contains(&status));
-    let ends = failures.map(|&status| match status - SHELL_OFFSET {
-        signal @ 1..32 if body.end != End::Exited(status) => {
-            End::Signalled { signal, core_dumped: false }
-        }
-        _ => End::Exited(status),
-    });
-    match ends.min_by_key(|&end| end == body.end) {
-        Some(end) if matches!(own, End::Exited(_)) && (end != body.end || own.is_success()) => end,
-        _ => own,
-    }
+/// Whether a message says that something in a directory of this name is not there.
+pub(super) fn misses(message: &str, directory: &str) -> bool {
+    let names_it =
+        |line: &str| line.split(['/', ' ', '\'', '"', ':']).any(|word| word == directory);
+    let says_so = |line: &str| {
+        NOT_THERE.iter().chain(&["no program", "not a directory"]).any(|it| line.contains(it))
+    };
+    message.lines().any(|line| names_it(line) && says_so(line) && !line.contains("make target"))
 }
 
-pub(super) fn name(watched: &Watched) -> String {
+pub(super) fn name(end: End, watched: &Watched) -> String {
     match watched.excess {
         Some(Excess::Output) => format!("over {OUTPUT_GIB} GiB of output"),
         Some(Excess::Time) => End::TimedOut.to_string(),
-        None => watched.finished.end.to_string(),
+        None => end.to_string(),
     }
 }
 
 pub(super) fn judge(
     body: &ProgramTest,
+    mishap: Option<&Mishap>,
     watched: &Watched,
     monitor: &Monitor,
 ) -> (Outcome, Vec<String>) {
-    let end = watched.finished.end;
-    let is_expected = match (body.end, end) {
-        (End::Signalled { signal: wanted, .. }, End::Signalled { signal, .. }) => signal == wanted,
-        // A shell reports its child's signal in this way.
-        (End::Signalled { signal, .. }, End::Exited(code)) => {
-            body.run.is_some() && code == 128 + signal
-        }
-        (wanted, _) => end == wanted,
-    };
-    if is_expected {
-        return (expected(body), Vec::new());
-    }
-
+    let Some(&Mishap { end, ref who, .. }) = mishap else { return (expected(body), Vec::new()) };
     let mut notes = Vec::new();
     let is_late = end == End::TimedOut || watched.excess == Some(Excess::Time);
     if is_late && (body.run.is_some() || watched.excess.is_some()) {
@@ -81,15 +78,15 @@ pub(super) fn judge(
             humantime::format_duration(build_timeout(monitor))
         ));
     }
+    if let Some(who) = who {
+        notes.push(format!(
+            "that is the ending of `{who}`; if the line is written to handle it, list it under `handled`"
+        ));
+    }
     if !body.end.is_success() {
         notes.push(format!("the set expects {}", body.end));
     }
-    // QEMU adds a line of its own about a signal.
-    let stderr = watched
-        .finished
-        .stderr
-        .lines()
-        .filter(|line| !line.starts_with("qemu: uncaught target signal"));
+    let stderr = watched.finished.stderr.lines().filter(|line| !line.starts_with(EMULATORS_LINE));
     notes.extend(last("standard output ends with", watched.tail.lines(), STDOUT_LINES));
     notes.extend(last("standard error ends with", stderr, STDERR_LINES));
     if !matches!(end, End::Exited(_)) && watched.tail.is_empty() {
@@ -107,7 +104,7 @@ pub(super) fn judge(
             bytes >> 20
         ));
     }
-    (if is_late { Outcome::Timeout } else { Outcome::Crash(name(watched).into()) }, notes)
+    (if is_late { Outcome::Timeout } else { Outcome::Crash(name(end, watched).into()) }, notes)
 }
 
 fn last<'a>(heading: &str, lines: impl Iterator<Item = &'a str>, count: usize) -> Option<String> {

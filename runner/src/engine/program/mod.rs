@@ -1,27 +1,28 @@
 //! A user's program: built and run for each target and environment, run again if the outputs
 //! differ, and then compared.
 //!
-//! Its shell lines are trusted as a Makefile's are. What they write outside the set's folder is
-//! not kept apart between targets.
+//! Its shell lines are trusted as a Makefile's are. Variants that write the same file outside
+//! the project take turns, and what one leaves there the next can see.
 
 mod attempt;
 mod ending;
-mod folder;
-mod stamps;
+mod evidence;
+mod instance;
 mod watch;
+
+pub use instance::{Halt, Instance, Ran, Step, Wanted};
 
 use super::Run;
 use super::keep::file_name;
-use crate::build::toolchain::may_reach_target;
 use crate::judge::TestId;
 use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
-use crate::model::{Cell, Error, Outcome, Result, Variant};
+use crate::model::{Cell, Outcome, Result, Variant};
 use crate::record::Printed;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let info = &run.infos[test];
@@ -31,6 +32,7 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         body,
         name: format!("{}::{}", info.set, info.name),
         scratch: scratch.path(),
+        takes_turns: Default::default(),
     };
     let claim = match &body.claim {
         Some(line) => match run.workers.jobs(&[line], |line| program.claim(line))?.remove(0) {
@@ -49,12 +51,11 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         .jobs(&Vec::from_iter(wanted.enumerate()), |&(place, (target, environment))| {
             first_run(&program, place, target, environment)
         })?;
-    let (attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
-    let agree = all_agree(&sides, claim.as_deref())?;
-    if !agree {
-        run_again(run, &attempts, &mut sides)?;
+    let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
+    if !all_agree(&sides, claim.as_deref())? {
+        run_again(run, &mut attempts, &mut sides)?;
     }
-    check_started(&program, test, &attempts, &sides, agree)?;
+    report_evidence(&program, test, &Vec::from_iter(attempts.iter().flatten()));
     for (attempt, (variant, _)) in attempts.iter().zip(&sides) {
         let Some(attempt) = attempt else { continue };
         let name =
@@ -65,6 +66,7 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             &attempt.products(),
         )?;
     }
+    drop(attempts);
     judge(&program, test, &sides, claim.as_deref())
 }
 
@@ -72,7 +74,7 @@ fn first_run<'a>(
     program: &'a Program<'a>,
     place: usize,
     selected: &'a Selected,
-    environment: &Environment,
+    environment: &'a Environment,
 ) -> Result<(Option<Attempt<'a>>, (Variant, Side))> {
     let (run, target) = (program.run, &selected.target);
     let launcher = run.launcher(target)?;
@@ -88,7 +90,9 @@ fn first_run<'a>(
         Err(skip) => (None, Side::Absent(Cell::Skipped(skip))),
         Ok(_) if run.monitor.stopped(&target.name) => (None, Side::Absent(Cell::NotRun)),
         Ok(launcher) => {
-            let mut attempt = Attempt::new(program, place, selected, &launcher, environment)?;
+            let Program { body, name, .. } = program;
+            let wanted = Wanted { body, name, target, launcher: &launcher, environment };
+            let mut attempt = Attempt::new(program, place, selected, wanted)?;
             let side = attempt.first()?;
             (Some(attempt), side)
         }
@@ -107,14 +111,20 @@ fn all_agree<'a>(
 }
 
 /// A target is blamed only for what it does twice. A hang is not waited out again.
-fn run_again(run: &Run, attempts: &[Option<Attempt>], sides: &mut [(Variant, Side)]) -> Result<()> {
-    let both = Vec::from_iter(attempts.iter().zip(sides.iter()));
+fn run_again(
+    run: &Run,
+    attempts: &mut [Option<Attempt>],
+    sides: &mut [(Variant, Side)],
+) -> Result<()> {
+    let both =
+        Vec::from_iter(attempts.iter_mut().map(|it| it.as_mut().map(Mutex::new)).zip(sides.iter()));
     let seconds = run.workers.jobs(&both, |both| match both {
         (Some(attempt), (_, Side::Ran { first, .. })) if first.ending != Some(Outcome::Timeout) => {
-            attempt.again(first)
+            attempt.lock().unwrap_or_else(PoisonError::into_inner).again(first)
         }
         _ => Ok(None),
     })?;
+    drop(both);
     for ((_, side), second) in sides.iter_mut().zip(seconds) {
         if let Side::Ran { again, .. } = side {
             *again = second.map(Box::new);
@@ -123,36 +133,32 @@ fn run_again(run: &Run, attempts: &[Option<Attempt>], sides: &mut [(Variant, Sid
     Ok(())
 }
 
-/// Guards against a `run` line that runs the host's code for every target, and so agrees with itself.
-fn check_started(
-    program: &Program,
-    test: usize,
-    attempts: &[Option<Attempt>],
-    sides: &[(Variant, Side)],
-    agree: bool,
-) -> Result<()> {
-    let Program { body, name, .. } = program;
-    let mut idle =
-        Vec::from_iter(attempts.iter().flatten().filter_map(Attempt::target_if_never_started));
-    idle.dedup();
-    let (Some(line), false) = (&body.run, idle.is_empty()) else { return Ok(()) };
-    let idle = idle.join(", ");
-    // Under a tolerance, the host can differ from itself or from the claim and still pass.
-    let mut could_pass = agree || body.tolerance.is_some();
-    for environment in 0..body.environments.len() {
-        let targets = sides.iter().skip(environment).step_by(body.environments.len());
-        could_pass = could_pass && (agree || all_agree(targets, None)?);
+/// Leaves the test with no verdict on each target that lacks evidence, and tells what else the
+/// agreement does not show.
+fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
+    let Program { run, body, name, .. } = program;
+    let is_only_target = run.settings.targets.len() == 1;
+    for variants in attempts.chunk_by(|one, other| std::ptr::eq(one.selected, other.selected)) {
+        let evidence = || variants.iter().map(|attempt| &attempt.evidence);
+        let doubt = evidence().find_map(|it| {
+            it.doubt.as_ref().or(it.only_tools.as_ref().filter(|_| !is_only_target))
+        });
+        let above =
+            || evidence().map(|it| it.above_level.as_ref()).collect::<Option<Vec<_>>>()?.pop();
+        if let Some(why) = doubt.or_else(above) {
+            run.doubt(test, Some(&variants[0].selected.target.name), why.clone());
+        }
     }
-    if could_pass && !may_reach_target(body.build.as_deref().unwrap_or_default(), line) {
-        return Err(Error::new(format!(
-            "{name}: `run` started nothing on {idle}, so the host only agreed with itself. Start the program with `$RUN`, or give Cargo `--target $TRIPLE` and Go `-count=1`"
-        )));
-    }
-    program.run.left_unchecked(
-        test,
-        format!("that {name} ran code of {idle}: its `run` line started nothing through $RUN"),
-    );
-    Ok(())
+    let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or(0);
+    let unchecked = [
+        body.trust.as_ref().map(|why| format!("that {name} ran each target's code, which its set asks us to trust: {why}")),
+        body.is_silent.then(|| format!("what {name} computes: its set calls it silent, so its ending is its result")),
+        attempts.iter().any(|attempt| attempt.evidence.emulated_threads).then(|| {
+            format!("{name} under a weaker memory order: it has threads, and emulation gives them this machine's order")
+        }),
+        lines::left_out(name, left_out),
+    ];
+    unchecked.into_iter().flatten().for_each(|what| run.left_unchecked(test, what));
 }
 
 fn judge(
@@ -161,7 +167,7 @@ fn judge(
     sides: &[(Variant, Side)],
     claim: Option<&Path>,
 ) -> Result<()> {
-    let Program { run, body, name, .. } = program;
+    let Program { run, body, .. } = program;
     let ending = ending::expected(body);
     let comparison = Comparison {
         sides,
@@ -179,29 +185,6 @@ fn judge(
         };
         recorder.add_printed(test, printed)?;
     }
-    let compared = lines::judge(&run.judge, TestId(test), &comparison, &mut |cases, crashed| {
-        run.judged(cases, crashed)
-    })?;
-    let Some(compared) = compared else { return Ok(()) };
-
-    let ended_well = |(_, side): &(_, Side)| match side {
-        Side::Ran { .. } => side.outputs().all(|output| output.ending.as_ref() == Some(&ending)),
-        Side::Absent(cell) => *cell != Cell::NotRun,
-        Side::Unbuilt(_) => false,
-    };
-    if compared.lines == 0 && sides.iter().all(ended_well) {
-        if let Some(pattern) = &body.lines {
-            run.doubt(test, None, format!(
-                "nothing on standard output matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
-            ));
-        } else if body.outputs.is_empty() {
-            run.left_unchecked(
-                test,
-                format!(
-                    "what {name} computes: it printed nothing, so only its ending was compared"
-                ),
-            );
-        }
-    }
-    Ok(())
+    let mut judged = |cases, crashed: Vec<&str>| run.judged(cases, crashed);
+    lines::judge(&run.judge, TestId(test), &comparison, &mut judged).map(drop)
 }

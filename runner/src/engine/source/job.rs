@@ -5,7 +5,6 @@
 
 use super::harness::Harness;
 use super::{Pairing, left_unchecked, missing};
-use crate::build::toolchain::{may_reach_target, reads};
 use crate::engine::Run;
 use crate::engine::source::write::{self, Attempt, Bench, Subject, Version, Writer};
 use crate::engine::stretch::Outcomes;
@@ -265,4 +264,18 @@ impl Job<'_> {
             );
         }
     }
+}
+
+/// Whether lines that started nothing through `$RUN` while they ran may have reached the target
+/// all the same: `run` tells targets apart by name, or the build ran the target's code.
+fn may_reach_target(build: &str, run: &str) -> bool {
+    reads(run, "TARGET") || reads(run, "ARCH") || reads(build, "RUN")
+}
+
+/// Whether a shell line has `$variable` or `${variable}`.
+fn reads(line: &str, variable: &str) -> bool {
+    line.split('$').skip(1).any(|rest| {
+        let after = rest.trim_start_matches('{').strip_prefix(variable);
+        after.is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+    })
 }

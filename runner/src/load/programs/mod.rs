@@ -8,7 +8,7 @@ mod wire;
 
 pub(super) use known::known_difference;
 pub use pattern::line_pattern;
-pub use test::{ENDING, Environment, ProgramTest};
+pub use test::{ENDING, Environment, ProgramTest, Where};
 pub use tolerance::{FloatType, Tolerance};
 pub(super) use wire::ProgramEntry;
 
@@ -101,10 +101,18 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
         folder.join(path).is_dir().then_some("this is a folder: name each file")
     });
     let lines = optional(&entry.lines, |at| pattern(reader, at));
-    let end = optional(&entry.exit, |at| {
-        end(at).or_else(|| {
-            reader.fail(at, "expected an exit code from 0 to 255, or a signal such as `SIGABRT`")
-        })
+    let end = optional(&entry.exit, |at| ending(reader, at));
+    let handled = reader.each(entry.handled.as_deref().unwrap_or_default(), ending);
+    let [compares_stderr, is_silent, is_in_place] = [&entry.stderr, &entry.silent, &entry.in_place]
+        .map(|flag| optional(flag, |at| reader.choice("value", at, &[true, false])));
+    let trust = optional(&entry.trust, |at| {
+        let why = "say in a sentence how the set reaches each target; reports repeat it";
+        let is_reason = !["", "true", "false", "yes", "no"].contains(&at.trim());
+        reader.require(is_reason, at, why).map(|()| at.trim().to_owned())
+    });
+    let project = optional(&entry.project, |at| {
+        let root = folder.join(at.as_str()).canonicalize().ok().filter(|it| folder.starts_with(it));
+        root.or_else(|| reader.fail(at, "expected a directory that holds the set, such as `..`"))
     });
     let tolerance = optional(&entry.tolerance, |written| tolerance(reader, name, written));
     let memory = optional(&entry.memory, |at| memory(reader, at));
@@ -120,6 +128,12 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
         outputs: outputs?,
         lines: lines?,
         end: end?.unwrap_or(End::Exited(0)),
+        handled: handled?,
+        compares_stderr: compares_stderr? == Some(true),
+        is_silent: is_silent? == Some(true),
+        trust: trust?,
+        project: project?,
+        runs: if is_in_place? == Some(true) { Where::InPlace } else { Where::InCopies },
         tolerance: tolerance?,
         memory: memory?.unwrap_or(Some(DEFAULT_MEMORY)),
         folder,
@@ -195,6 +209,11 @@ fn paths(
     })
 }
 
+fn ending(reader: &mut Reader, at: &Text) -> Option<End> {
+    let why = "expected an exit code from 0 to 255, or a signal such as `SIGABRT`";
+    end(at).or_else(|| reader.fail(at, why))
+}
+
 /// `3`, `exit 3` or `SIGABRT`.
 fn end(text: &str) -> Option<End> {
     let code = text.strip_prefix("exit ").unwrap_or(text).parse::<u8>().ok();
@@ -203,19 +222,24 @@ fn end(text: &str) -> Option<End> {
         .or_else(|| Some(End::Signalled { signal: signal()?, core_dumped: false }))
 }
 
-fn memory(reader: &mut Reader, at: &Text) -> Option<Option<u64>> {
-    if at.as_str() == "none" {
-        return Some(None);
-    }
-    let text = at.to_ascii_uppercase();
+/// `512M`, `8G` or `2TiB`, in bytes.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.to_ascii_uppercase();
     let text = text.trim_end_matches('B').trim_end_matches('I');
-    let bytes = [('M', 20), ('G', 30), ('T', 40)].into_iter().find_map(|(unit, shift)| {
+    [('M', 20), ('G', 30), ('T', 40)].into_iter().find_map(|(unit, shift)| {
         text.strip_suffix(unit)?
             .trim()
             .parse::<u64>()
             .ok()?
             .checked_mul(1 << shift)
             .filter(|&bytes| bytes > 0)
-    });
+    })
+}
+
+fn memory(reader: &mut Reader, at: &Text) -> Option<Option<u64>> {
+    if at.as_str() == "none" {
+        return Some(None);
+    }
+    let bytes = parse_size(at);
     bytes.map(Some).or_else(|| reader.fail(at, "expected a size such as `512M` or `8G`, or `none`"))
 }

@@ -11,6 +11,13 @@ pub const ENDING: &str = "(ending)";
 /// Names and values of environment variables.
 pub type Environment = Vec<(String, String)>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Where {
+    InCopies,
+    /// Among the user's own files, one variant at a time.
+    InPlace,
+}
+
 #[derive(Clone, Debug)]
 pub struct ProgramTest {
     /// The set's folder, as an absolute path without links.
@@ -30,6 +37,16 @@ pub struct ProgramTest {
     pub lines: Option<Regex>,
     /// An exit or a signal.
     pub end: End,
+    /// Other endings that its lines are written to deal with.
+    pub handled: Vec<End>,
+    pub compares_stderr: bool,
+    /// Whether its ending is its whole result.
+    pub is_silent: bool,
+    /// How it reaches the targets, where the runner is not to look for evidence of that.
+    pub trust: Option<String>,
+    /// The directory to copy, where the set names one. It holds `folder`.
+    pub project: Option<PathBuf>,
+    pub runs: Where,
     pub tolerance: Option<Tolerance>,
     /// Bytes of address space.
     pub memory: Option<u64>,

@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub(in crate::load) struct ProgramEntry {
     /// Unique in the set.
     pub name: Text,
-    /// A shell line that writes the program to `"$OUT"`. It runs in the set's folder.
+    /// A shell line that writes the program to `"$OUT"`. It runs in the variant's copy of the set's directory.
     pub build: Option<Text>,
     /// A shell line to run in place of `"$OUT"`. It starts the target's binaries with `$RUN`.
     pub run: Option<Text>,
@@ -26,7 +26,7 @@ pub(in crate::load) struct ProgramEntry {
     pub stdin: Option<Text>,
     /// Text to give as standard input.
     pub stdin_text: Option<Text>,
-    /// Files and folders of which each run gets a copy of its own.
+    /// Files and directories that each copy must have, even from a build tool's cache or from above the project.
     pub files: Option<List>,
     /// Files that the program writes, which must have the same bytes everywhere.
     pub outputs: Option<List>,
@@ -36,6 +36,18 @@ pub(in crate::load) struct ProgramEntry {
     pub lines: Option<Text>,
     /// How the program must end: an exit code, or a signal such as `SIGABRT`. The default is 0.
     pub exit: Option<Text>,
+    /// Other exit codes and signals that a command may end with, because the line deals with them.
+    pub handled: Option<List>,
+    /// `true` compares standard error too.
+    pub stderr: Option<Text>,
+    /// `true` says that the program's ending is its whole result, so it need print nothing.
+    pub silent: Option<Text>,
+    /// How the lines reach each target in a way of their own. The runner then looks for no evidence of it.
+    pub trust: Option<Text>,
+    /// The directory that each variant gets a copy of. The default is the enclosing repository.
+    pub project: Option<Text>,
+    /// `true` runs the lines among your own files, one variant at a time.
+    pub in_place: Option<Text>,
     /// How far apart floats may be. Without it, lines must be equal.
     pub tolerance: Option<ToleranceEntry>,
     /// The limit on its address space, such as `512M`, or `none`. The default is `4G`.

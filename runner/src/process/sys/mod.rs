@@ -1,6 +1,8 @@
 //! The system calls that have no safe wrapper in our dependencies. All our `unsafe` is here.
 #![expect(unsafe_code, reason = "raw system calls, each with its argument beside it")]
 
+pub mod ptrace;
+
 use libc::{c_int, c_long, c_ulong};
 use rustix::process::{Pid, Resource, Rlimit};
 use std::io;
@@ -104,19 +106,18 @@ pub fn freeze_core_limit() -> io::Result<()> {
     let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0);
     let skip = |value, if_equal, if_not| step(BPF_JMP | BPF_JEQ, value, if_equal, if_not);
     let argument = |place: usize| offset_of!(seccomp_data, args) + 8 * place;
-    let low_half = if cfg!(target_endian = "big") { 4 } else { 0 };
     let core = libc::RLIMIT_CORE as _;
-    let mut filter = [
+    install_filter(&[
         load(offset_of!(seccomp_data, arch)),
         skip(AUDIT_ARCH.ok_or(io::ErrorKind::Unsupported)?, 0, 12),
         load(offset_of!(seccomp_data, nr)),
         // setrlimit(RLIMIT_CORE, _)
         skip(libc::SYS_setrlimit as u32, 0, 2),
-        load(argument(0) + low_half),
+        load(low_half_of_argument(0)),
         skip(core, 7, 8),
         // prlimit64(_, RLIMIT_CORE, not null, _)
         skip(libc::SYS_prlimit64 as u32, 0, 7),
-        load(argument(1) + low_half),
+        load(low_half_of_argument(1)),
         skip(core, 0, 5),
         load(argument(2)),
         skip(0, 0, 2),
@@ -124,8 +125,19 @@ pub fn freeze_core_limit() -> io::Result<()> {
         skip(0, 1, 0),
         step(BPF_RET, libc::SECCOMP_RET_ERRNO, 0, 0),
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
-    ];
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    ])
+}
+
+/// Where a filter finds it.
+fn low_half_of_argument(place: usize) -> usize {
+    offset_of!(libc::seccomp_data, args)
+        + 8 * place
+        + if cfg!(target_endian = "big") { 4 } else { 0 }
+}
+
+/// Puts a seccomp filter on this thread and all that it starts. It allocates nothing.
+fn install_filter(filter: &[libc::sock_filter]) -> io::Result<()> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
     // Without this flag, kernels before 5.16 slow a filtered process with speculation barriers.
     let (mode, flags) =
         (libc::SECCOMP_SET_MODE_FILTER as c_ulong, libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);

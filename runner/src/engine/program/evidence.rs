@@ -1,0 +1,132 @@
+//! Whether a run has shown enough for its agreement to count.
+
+use super::watch::Watched;
+use crate::build::toolchain::Toolchain;
+use crate::load::ProgramTest;
+use crate::model::Host;
+use crate::workplace::{Reach, Seen};
+use std::ops::Range;
+use std::path::Path;
+
+/// The end of each message that `trust` would settle.
+const OWN_WAY: &str = "If the set has its own way to the target, say which under `trust`";
+
+#[derive(Debug, Default)]
+pub(super) struct Evidence {
+    /// What is missing, and what to change.
+    pub doubt: Option<String>,
+    /// As `doubt`, where only this machine's own tools ran. That is in order if it is the only target.
+    pub only_tools: Option<String>,
+    /// As `doubt`. That is in order beside another variant of the target that is at its level.
+    pub above_level: Option<String>,
+    pub emulated_threads: bool,
+}
+
+pub(super) struct Facts<'a> {
+    pub body: &'a ProgramTest,
+    pub toolchain: &'a Toolchain,
+    pub built: Option<&'a Seen>,
+    pub seen: &'a Seen,
+    pub watched: &'a Watched,
+    /// The output files that it wrote.
+    pub files: Vec<&'a Path>,
+    pub has_ended_well: bool,
+}
+
+impl Facts<'_> {
+    pub fn weigh(&self) -> Evidence {
+        let (target, seen) = (self.toolchain.target(), self.seen);
+        let mut evidence =
+            Evidence { emulated_threads: seen.emulated_threads(), ..Evidence::default() };
+        let own_way = |why: String| format!("{why}. {OWN_WAY}");
+        // Where the line has only shown what the build's programs left, they are the ones that count.
+        let built = self.built.filter(|built| !seen.has_run_own_code() && built.files_were_used());
+        let actor = built.unwrap_or(seen);
+        let is_trusted = self.body.trust.is_some();
+        if !is_trusted {
+            evidence.doubt = seen.impostor(target, self.built).map(own_way);
+            evidence.above_level = actor.above_level(target).map(own_way);
+        }
+        if evidence.doubt.is_some() || !self.has_ended_well {
+            return evidence;
+        }
+
+        let has_run = actor.programs().next().is_some();
+        if !has_run && !is_trusted {
+            let why = own_way(format!(
+                "its lines started no program of {}, so the host only agreed with itself. Build one with `$CC`, `--target $TRIPLE` or Go, and start it with `$RUN`",
+                target.level
+            ));
+            let is_host = target.is_hosts_platform()
+                && target.is_base_level()
+                && *self.toolchain.host() == Host::Native;
+            *if is_host { &mut evidence.only_tools } else { &mut evidence.doubt } = Some(why);
+        }
+        let is_compared = if has_run && !is_trusted && built.is_none() {
+            self.is_compared(&seen.reach())
+        } else {
+            let everything = || vec![0..u64::MAX];
+            self.is_compared(&Reach {
+                printed: [everything(), everything()],
+                files: Vec::new(),
+                is_passed_on: true,
+            })
+        };
+        if let Some(name) = seen.left_running() {
+            evidence.doubt = Some(format!(
+                "`{name}` was still running when its line ended, so nothing shows how it ends. Have the line `wait` for it"
+            ));
+        } else if !is_compared && !self.body.is_silent {
+            evidence.doubt.get_or_insert_with(|| self.why_nothing_was_compared());
+        }
+        evidence
+    }
+
+    fn is_compared(&self, reach: &Reach) -> bool {
+        let Watched { head, bytes, finished, .. } = self.watched;
+        let has_text = |text: &[u8]| match &self.body.lines {
+            Some(pattern) => text.split(|&byte| byte == b'\n').any(|line| {
+                let line = line.strip_suffix(b"\r").unwrap_or(line);
+                pattern.find_iter(line).any(|found| !found.is_empty())
+            }),
+            None => !text.trim_ascii().is_empty(),
+        };
+        let in_stdout = |range: &Range<u64>| {
+            let [start, end] = [range.start, range.end].map(|at| at.min(*bytes) as usize);
+            // A pattern may take its start from a label that the line printed.
+            let line = head[..start.min(head.len())].iter().rposition(|&byte| byte == b'\n');
+            let line = line.map_or(0, |at| at + 1);
+            start < end
+                && head.get(line..end).is_none_or(|text| {
+                    has_text(text) && !text[start - line..].trim_ascii().is_empty()
+                })
+        };
+        let in_file = |file: &&Path| {
+            file.metadata().is_ok_and(|it| it.len() > 0)
+                && (reach.is_passed_on || reach.has_file(file))
+        };
+        reach.printed[0].iter().any(in_stdout)
+            || self.files.iter().any(in_file)
+            || self.body.compares_stderr
+                && !reach.printed[1].is_empty()
+                && has_text(finished.stderr.as_bytes())
+    }
+
+    fn why_nothing_was_compared(&self) -> String {
+        if let Some(pattern) = self.body.lines.as_ref().filter(|_| self.watched.bytes > 0) {
+            return format!(
+                "nothing that its program printed matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
+            );
+        }
+        let has_errors =
+            !self.body.compares_stderr && !self.watched.finished.stderr.trim().is_empty();
+        let advice = if has_errors {
+            "To compare standard error, write `stderr: true`; to compare files, list them under `outputs`"
+        } else {
+            "Have it print its results, or list the files that it writes under `outputs`"
+        };
+        format!(
+            "nothing that its program computed was compared. {advice}. If its ending is its whole result, write `silent: true`"
+        )
+    }
+}

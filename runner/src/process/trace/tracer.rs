@@ -1,0 +1,150 @@
+//! The loop that takes each stop of each traced thread, and lets it go on.
+
+use super::memory::Memory;
+use super::{Observer, Printed, Process, Writing};
+use crate::process::End;
+use crate::process::sys::ptrace::{self, Call, Change, Reap};
+use rustc_hash::{FxHashMap, FxHashSet};
+use rustix::process::{Signal, kill_process};
+
+struct Tracer<'a> {
+    child: Process,
+    observer: &'a mut dyn Observer,
+    printed: &'a Printed,
+    /// Each thread, with the process that it belongs to.
+    owners: FxHashMap<Process, Process>,
+    /// Those that asked for another tracer. Their parents' SIGCHLD tells how they end.
+    released: FxHashSet<Process>,
+    replaced: u64,
+}
+
+/// Returns once `child`, which has been seized, has ended. It is left to be reaped.
+pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Printed) {
+    observer.born(child, None, printed);
+    let owners = FxHashMap::from_iter([(child, child)]);
+    let mut tracer =
+        Tracer { child, observer, printed, owners, released: Default::default(), replaced: 0 };
+    while let Some(change) = ptrace::wait(None, Reap::No) {
+        let task = Process(change.task);
+        let Some(end) = end_of(change) else {
+            tracer.stopped(task, change.status & 0xff, change.status >> 8);
+            continue;
+        };
+        if tracer.owners.remove(&task) == Some(task) {
+            tracer.observer.ended(task, end, printed);
+        }
+        if task == child {
+            break;
+        }
+        ptrace::wait(Some(task.0), Reap::Yes);
+    }
+    tracer.kill_all();
+}
+
+fn end_of(Change { code, status, .. }: Change) -> Option<End> {
+    match code {
+        libc::CLD_EXITED => Some(End::Exited(status)),
+        libc::CLD_KILLED | libc::CLD_DUMPED => {
+            Some(End::Signalled { signal: status, core_dumped: false })
+        }
+        _ => None,
+    }
+}
+
+impl Tracer<'_> {
+    /// None of these has been reaped, so no number has passed to a stranger.
+    fn kill_all(&self) {
+        for (process, _) in self.owners.iter().filter(|(task, owner)| task == owner) {
+            let _ = kill_process(process.0, Signal::KILL);
+        }
+    }
+
+    /// The process of a thread. A new one may stop before its parent tells of it, or after.
+    fn meet(&mut self, task: Process) -> Process {
+        if let Some(&owner) = self.owners.get(&task) {
+            return owner;
+        }
+        let Some((owner, parent)) = task.owner_and_parent() else { return task };
+        self.owners.insert(task, owner);
+        if owner == task {
+            self.observer.born(task, Some(parent), self.printed);
+        } else {
+            self.observer.started_thread(owner);
+        }
+        owner
+    }
+
+    fn stopped(&mut self, task: Process, signal: i32, event: i32) {
+        let process = self.meet(task);
+        match event {
+            0 => {
+                self.signalled(task, process, signal);
+                return ptrace::resume(task.0, signal);
+            }
+            libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => {
+                return ptrace::leave_stopped(task.0);
+            }
+            libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE => {
+                // It may have come and gone by now, and must not be met again.
+                let newborn = ptrace::newborn(task.0).filter(|&it| ptrace::is_traced(it));
+                newborn.into_iter().for_each(|newborn| _ = self.meet(Process(newborn)));
+            }
+            libc::PTRACE_EVENT_SECCOMP => self.called(task, process),
+            libc::PTRACE_EVENT_EXEC => {
+                self.owners.retain(|&thread, &mut owner| owner != process || thread == process);
+                self.observer.started(process);
+            }
+            libc::PTRACE_EVENT_EXIT if task == process => self.observer.will_end(process),
+            _ => {}
+        }
+        ptrace::resume(task.0, 0);
+    }
+
+    fn signalled(&mut self, task: Process, process: Process, signal: i32) {
+        let Some(sent) = ptrace::sender(task.0) else { return };
+        let sender = Process(sent.task);
+        if signal == libc::SIGCHLD {
+            if let Some(end) = end_of(sent).filter(|_| self.released.remove(&sender)) {
+                self.observer.ended(sender, end, self.printed);
+            }
+        } else if sent.code <= libc::SI_USER && self.owners.contains_key(&sender) {
+            self.observer.signalled_by_kin(process, signal);
+        }
+    }
+
+    fn called(&mut self, task: Process, process: Process) {
+        let Some(stopped) = ptrace::stopped_call(task.0) else { return };
+        let call = stopped.call;
+        let Some(memory) = Memory::of(task, stopped) else { return };
+        match call {
+            Call::Execve | Call::Execveat => {
+                let other = memory.exec().and_then(|exec| self.observer.will_start(process, exec));
+                let Some(other) = other else { return };
+                self.replaced += 1;
+                if memory.replace(&other, self.replaced).is_none() {
+                    self.observer.cannot_replace(process);
+                }
+            }
+            Call::Open | Call::Openat | Call::Creat => {
+                let how = if memory.appends() { Writing::Append } else { Writing::Replace };
+                let Some(file) = memory.path() else { return };
+                if self.observer.will_write(process, &file, how).is_break() {
+                    self.kill_all();
+                }
+            }
+            Call::InviteTracer => self.release(task, process),
+        }
+    }
+
+    /// LeakSanitizer ends a program by tracing its threads, and a thread can have one tracer only.
+    /// Once released, a process can start no program and open no file to write.
+    fn release(&mut self, caller: Process, process: Process) {
+        let threads = self.owners.extract_if(|_, &mut owner| owner == process);
+        let others = threads.map(|(thread, _)| thread).filter(|&thread| thread != caller);
+        others.chain([caller]).for_each(|thread| ptrace::release(thread.0));
+        self.released.insert(process);
+        if process == self.child {
+            self.kill_all();
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Which builds are kept from one run to the next, and when they must be made again.
+//!
+//! Only Cargo's are, since it notices changed flags by itself. `make` does not, and does not know
+//! all of a rule's sources either. Go keeps its own cache by content, outside the project.
+
+use super::mirror::{Cause, Change, present, remove};
+use std::io;
+use std::path::Path;
+
+/// Where Cargo keeps what it compiled, below a directory for each triple and profile.
+const UNITS: [&str; 4] = ["deps", "build", ".fingerprint", "incremental"];
+
+/// A new file can change a build that never read it, by matching a pattern or hiding a header.
+const SOURCE_EXTENSIONS: [&str; 11] =
+    ["c", "h", "cc", "cpp", "cxx", "hpp", "inc", "s", "S", "asm", "proto"];
+
+pub(super) fn is_cargos(directory: &Path) -> bool {
+    directory.join(".rustc_info.json").exists()
+}
+
+/// Without the one that Cargo made, it would choose every version again.
+pub(super) fn is_cargos_lock(file: &Path) -> bool {
+    file.ends_with("Cargo.lock")
+}
+
+pub(super) fn is_rust_source(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "rs")
+}
+
+/// Leaves only what Cargo needs to stay fresh. It puts its programs back in place by itself, so one
+/// that it no longer builds cannot be run by mistake.
+pub(super) fn remove_products(directory: &Path) -> io::Result<()> {
+    for (name, entry) in present(directory)? {
+        let (name, about) = (name.to_string_lossy(), entry.metadata()?);
+        let is_hash = |end: &str| end.len() == 16 && end.bytes().all(|it| it.is_ascii_hexdigit());
+        // Examples lie beside the units that they are links to.
+        let is_unit = name.split(['-', '.']).any(is_hash);
+        if UNITS.contains(&&*name) || is_unit || name.starts_with('.') || name == "CACHEDIR.TAG" {
+            continue;
+        }
+        if about.is_dir() && name != "tmp" {
+            remove_products(&entry.path())?;
+        } else {
+            remove(&entry.path(), &about)?;
+        }
+    }
+    Ok(())
+}
+
+/// A compiled file gets an old time in a copy, so no build would notice that it has changed.
+pub(super) fn is_new_library(change: &Change) -> bool {
+    let is_library = change.path.extension().is_some_and(|it| it == "a" || it == "so" || it == "o");
+    is_library && change.cause == Cause::Edited && change.was_read
+}
+
+/// What is known of the lines that last used a copy.
+pub(super) struct Earlier {
+    pub were_the_same: bool,
+    pub reads_were_noted: bool,
+}
+
+/// Whether a change may alter the project's crates without Cargo's knowing. It does not watch what
+/// a macro reads, nor the C files of a build script that names anything else to watch.
+pub(super) fn escapes_cargo(change: &Change, earlier: &Earlier) -> bool {
+    let path = &change.path;
+    let was_read = change.was_read || !earlier.reads_were_noted;
+    let is_source =
+        || path.extension().is_some_and(|it| SOURCE_EXTENSIONS.contains(&&*it.to_string_lossy()));
+    // Git writes its index again whenever it looks at a file.
+    let is_watched = is_rust_source(path) || is_cargos_lock(path) || path.ends_with(".git/index");
+    !is_watched
+        && match change.cause {
+            Cause::Added => is_source(),
+            Cause::Edited => was_read,
+            Cause::Line => was_read && !earlier.were_the_same,
+        }
+}

@@ -1,0 +1,173 @@
+//! One copy of a project, which is brought up to date and used by one variant at a time.
+
+mod builds;
+mod listing;
+mod mirror;
+mod store;
+
+pub use listing::Listing;
+pub use store::{Store, clear_copies};
+
+use super::stamp::{Stamp, changed};
+use crate::model::{Error, Result};
+use crate::process::remove_tree;
+use mirror::{Manifest, Mirror, Times};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The directory of a home that is no part of the project.
+const OURS: &str = ".runner";
+
+/// What lies in [`OURS`].
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Own {
+    /// Holds `$OUT`.
+    Out,
+    /// `$TMPDIR`
+    Tmp,
+    Tools,
+    /// For a build tree that its user keeps right: it goes when a tool changes, and else stays.
+    Kept,
+    /// There while the builds are no longer to be trusted.
+    Void,
+    Ledger,
+    State,
+    Clock,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    lines: Stamp,
+    manifest: Manifest,
+}
+
+pub struct Home {
+    /// Without links.
+    path: PathBuf,
+    /// `None` where the lines run among the user's own files.
+    listing: Option<Arc<Listing>>,
+    _lock: Option<File>,
+}
+
+/// A time by the clock of a home's file system.
+#[derive(Clone, Copy)]
+pub struct Moment((i64, i64));
+
+impl Moment {
+    /// The clock moves in steps, so a file from just before counts too.
+    pub fn precedes_change_of(self, file: &Path) -> bool {
+        file.symlink_metadata().is_ok_and(|about| changed(&about) >= self.0)
+    }
+}
+
+impl Home {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn own(&self, own: Own) -> PathBuf {
+        self.path.join(OURS).join(<&str>::from(own))
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.listing.is_none()
+    }
+
+    /// Where lines find one of the user's files, which is named by its absolute path.
+    pub fn place_of(&self, original: &Path) -> PathBuf {
+        if self.is_in_place() {
+            return original.into();
+        }
+        self.path.join(original.strip_prefix("/").unwrap_or(original))
+    }
+
+    /// The user's file that has this place.
+    pub fn original_of(&self, place: &Path) -> Option<PathBuf> {
+        let rest = place.strip_prefix(&self.path).ok().filter(|rest| !rest.starts_with(OURS))?;
+        Some(Path::new("/").join(rest))
+    }
+
+    /// The user's directories that are other tools' caches, and so are not in the copy.
+    pub fn left_out(&self) -> &[PathBuf] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.left_out)
+    }
+
+    pub fn now(&self) -> Result<Moment> {
+        let clock = self.own(Own::Clock);
+        let about = fs::write(&clock, b"\n").and_then(|()| clock.metadata());
+        about.map(|about| Moment(changed(&about))).map_err(|cause| self.unusable(cause))
+    }
+
+    pub fn has_changed_since(&self, moment: Moment) -> bool {
+        let clock = self.own(Own::Clock);
+        let ours = self.path.join(OURS);
+        let mut entries = walkdir::WalkDir::new(&self.path).into_iter().flatten();
+        self.is_in_place()
+            || entries.any(|it| {
+                ![&*clock, &ours].contains(&it.path()) && moment.precedes_change_of(it.path())
+            })
+    }
+
+    /// Makes it what the project is now. `lines` stands for what is about to run in it.
+    pub(super) fn refresh(&self, lines: Stamp) -> Result<()> {
+        self.mirror(lines).map_err(|cause| self.unusable(cause))
+    }
+
+    /// Has the next [`Self::refresh`] keep no build.
+    pub(super) fn drop_builds(&self) -> io::Result<()> {
+        fs::write(self.own(Own::Void), [])
+    }
+
+    fn mirror(&self, lines: Stamp) -> io::Result<()> {
+        let state = self.own(Own::State);
+        let earlier = fs::read(&state).ok().and_then(|it| postcard::from_bytes::<State>(&it).ok());
+        // A copy that is left half done has no state, and so keeps nothing.
+        if earlier.is_some() {
+            fs::remove_file(&state)?;
+        }
+        let keeps_builds = fs::remove_file(self.own(Own::Void)).is_err() && earlier.is_some();
+        let earlier = earlier.unwrap_or(State { lines, manifest: Manifest::default() });
+        let in_place = Listing { top: Vec::new(), left_out: Vec::new() };
+        let listing = self.listing.as_deref().unwrap_or(&in_place);
+        let mut mirror = Mirror::compare(listing, &self.path, &earlier.manifest)?;
+        let in_project = mirror.changes.len();
+        for own in [Own::Out, Own::Tmp] {
+            fs::create_dir_all(self.own(own))?;
+            mirror::present(&self.own(own))?.values().try_for_each(|it| mirror.clear(it))?;
+        }
+        mirror.changes.truncate(in_project);
+
+        let kept = self.own(Own::Kept);
+        if !keeps_builds || mirror.changes.iter().any(builds::is_new_library) {
+            remove_tree(&kept);
+            for build in mirror.builds.drain(..) {
+                mirror::remove(&build, &build.symlink_metadata()?)?;
+            }
+        }
+        let known = builds::Earlier {
+            were_the_same: earlier.lines == lines,
+            reads_were_noted: mirror.notes_reads,
+        };
+        let times = if mirror.builds.is_empty() && !kept.exists() {
+            Times::Originals
+        } else if mirror.changes.iter().any(|change| builds::escapes_cargo(change, &known)) {
+            Times::CratesAreNew
+        } else {
+            Times::ChangedAreNew
+        };
+        let manifest = mirror.finish(times)?;
+        let bytes = postcard::to_stdvec(&State { lines, manifest }).map_err(io::Error::other)?;
+        fs::write(state, bytes)
+    }
+
+    pub(super) fn unusable(&self, cause: io::Error) -> Error {
+        Error::new(format!(
+            "cannot make a copy of the project in {}: {cause}. Set XDG_CACHE_HOME to a directory with room, or run `runner clean`",
+            self.path.display()
+        ))
+    }
+}

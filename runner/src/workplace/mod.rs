@@ -1,0 +1,204 @@
+//! Where one variant of a user's project is built and run: a copy of the project, the variables that
+//! aim its tools at the target, and a witness of all that runs there.
+
+mod copy;
+mod observe;
+mod paths;
+mod project;
+mod stamp;
+
+pub use copy::{Home, Moment, Own, clear_copies};
+pub use observe::{Allowed, Kind, Mishap, Phase, Reach, Seen, SharedWrites, Watch};
+pub use paths::WithoutPath;
+pub use project::{Project, without_dots};
+
+use crate::build::toolchain::Toolchain;
+use crate::model::Result;
+use crate::process::{Command, Finished, Monitor};
+use crate::target::{Launcher, Target};
+use copy::{Listing, Store};
+use observe::{Ledger, Witness};
+use rustc_hash::FxHashMap;
+use stamp::Stamp;
+use std::fs::File;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// Where a machine keeps what is installed on it, beside the directories on `PATH`.
+const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/nix", "/snap"];
+
+/// What a workplace is for. Equal orders get the same copy in each run.
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    pub project: &'a Project,
+    pub placing: Placing<'a>,
+    pub target: &'a Target,
+    pub launcher: &'a Launcher,
+    /// The user's own variables.
+    pub env: &'a [(String, String)],
+    /// The limit on each program of the target, in bytes.
+    pub memory: Option<u64>,
+    /// What will run. A build that other lines made is trusted less.
+    pub lines: &'a [&'a str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placing<'a> {
+    /// In a copy that is kept between runs.
+    Kept,
+    /// In a new copy under this empty directory, which the caller removes.
+    Once(&'a Path),
+    /// Among the user's own files. The caller holds the [turn](Workplaces::turn).
+    InPlace,
+}
+
+/// The workplaces of one run. Each project is listed once, so all its variants get the same files.
+#[derive(Default)]
+pub struct Workplaces {
+    store: OnceLock<Result<Store>>,
+    listings: Mutex<FxHashMap<Project, Arc<Listing>>>,
+}
+
+impl Workplaces {
+    fn store(&self, monitor: &Monitor) -> Result<&Store> {
+        self.store.get_or_init(|| Store::open(monitor)).as_ref().map_err(Clone::clone)
+    }
+
+    fn listing(&self, project: &Project, monitor: &Monitor) -> Result<Arc<Listing>> {
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(listing) = listings.get(project) {
+            return Ok(listing.clone());
+        }
+        let listing = Arc::new(Listing::of(project, &self.store(monitor)?.ours(monitor))?);
+        Ok(listings.entry(project.clone()).or_insert(listing).clone())
+    }
+
+    fn home(
+        &self,
+        project: &Project,
+        placing: Placing,
+        key: Stamp,
+        monitor: &Monitor,
+    ) -> Result<Home> {
+        let key = Stamp::of(&(project.root(), placing == Placing::InPlace, key));
+        match placing {
+            Placing::Kept => self.store(monitor)?.take(key, Some(self.listing(project, monitor)?)),
+            Placing::Once(directory) => Home::once(directory, self.listing(project, monitor)?),
+            Placing::InPlace => self.store(monitor)?.take(key, None),
+        }
+    }
+
+    /// A copy for lines that are for no target, and keep no build.
+    pub fn plain(&self, project: &Project, placing: Placing, monitor: &Monitor) -> Result<Home> {
+        let home = self.home(project, placing, Stamp::of(&()), monitor)?;
+        home.drop_builds().map_err(|cause| home.unusable(cause))?;
+        home.refresh(Stamp::of(&()))?;
+        Ok(home)
+    }
+
+    pub fn open(&self, order: Order, monitor: &Monitor) -> Result<Workplace> {
+        let Order { project, target, launcher, env, .. } = order;
+        let settings = Toolchain::settings(target, &launcher.host);
+        let key = Stamp::of(&(&target.name, &launcher.host, settings, env));
+        let home = self.home(project, order.placing, key, monitor)?;
+        let ledger = Ledger::open(&home.own(Own::Ledger), || home.drop_builds());
+        let ledger = Mutex::new(ledger.map_err(|cause| home.unusable(cause))?);
+        let lines = Stamp::of(&order.lines);
+        home.refresh(lines)?;
+        let (tools, out) = (home.own(Own::Tools), home.own(Own::Out).join("program"));
+        let mut toolchain = Toolchain::in_directory(&tools, target, launcher, &out, order.memory)?;
+        toolchain.set("TMPDIR", home.own(Own::Tmp));
+        env.iter().for_each(|(name, value)| toolchain.add(name, value));
+        let (project, shares_a_build) = (project.clone(), AtomicBool::new(false));
+        Ok(Workplace { home, toolchain, project, ledger, lines, shares_a_build })
+    }
+
+    /// Waits for the sole right, among threads and runners, to use files that variants share.
+    /// `None` if the budget runs out first.
+    pub fn turn(&self, monitor: &Monitor) -> Result<Option<File>> {
+        self.store(monitor)?.turn(monitor)
+    }
+}
+
+/// It is its holder's alone. Several commands may run in it at once.
+pub struct Workplace {
+    pub home: Home,
+    pub toolchain: Toolchain,
+    project: Project,
+    ledger: Mutex<Ledger>,
+    lines: Stamp,
+    /// Whether `make` has worked among files that other variants use too.
+    shares_a_build: AtomicBool,
+}
+
+impl Workplace {
+    /// Runs a command of the [`Toolchain`]. Any program of the target that it or its descendants
+    /// start, with or without `$RUN`, runs under the target's launcher.
+    pub fn run(
+        &self,
+        command: &Command,
+        watch: Watch,
+        monitor: &Monitor,
+        on_stdout: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(Finished, Seen)> {
+        let mut witness = Witness::new(self, &watch, monitor);
+        let finished = monitor.trace(command, on_stdout, &mut witness)?;
+        Ok((finished, witness.finish()?))
+    }
+
+    /// Takes away what its commands have left, as the next run would.
+    pub fn refresh(&self) -> Result<()> {
+        self.home.refresh(self.lines)
+    }
+
+    /// For a message: with the user's paths for the copy's, and names for our own.
+    pub fn plain_text(&self, text: &str) -> String {
+        let home = self.home.path().to_owned();
+        let names = [
+            (self.toolchain.out().into(), "$OUT"),
+            (self.home.own(Own::Tmp), "$TMPDIR"),
+            (home, ""),
+        ];
+        names.iter().fold(text.to_owned(), |text, (path, name)| {
+            text.replace(&*path.to_string_lossy(), name)
+        })
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a file is part of this machine's software, and none of the user's project.
+    fn is_installed(&self, file: &Path) -> bool {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let is_hidden =
+            |part: &std::ffi::OsStr| part.len() > 2 && part.as_encoded_bytes()[0] == b'.';
+        let is_projects = self.home.is_in_place() && file.starts_with(self.project.root());
+        !(file.starts_with(self.home.path()) || is_projects)
+            && (SYSTEM.iter().any(|it| file.starts_with(it))
+                || file.iter().any(is_hidden)
+                || std::env::split_paths(&path).any(|it| {
+                    it.parent().is_some_and(|top| {
+                        top.parent().is_some() && !project::is_crowded(top) && file.starts_with(top)
+                    }) || file.parent() == Some(&it)
+                }))
+    }
+
+    fn note_shared_build(&self) {
+        self.shares_a_build.store(true, Relaxed);
+    }
+
+    fn shares_a_build(&self) -> bool {
+        self.shares_a_build.load(Relaxed)
+    }
+}
+
+impl Home {
+    /// A writer that passes bytes on to `to` without the path of this home.
+    pub fn without_path<W: Write>(&self, to: W) -> WithoutPath<W> {
+        WithoutPath::new(self.path(), to)
+    }
+}

@@ -1,0 +1,148 @@
+//! Where the output of a program went: through which pipes and files, and into which part of what
+//! is compared.
+//!
+//! This follows descriptors, and not bytes. A filter that reads all of a result and prints something
+//! else is taken to have printed the result.
+
+use super::seen::{Node, Place, Seen};
+use crate::process::trace::Stream;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// The parts of a command's output that may hold what a program wrote.
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// Of standard output, and of standard error.
+    pub printed: [Vec<Range<u64>>; 2],
+    /// The files that it went into.
+    pub files: Vec<PathBuf>,
+    /// Whether it went to a process that may have put it anywhere.
+    pub is_passed_on: bool,
+}
+
+impl Reach {
+    fn pass_on(&mut self, program: &Node) {
+        self.is_passed_on = true;
+        for (ranges, printed) in self.printed.iter_mut().zip(&program.printed) {
+            ranges.push(printed.start..u64::MAX);
+        }
+    }
+
+    pub fn has_file(&self, file: &Path) -> bool {
+        let real = file.canonicalize().ok();
+        self.files.iter().any(|it| real.is_some() && it.canonicalize().ok() == real)
+    }
+}
+
+impl Seen {
+    /// Where the output of the target's programs went.
+    pub fn reach(&self) -> Reach {
+        let mut reach = Reach::default();
+        for (place, node) in self.places().filter(|(_, node)| node.is_targets()) {
+            if self.has_printed(node) {
+                self.follow(node, place, &mut reach, &mut Vec::new());
+            }
+            if node.streams[2] == self.channels[1] {
+                reach.printed[1].push(node.printed[1].clone());
+            }
+            for (file, _) in node.files.iter().filter(|&&(_, bytes)| bytes > 0) {
+                self.follow_file(node, file, &mut reach);
+            }
+        }
+        reach.printed.iter_mut().for_each(|ranges| ranges.retain(|range| !range.is_empty()));
+        reach
+    }
+
+    /// Whether it wrote more than its files and its standard error account for.
+    fn has_printed(&self, node: &Node) -> bool {
+        let files: u64 = node.files.iter().map(|(_, bytes)| bytes).sum();
+        let is_apart = node.streams[2] == self.channels[1] && node.streams[1] != node.streams[2];
+        let errors = if is_apart { node.printed[1].end - node.printed[1].start } else { 0 };
+        // Others may have written to standard error meanwhile, so only an exact match tells.
+        node.wrote.is_none_or(|wrote| wrote > 0 && wrote != files.saturating_add(errors))
+    }
+
+    fn follow_file(&self, program: &Node, file: &Path, reach: &mut Reach) {
+        reach.files.push(file.into());
+        if self.reads.was_used(file) {
+            reach.pass_on(program);
+        }
+    }
+
+    /// Follows the standard output of the process at `place`, which carries that of `program`.
+    fn follow(&self, program: &Node, place: Place, reach: &mut Reach, visited: &mut Vec<Place>) {
+        let node = &self.nodes[place];
+        let output = &node.streams[1];
+        visited.push(place);
+        match (output, self.channels.iter().position(|channel| channel == output)) {
+            (_, Some(channel)) => {
+                let (start, end) = (program.printed[channel].start, node.printed[channel].end);
+                reach.printed[channel].push(start..end);
+            }
+            (Stream::File(file), _) if file.metadata().is_ok_and(|it| it.len() == 0) => {}
+            (Stream::File(file), _) => self.follow_file(program, file, reach),
+            (Stream::Pipe(_), _) => {
+                let readers = Vec::from_iter(self.readers(output));
+                // With no reader of that kind, a parent has taken it, as `$(...)` and `go test` do.
+                if readers.is_empty() {
+                    reach.pass_on(program);
+                }
+                for reader in readers {
+                    for (file, _) in
+                        self.nodes[reader].files.iter().filter(|&&(_, bytes)| bytes > 0)
+                    {
+                        self.follow_file(program, file, reach);
+                    }
+                    if !visited.contains(&reader) {
+                        self.follow(program, reader, reach, visited);
+                    }
+                }
+            }
+            (Stream::Other, _) => {}
+        }
+    }
+
+    /// The processes that have `pipe` as their standard input.
+    pub(super) fn readers(&self, pipe: &Stream) -> impl Iterator<Item = Place> {
+        self.places().filter(move |(_, it)| it.streams[0] == *pipe).map(|(place, _)| place)
+    }
+
+    /// Whether the process at `place` printed to the command's standard output, by itself or through
+    /// filters, with no program of the target in between.
+    pub(super) fn speaks_for_itself(&self, place: Place) -> bool {
+        let (mut open, mut visited) = (vec![place], Vec::new());
+        while let Some(next) = open.pop() {
+            let node = &self.nodes[next];
+            if node.streams[1] == self.channels[0] && !node.printed[0].is_empty() {
+                return self.has_printed(&self.nodes[place]);
+            }
+            visited.push(next);
+            if matches!(node.streams[1], Stream::Pipe(_)) {
+                let readers = self.readers(&node.streams[1]);
+                open.extend(
+                    readers.filter(|it| !visited.contains(it) && !self.nodes[*it].is_targets()),
+                );
+            }
+        }
+        false
+    }
+
+    /// Whether the process at `place` may have been given what a program of the target wrote.
+    pub(super) fn is_fed_by_target(&self, place: Place) -> bool {
+        let (mut open, mut visited) = (vec![place], Vec::new());
+        while let Some(next) = open.pop() {
+            let input = &self.nodes[next].streams[0];
+            visited.push(next);
+            let writers = self
+                .places()
+                .filter(|(_, it)| matches!(input, Stream::Pipe(_)) && it.streams[1] == *input);
+            open.extend(writers.map(|(place, _)| place).filter(|it| !visited.contains(it)));
+        }
+        visited.iter().any(|&it| self.nodes[it].is_targets()) || self.files_were_used()
+    }
+
+    /// Whether a file that the target's output went into has been read since.
+    pub fn files_were_used(&self) -> bool {
+        self.reach().files.iter().any(|file| self.reads.was_used(file))
+    }
+}

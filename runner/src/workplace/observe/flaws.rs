@@ -1,0 +1,67 @@
+//! Says why what ran was not the target's code, and what to change.
+
+use super::level::Level;
+use super::seen::{Flaw, Node, Program, Seen};
+use crate::target::Target;
+
+impl Seen {
+    /// A program that was to be the target's, or spoke as if it were, and is not. One that only
+    /// filters the target's output, or starts its programs, is in order.
+    pub fn impostor(&self, target: &Target, earlier: Option<&Self>) -> Option<String> {
+        let starts_target = self.at_or_below(Node::is_targets);
+        let has_run =
+            self.nodes.iter().any(Node::is_targets) || earlier.is_some_and(Self::files_were_used);
+        let is_fed =
+            |place| self.is_fed_by_target(place) || earlier.is_some_and(Self::files_were_used);
+        self.places().filter(|&(place, _)| !starts_target[place]).find_map(|(place, node)| {
+            let program = node.program()?;
+            let counts =
+                !has_run || program.is_declared || self.speaks_for_itself(place) && !is_fed(place);
+            counts.then(|| program.explain(&node.names[0], target))?
+        })
+    }
+
+    /// Why its programs are above the target's level, if all are.
+    pub fn above_level(&self, target: &Target) -> Option<String> {
+        let mut programs = self.nodes.iter().filter(|it| it.is_targets());
+        let why = |node: &Node| node.program()?.explain(&node.names[0], target);
+        let first = why(programs.next()?)?;
+        programs.all(|node| why(node).is_some()).then_some(first)
+    }
+}
+
+impl Program {
+    fn explain(&self, name: &str, target: &Target) -> Option<String> {
+        let call = self.origin.as_ref().map_or("", |it| &it.call);
+        let (level, libc) = (&target.level, target.libc());
+        let compile = "Compile it with `$CC` or `$CXX` (`make CC=\"$CC\"` overrides a Makefile's own), and Rust with `--target $TRIPLE $RUSTFLAGS`";
+        Some(match self.flaw? {
+            Flaw::OtherIsa => format!("`{name}` is no program for {}. {compile}", target.arch()),
+            Flaw::OtherLibc => format!("`{name}` is not linked with {libc}. {compile}"),
+            Flaw::Level(Level::OtherPlatform) => {
+                format!(
+                    "`{name}` has code from `{call}`, which does not build for {}. {compile}",
+                    target.triple
+                )
+            }
+            Flaw::Level(Level::Below) => format!(
+                "the level {level} did not reach the compiler of `{name}`, which was called as `{call}`. {compile}, and add no `-march` or `target-cpu` of your own"
+            ),
+            Flaw::Level(Level::Native) => format!(
+                "`{name}` was built by `{call}`, for this machine's processor and not for {level}. Take that option out"
+            ),
+            Flaw::Level(Level::Above) => format!(
+                "`{name}` was built by `{call}`, which is above the level {level}. Take that option out, or name the target that has those features"
+            ),
+            Flaw::Level(Level::Borrowed) => format!(
+                "`make` worked in a directory that all targets share, and `{name}` has code that this target's build did not compile. Build in `$OUT.build`, or with `make -B`"
+            ),
+            Flaw::Level(Level::Stale) => {
+                format!("`{call}` failed, and `{name}` is what an earlier build left")
+            }
+            Flaw::Level(Level::Unknown | Level::At | Level::ForCargo) => format!(
+                "no call of gcc, clang, rustc or Go was seen to build `{name}`, so nothing shows that it is built for the level {level}. Build it in the set's `build` line"
+            ),
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! How each compiled file of a home was made, and by which tools.
+//!
+//! A kept build starts no compiler, so this is kept with it. Each record is written before the
+//! compiler's caller hears that it has ended, and so a run that is killed loses none.
+
+use super::binary::{Binary, Identity};
+use super::level::Level;
+use crate::workplace::stamp::Stamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// At this size, which some hundred thousand objects reach, it starts anew with the builds.
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Origin {
+    pub level: Level,
+    /// The call that decided it, in short.
+    pub call: String,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Record {
+    Built(Identity, Origin),
+    Tool(PathBuf, Stamp),
+}
+
+pub(in crate::workplace) struct Ledger {
+    file: File,
+    origins: FxHashMap<Identity, Origin>,
+    /// What this run has built at the level.
+    confirmed: FxHashSet<Identity>,
+    tools: FxHashSet<PathBuf>,
+    /// A suite starts one program many times.
+    binaries: FxHashMap<Stamp, Binary>,
+}
+
+fn stamp(file: &Path) -> Option<Stamp> {
+    file.metadata().ok().map(|about| Stamp::of_file(&about))
+}
+
+/// The records of a ledger that is whole, and whose tools are all as they were.
+fn records(path: &Path) -> Option<Vec<Record>> {
+    let bytes = fs::read(path).ok().filter(|bytes| bytes.len() < MOST_BYTES)?;
+    let (mut rest, mut records) = (&bytes[..], Vec::new());
+    while !rest.is_empty() {
+        let record;
+        (record, rest) = postcard::take_from_bytes(rest).ok()?;
+        if matches!(&record, Record::Tool(tool, earlier) if stamp(tool) != Some(*earlier)) {
+            return None;
+        }
+        records.push(record);
+    }
+    Some(records)
+}
+
+impl Ledger {
+    /// Where the one at `path` no longer holds, `drop_builds` is called before a new one is begun.
+    pub fn open(path: &Path, drop_builds: impl FnOnce() -> io::Result<()>) -> io::Result<Self> {
+        let records = records(path);
+        if records.is_none() {
+            drop_builds()?;
+            File::create(path)?;
+        }
+        let (mut origins, mut tools) = (FxHashMap::default(), FxHashSet::default());
+        for record in records.into_iter().flatten() {
+            match record {
+                Record::Built(identity, origin) => _ = origins.insert(identity, origin),
+                Record::Tool(tool, _) => _ = tools.insert(tool),
+            }
+        }
+        let file = File::options().append(true).open(path)?;
+        Ok(Self {
+            file,
+            origins,
+            tools,
+            confirmed: Default::default(),
+            binaries: Default::default(),
+        })
+    }
+
+    /// A record that is cut short voids the ledger, and one that is missing leaves a file unknown.
+    fn write(&mut self, record: &Record) {
+        let _ = postcard::to_stdvec(record).map(|bytes| self.file.write_all(&bytes));
+    }
+
+    pub(super) fn origin(&self, identity: Identity) -> Option<&Origin> {
+        self.origins.get(&identity)
+    }
+
+    pub(super) fn binary(&mut self, file: &Path) -> Option<Binary> {
+        let stamp = stamp(file)?;
+        let binary = self.binaries.get(&stamp).copied().or_else(|| Binary::read(file))?;
+        self.binaries.insert(stamp, binary);
+        Some(binary)
+    }
+
+    pub(super) fn built(&mut self, identity: Identity, origin: Origin) {
+        // What the level gives is at the level, whatever else gives the same bytes.
+        if self.confirmed.contains(&identity) && origin.level != Level::Stale {
+            return;
+        }
+        if origin.level == Level::At {
+            self.confirmed.insert(identity);
+        } else {
+            self.confirmed.remove(&identity);
+        }
+        if origin.level != Level::Stale && self.origin(identity) != Some(&origin) {
+            self.write(&Record::Built(identity, origin.clone()));
+        }
+        self.origins.insert(identity, origin);
+    }
+
+    /// Notes a program of this machine that took part in a build.
+    pub(super) fn used(&mut self, tool: &Path) {
+        if let Some(stamp) = self.tools.insert(tool.into()).then(|| stamp(tool)).flatten() {
+            self.write(&Record::Tool(tool.into(), stamp));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The evidence for a pass: which compilers a command really called, which programs ran, how they
+//! ended and where their output went. None of it is read from the text of a line.
+//!
+//! It guards against mistakes, and not against a line that is written to deceive it.
+
+mod binary;
+mod call;
+mod delivery;
+mod endings;
+mod flaws;
+mod ledger;
+mod level;
+mod reads;
+mod seen;
+mod start;
+mod witness;
+mod writes;
+
+pub use delivery::Reach;
+pub use endings::{Allowed, Mishap, Phase};
+pub(super) use ledger::Ledger;
+pub use seen::Seen;
+pub(super) use witness::Witness;
+
+use crate::process::trace::Exec;
+
+/// How to watch a command.
+#[derive(Clone, Copy, Default)]
+pub struct Watch<'a> {
+    pub kind: Kind,
+    pub shared_writes: SharedWrites,
+    /// May change each `exec`. It sees a target's program before the launcher is put in front.
+    pub change: Option<&'a (dyn Fn(&mut Exec) + Sync)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Command,
+    /// A shell with a user's line, whose commands are the line's own.
+    Line,
+}
+
+/// What happens when a command is about to replace a file that other variants would write too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SharedWrites {
+    #[default]
+    Allow,
+    /// It is killed, and [`Seen::shared_write`] names the file.
+    Stop,
+}

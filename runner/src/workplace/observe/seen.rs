@@ -1,0 +1,156 @@
+//! The record of one command: every process that it started, and what each was and did.
+
+use super::ledger::Origin;
+use super::level::Level;
+use super::reads::Reads;
+use crate::process::End;
+use crate::process::trace::Stream;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// So many of a program's files are followed.
+const MOST_FILES: usize = 1000;
+
+/// A process, by its place in the order of births.
+pub(super) type Place = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The shell of the line, or a subshell.
+    Shell,
+    /// Any program of this machine, or a process that has started none.
+    Tool,
+    Compiler,
+    /// What a build tool compiles and runs to learn about the target.
+    Probe,
+    /// The target's code, started by none of the target's.
+    Program(Program),
+    /// What a program started, directly or not.
+    Child,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Program {
+    pub file: PathBuf,
+    /// Why it does not count as the target's, if it does not.
+    pub flaw: Option<Flaw>,
+    pub origin: Option<Origin>,
+    /// Whether it was started through `$RUN`, and so is meant to be the target's.
+    pub is_declared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flaw {
+    OtherIsa,
+    OtherLibc,
+    Level(Level),
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub parent: Option<Place>,
+    pub role: Role,
+    /// Whether it is one of the line's own commands.
+    pub is_own: bool,
+    /// The name of its program, and that of the script if its program is an interpreter.
+    pub names: [String; 2],
+    /// Its input, output and error.
+    pub streams: [Stream; 3],
+    /// The parts of the command's standard output and error that were written while it lived.
+    pub printed: [Range<u64>; 2],
+    /// The bytes that a program and its children wrote to anything, where the kernel counts.
+    pub wrote: Option<u64>,
+    /// The files that a filter, or a program and its children, wrote, with their sizes at its end.
+    pub files: Vec<(PathBuf, u64)>,
+    pub threads: u32,
+    /// The signals that it got from the command's other processes, or from itself.
+    pub kin_signals: Vec<i32>,
+    /// Whether it wrote to a pipe that nobody reads any more.
+    pub lost_its_reader: bool,
+    /// `None` for one that was still running when the command ended.
+    pub end: Option<End>,
+}
+
+impl Node {
+    pub fn program(&self) -> Option<&Program> {
+        if let Role::Program(program) = &self.role { Some(program) } else { None }
+    }
+
+    /// Whether it ran the target's code. A program above the level does, and is told of apart.
+    pub fn is_targets(&self) -> bool {
+        self.program().is_some_and(|it| matches!(it.flaw, None | Some(Flaw::Level(Level::Above))))
+    }
+
+    /// Whether it is a tool that reads a pipe, which may carry a program's output.
+    pub fn is_filter(&self) -> bool {
+        self.role == Role::Tool && matches!(self.streams[0], Stream::Pipe(_))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.end.is_some_and(|end| !end.is_success())
+    }
+
+    pub fn wrote_to(&mut self, file: &std::path::Path) {
+        if self.files.len() < MOST_FILES && self.files.iter().all(|(known, _)| known != file) {
+            self.files.push((file.into(), 0));
+        }
+    }
+
+    pub fn is_called(&self, names: &[&str]) -> bool {
+        self.names.iter().any(|name| names.contains(&name.as_str()))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Seen {
+    pub(super) nodes: Vec<Node>,
+    /// The command's standard output and error.
+    pub(super) channels: [Stream; 2],
+    pub(super) reads: Reads,
+    /// The threads that the launcher has of its own, if that is an emulator.
+    pub(super) emulator_threads: Option<u32>,
+    /// The shared file that it was stopped from writing.
+    pub shared_write: Option<PathBuf>,
+}
+
+impl Seen {
+    pub(super) fn ancestors(&self, place: Place) -> impl Iterator<Item = Place> {
+        std::iter::successors(self.nodes[place].parent, |&it| self.nodes[it].parent)
+    }
+
+    /// For each process, whether `holds` of it or of one of its descendants.
+    pub(super) fn at_or_below(&self, holds: impl Fn(&Node) -> bool) -> Vec<bool> {
+        let mut found = Vec::from_iter(self.nodes.iter().map(holds));
+        for (place, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                found[parent] |= found[place];
+            }
+        }
+        found
+    }
+
+    pub(super) fn places(&self) -> impl Iterator<Item = (Place, &Node)> {
+        self.nodes.iter().enumerate()
+    }
+
+    /// The files of the target's programs that ran, but for those that they started themselves.
+    pub fn programs(&self) -> impl Iterator<Item = &std::path::Path> {
+        let programs = self.nodes.iter().filter(|node| node.is_targets());
+        programs.filter_map(|node| Some(&*node.program()?.file))
+    }
+
+    /// Whether any program ran that is compiled, and is none of this machine's tools.
+    pub fn has_run_own_code(&self) -> bool {
+        self.nodes.iter().any(|node| node.program().is_some())
+    }
+
+    pub fn has_compiled(&self) -> bool {
+        self.nodes.iter().any(|node| node.role == Role::Compiler)
+    }
+
+    /// Whether an emulator ran a program on several threads.
+    pub fn emulated_threads(&self) -> bool {
+        let has_more = |own| self.nodes.iter().any(|it| it.is_targets() && it.threads > own);
+        self.emulator_threads.is_some_and(has_more)
+    }
+}

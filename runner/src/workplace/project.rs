@@ -1,0 +1,85 @@
+//! Which of the user's directories is the project.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+/// What stands at the top of a repository.
+const REPOSITORY_MARKS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// Files that a build tool looks for in the directories above its own.
+const WORKSPACE_MARKS: [&str; 3] = ["Cargo.toml", "go.work", "go.mod"];
+
+/// The files that a build may need. All paths are absolute.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Project {
+    pub(super) root: PathBuf,
+    /// Copied whole, even from a directory that is otherwise left out.
+    pub(super) needed: Vec<PathBuf>,
+}
+
+impl Project {
+    /// The repository that holds `directory`. Outside of one it is the workspace of Cargo or Go, or
+    /// the directory that the runner was started in, whichever reaches higher.
+    pub fn around(directory: &Path) -> Self {
+        let above = || directory.ancestors().take_while(|it| !is_crowded(it));
+        let has = |it: &Path, marks: &[&str]| marks.iter().any(|mark| it.join(mark).exists());
+        let current = std::env::current_dir().ok();
+        let is_top = |it: &&Path| has(it, &WORKSPACE_MARKS) || current.as_deref() == Some(it);
+        let repository = above().find(|it| has(it, &REPOSITORY_MARKS));
+        let root = repository.or_else(|| above().filter(is_top).last());
+        Self::at(root.unwrap_or(directory), directory)
+    }
+
+    /// `directory` is where its lines run, at or below `root`.
+    pub fn at(root: &Path, directory: &Path) -> Self {
+        let needed = Some(directory.to_owned()).filter(|it| !is_crowded(it));
+        let is_left_out = |it: &PathBuf| it != root && is_crowded(root);
+        Self { root: root.into(), needed: Vec::from_iter(needed.filter(is_left_out)) }
+    }
+
+    /// Makes sure that the copy has `path`, and gives it no link in its place.
+    pub fn need(&mut self, path: &Path) {
+        let path = without_dots(path);
+        while !path.starts_with(&self.root) {
+            if !is_crowded(&self.root) {
+                self.needed.push(self.root.clone());
+            }
+            self.root.pop();
+        }
+        if !is_crowded(&path) {
+            self.needed.push(path);
+        }
+    }
+
+    /// Makes sure that a file which is written at `path` stays in the copy.
+    pub fn need_place_for(&mut self, path: &Path) {
+        let path = without_dots(path);
+        if !path.starts_with(&self.root) || is_crowded(&self.root) {
+            self.need(&path);
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+}
+
+/// Whether much else lives in a directory, as in the user's home, above it, or in `/tmp`.
+pub(super) fn is_crowded(directory: &Path) -> bool {
+    directory.parent().is_none()
+        || std::env::home_dir().is_some_and(|home| home.starts_with(directory))
+        || directory.metadata().is_ok_and(|about| about.mode() & libc::S_ISVTX != 0)
+}
+
+/// An absolute path with each `..` resolved by its spelling alone.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
