@@ -1,5 +1,9 @@
-//! Refuses a system that the runner cannot work on, and watches the built-in data: Cargo does not
-//! otherwise see a file that is added to a folder which `include_dir!` embeds.
+//! Refuses a system that the runner cannot work on, notes which repository the source came from, and
+//! watches the built-in data: Cargo does not otherwise see a file that is added to a directory which
+//! `include_dir!` embeds.
+
+use std::path::Path;
+use std::process::Command;
 
 fn main() {
     if std::env::var_os("CARGO_CFG_TARGET_OS").is_some_and(|system| system != "linux") {
@@ -8,7 +12,53 @@ fn main() {
              elsewhere, use a container, a virtual machine or WSL 2"
         );
     }
-    for folder in ["cases", "sweeps", "targets", "qemu"] {
-        println!("cargo::rerun-if-changed={folder}");
+    for directory in ["cases", "sweeps", "targets", "qemu"] {
+        println!("cargo::rerun-if-changed={directory}");
+    }
+    if let Some(repository) = repository() {
+        println!("cargo::rustc-env=RUNNER_REPOSITORY={repository}");
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "a build script has no threads")]
+fn git(arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git").args(arguments).output().ok()?;
+    let text = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    Some(text).filter(|text| output.status.success() && !text.is_empty())
+}
+
+/// `URL#COMMIT`, if others can fetch this commit from there. `runner init` installs from it.
+fn repository() -> Option<String> {
+    // Without this, Git would answer for a repository that merely holds a copy of the source.
+    Path::new(".git").exists().then_some(())?;
+    let (remote, commit) = (git(&["remote", "get-url", "origin"])?, git(&["rev-parse", "HEAD"])?);
+    let url = if Path::new(".cargo-ok").exists() {
+        // `cargo install --git` clones a mirror of its own, which remembers what it fetched.
+        let mirror = Path::new(remote.strip_prefix("file://").unwrap_or(&remote));
+        let fetched = std::fs::read_to_string(mirror.join("FETCH_HEAD")).ok()?;
+        fetched.lines().next()?.split_whitespace().last()?.to_owned()
+    } else {
+        let url = public(&remote)?;
+        for log in ["logs/HEAD", "logs/refs/remotes"] {
+            let path = git(&["rev-parse", "--git-path", log]).filter(|it| Path::new(it).exists());
+            path.inspect(|path| println!("cargo::rerun-if-changed={path}"));
+        }
+        git(&["for-each-ref", "--contains", "HEAD", "refs/remotes/origin"])?;
+        url
+    };
+    Some(format!("{}#{commit}", public(&url)?))
+}
+
+/// A remote as a CI job can fetch it: over HTTPS in place of SSH, and without a user or a token.
+fn public(remote: &str) -> Option<String> {
+    let (scheme, host, path) = match remote.split_once("://") {
+        Some((scheme, rest)) => rest.split_once('/').map(|(host, path)| (scheme, host, path))?,
+        None => remote.split_once(':').map(|(host, path)| ("ssh", host, path))?,
+    };
+    let host = host.rsplit('@').next()?;
+    match scheme {
+        "file" => None,
+        "ssh" => Some(format!("https://{}/{path}", host.split(':').next()?)),
+        _ => Some(format!("{scheme}://{host}/{path}")),
     }
 }

@@ -1,5 +1,6 @@
 # Runs the sets on real x86_64 and ARM machines, in two shards each, and judges them as one run.
-# Copy it to .github/workflows/.
+# Copy it to .github/workflows/, and set two variables of the repository: CONFORMANCE_GIT to the URL of the
+# runner's Git repository, and CONFORMANCE_REV to a commit of it.
 name: Conformance on hardware
 
 on:
@@ -8,6 +9,10 @@ on:
 
 permissions:
   contents: read
+
+env:
+  CONFORMANCE_GIT: ${{ vars.CONFORMANCE_GIT }}
+  CONFORMANCE_REV: ${{ vars.CONFORMANCE_REV }}
 
 jobs:
   record:
@@ -28,7 +33,7 @@ jobs:
       SHARD: ${{ matrix.shard }}
     steps:
       - uses: actions/checkout@v5
-      - run: cargo install --locked conformance-runner
+      - run: cargo install --locked --git "${CONFORMANCE_GIT:?}" --rev "${CONFORMANCE_REV:?}" conformance-runner
       - name: Run one shard
         # Exit 1 is a failing case, which is in the record for `compare` to report.
         run: runner matrix --targets "$TARGET" --shard "$SHARD/2" --record "records/$TARGET-$SHARD.rec" || [ $? -eq 1 ]
@@ -46,7 +51,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
-      - run: cargo install --locked conformance-runner
+      - run: cargo install --locked --git "${CONFORMANCE_GIT:?}" --rev "${CONFORMANCE_REV:?}" conformance-runner
       - uses: actions/download-artifact@v5
         with:
           pattern: record-*

@@ -1,4 +1,5 @@
-# Runs the sets in four shards under QEMU, and judges them as one run. Copy it to .gitlab-ci.yml.
+# Runs the sets in four shards under QEMU, and judges them as one run. Copy it to .gitlab-ci.yml, and set two
+# CI/CD variables: CONFORMANCE_GIT to the URL of the runner's Git repository, and CONFORMANCE_REV to a commit of it.
 stages: [build, test, judge]
 
 default:
@@ -7,7 +8,7 @@ default:
 install:
   stage: build
   script:
-    - cargo install --locked --root tools conformance-runner
+    - cargo install --locked --git "${CONFORMANCE_GIT:?}" --rev "${CONFORMANCE_REV:?}" --root tools conformance-runner
   artifacts:
     paths: [tools/bin/runner]
 

@@ -15,6 +15,7 @@ mod qualify;
 mod schema;
 mod selftest;
 mod test;
+mod toolchains;
 
 use crate::clif::CRANELIFT;
 use crate::lang::STACK_BYTES;
@@ -57,7 +58,9 @@ enum Command {
     List(list::Arguments),
     /// Say for each target whether it can run here, with what, and what to install if not
     Doctor(doctor::Arguments),
-    /// Write a starter set and a CI workflow; nothing is overwritten
+    /// Print the commands that install QEMU and cross compilers on Debian or Ubuntu
+    Toolchains(toolchains::Arguments),
+    /// Write a CI workflow for a project's tests, or for a starter set; nothing is overwritten
     Init(init::Arguments),
     /// Plant faults one at a time, and show that each is caught
     Selftest(selftest::Arguments),
@@ -166,6 +169,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Enumerate(arguments) => enumerate::run(&arguments),
         Command::Minimize(arguments) => minimize::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
+        Command::Toolchains(arguments) => toolchains::run(&arguments),
         Command::Init(arguments) => init::run(&arguments),
         Command::Qualify(arguments) => qualify::run(&arguments),
         Command::CountChecks(arguments) => qualify::count_checks(&arguments),

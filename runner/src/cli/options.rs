@@ -97,6 +97,25 @@ impl Targets {
     }
 }
 
+/// Targets to prepare for, where nothing runs yet.
+#[derive(Args)]
+pub struct TargetList {
+    /// Target names or target files; `all` is every built-in target
+    #[arg(long = "targets", alias = "target", value_name = "LIST", value_delimiter = ',', default_values = DEFAULT_TARGETS)]
+    names: Vec<String>,
+}
+
+impl TargetList {
+    pub fn select(&self) -> Result<Vec<target::Selected>> {
+        target::select(&self.names)
+    }
+
+    /// As a value of `--targets`.
+    pub fn list(&self) -> String {
+        Vec::from_iter(self.names.iter().map(|name| name.trim())).join(",")
+    }
+}
+
 /// Makes rerun commands repeat a list that the user gave.
 fn repeat(settings: &mut Settings, option: &str, list: &[impl ToString]) {
     if !list.is_empty() {

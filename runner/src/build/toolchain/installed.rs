@@ -1,15 +1,18 @@
 //! Which languages this machine can build for a target. It asks the compilers, and builds nothing.
 
 use super::packages::{self, Package};
-use super::tools::{Tools, ZIG, has_file, program, sysroot};
+use super::tools::{Tools, ZIG, glibc_prefix, has_file, program, sysroot};
 use crate::process::{Command, Monitor, Patience, Stdin, find_program};
 use crate::target::{Libc, Target};
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, clap::ValueEnum,
+)]
 pub enum Language {
     C,
     #[strum(to_string = "C++")]
+    #[value(name = "c++", aliases = ["cxx", "cpp"])]
     Cxx,
     /// C, through `$CLANG`.
     #[strum(to_string = "clang")]
@@ -62,6 +65,31 @@ impl Language {
             Self::Go => absent("go").unwrap_or_else(|| go(target, monitor)),
         }
     }
+}
+
+/// Shell lines that install all that `targets` need for `languages`, whatever this machine has. Rust
+/// and Go themselves are taken to be there.
+pub fn install_script<'a>(
+    targets: impl Iterator<Item = &'a Target>,
+    languages: &[Language],
+) -> String {
+    let debian = |name: &str| Package::Debian(name.to_owned());
+    let mut all = vec![debian("qemu-user")];
+    for target in targets {
+        all.extend((target.libc() == Libc::Wasi).then(|| debian("nodejs")));
+        all.extend(languages.iter().flat_map(|language| match language {
+            Language::C => packages::c(target),
+            Language::Cxx => packages::cxx(target),
+            Language::Clang => [packages::c(target), vec![debian("clang"), debian("lld")]].concat(),
+            Language::Rust => {
+                let linker = packages::holding(target, &format!("{}-gcc", glibc_prefix(target)));
+                let linker = linker.into_iter().filter(|_| Tools::of(target).linker.is_some());
+                linker.chain([packages::rust_target(target)]).collect()
+            }
+            Language::Go => Vec::new(),
+        }));
+    }
+    packages::unattended(&all)
 }
 
 /// What a command prints, if it succeeds.

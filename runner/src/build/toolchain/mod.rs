@@ -13,7 +13,7 @@ mod starter;
 mod tools;
 mod variables;
 
-pub use installed::{Language, Support};
+pub use installed::{Language, Support, install_script};
 pub use masks::{Mask, run_time_masks};
 pub use packages::{Package, install_command, launcher_package};
 pub use tools::{Launch, Tools, sysroot};

@@ -89,6 +89,21 @@ pub(super) fn rust_target(target: &Target) -> Package {
 
 /// One shell command for all of `packages`, if there are any.
 pub fn install_command<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Option<String> {
+    Some(steps(packages, Asking::Allowed).join(" && ")).filter(|command| !command.is_empty())
+}
+
+/// The same as lines of a script, for a new machine with nobody at it.
+pub(super) fn unattended(packages: &[Package]) -> String {
+    steps(packages, Asking::Never).join("\n") + "\n"
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asking {
+    Allowed,
+    Never,
+}
+
+fn steps<'a>(packages: impl IntoIterator<Item = &'a Package>, asking: Asking) -> Vec<String> {
     let (mut apt, mut triples, mut rest) = (BTreeSet::new(), Vec::new(), Vec::new());
     for package in BTreeSet::from_iter(packages) {
         match package {
@@ -104,17 +119,21 @@ pub fn install_command<'a>(packages: impl IntoIterator<Item = &'a Package>) -> O
     let foreign = BTreeSet::from_iter(apt.iter().filter_map(|name| Some(name.split_once(':')?.1)));
     let mut steps =
         Vec::from_iter(foreign.iter().map(|arch| format!("sudo dpkg --add-architecture {arch}")));
-    if !foreign.is_empty() {
+    if !foreign.is_empty() || asking == Asking::Never {
         steps.push("sudo apt-get update".to_owned());
     }
     if !apt.is_empty() {
         // What a foreign package recommends is its own architecture's compiler, in place of the host's.
-        let option = if foreign.is_empty() { "" } else { "--no-install-recommends " };
+        let option = match asking {
+            Asking::Never => "--yes --no-install-recommends ",
+            Asking::Allowed if foreign.is_empty() => "",
+            Asking::Allowed => "--no-install-recommends ",
+        };
         steps.push(format!("sudo apt-get install {option}{}", Vec::from_iter(apt).join(" ")));
     }
     steps.extend(rest);
     if !triples.is_empty() {
         steps.push(format!("rustup target add {}", triples.join(" ")));
     }
-    (!steps.is_empty()).then(|| steps.join(" && "))
+    steps
 }
