@@ -29,4 +29,6 @@ pub struct Showing {
     pub outputs: Vec<String>,
     /// What a test may call this target, such as `aarch64` and `arm64`.
     pub names: Vec<String>,
+    /// Why it proves nothing about this target.
+    pub doubt: Option<String>,
 }

@@ -5,7 +5,7 @@ use super::first::jobs;
 use super::log::{OUTPUT_MIB, Seen};
 use super::queue::{Lane, Queue, Urgency};
 use super::restart::PROCESS;
-use super::session::{Piece, Session, State, Tried, Units};
+use super::session::{Piece, Session, State, Tried, Units, names_of};
 use super::unit::{Manner, PASSED};
 use crate::judge::suite::{Comparison, Lexer};
 use crate::model::{Cell, Outcome, Result};
@@ -39,7 +39,7 @@ struct Again<'a> {
 }
 
 pub(super) fn run<'a>(session: &'a Session<'a>, units: &'a Units) -> Result<()> {
-    let lexer = Lexer::new(session.sides.iter().flat_map(|side| side.names()));
+    let lexer = Lexer::new(session.sides.iter().flat_map(|side| names_of(&side.selected.target)));
     let again = Again { session, units, lexer };
     again.reach_subtests()?;
     again.confirm_failures()?;
@@ -119,7 +119,7 @@ impl Again<'_> {
                     matches!(tried.first.result, Cell::Ran(Outcome::Failed(_) | Outcome::Crash(_)))
                         && test != PROCESS
                         && (round == 0 || passing.contains(test))
-                        && pieces[0].listed.iter().all(|it| it.name != test || it.settled.is_none())
+                        && pieces.iter().all(|piece| piece.unit.can_start(test))
                 })
             };
             let take = |state: &mut State, test: &str, seen: Option<Seen>| {

@@ -34,7 +34,8 @@ pub(super) fn install(site: &Site, command: &mut Command, own: &str) -> Result<T
     let _ = std::fs::remove_file(&link);
     std::os::unix::fs::symlink(&file, link)
         .map_err(|cause| Error::io("write to the temporary folder", cause))?;
-    command.env.push(site.path_with(site.notes.path()));
+    let others = site.variable("PATH").unwrap_or_default();
+    command.env.push(("PATH".into(), [site.notes.path().as_os_str(), &others].join(OsStr::new(":"))));
     Ok(file)
 }
 

@@ -2,6 +2,7 @@
 //! other units and variants are still building.
 
 use super::log::{Seen, excerpt};
+use super::place::Place;
 use super::queue::{Lane, Queue, Urgency};
 use super::restart::PROCESS;
 use super::session::{Piece, Session, Units};
@@ -32,16 +33,16 @@ struct First<'a> {
 
 pub(super) fn run<'a>(session: &'a Session<'a>) -> Result<Units> {
     let read =
-        |site: &Site| serde_json::from_slice(&std::fs::read(site.kept.join(TIMES)).ok()?).ok();
+        |place: &Place| serde_json::from_slice(&std::fs::read(place.kept.join(TIMES)).ok()?).ok();
     let times =
-        session.sides.iter().map(|side| side.site.as_ref().and_then(read).unwrap_or_default());
+        session.sides.iter().map(|side| side.place.as_ref().and_then(read).unwrap_or_default());
     let first = &First { session, times: times.collect(), pieces: Mutex::default() };
     let queue = Queue::default();
-    for (place, side) in session.sides.iter().enumerate() {
-        let Some(site) = &side.site else { continue };
-        let tests = first.times[place].values().sum::<Duration>().max(first.guess(place));
-        let lane = Some(Lane::Build(place % BUILDS));
-        queue.add(Urgency::Build(tests), lane, move |queue| first.build(queue, place, site));
+    for at in 0..session.sides.len() {
+        let Some(site) = session.site(at) else { continue };
+        let tests = first.times[at].values().sum::<Duration>().max(first.guess(at));
+        let lane = Some(Lane::Build(at % BUILDS));
+        queue.add(Urgency::Build(tests), lane, move |queue| first.build(queue, at, site));
     }
     queue.finish()?;
 
@@ -78,16 +79,16 @@ impl<'a> First<'a> {
         Urgency::Test(known.unwrap_or(Duration::MAX / 2) + self.guess(side))
     }
 
-    fn build(&'a self, queue: &Queue<'a>, place: usize, site: &'a Site) -> Result<()> {
-        let built = build(site, &mut |unit| {
-            let urgency = self.urgency(place, unit.title());
-            queue.add(urgency, None, move |queue| self.list(queue, place, site, unit));
+    fn build(&'a self, queue: &Queue<'a>, at: usize, site: Site<'a>) -> Result<()> {
+        let built = build(&site, &mut |unit| {
+            let urgency = self.urgency(at, unit.title());
+            queue.add(urgency, None, move |queue| self.list(queue, at, &site, unit));
         })?;
-        let side = &self.session.sides[place];
+        let side = &self.session.sides[at];
         let unbuilt = match built {
             Built::Done(_) => return Ok(()),
             Built::Cancelled => Cell::NotRun,
-            Built::Missing(missing) => Cell::Skipped(missing.into_skip(site.target, side.need())?),
+            Built::Missing(missing) => Cell::Skipped(missing.into_skip(site.target(), side.need())?),
             Built::Failed { end, message } if message.trim().is_empty() => {
                 Cell::Ran(Outcome::Compile(format!("the build ended with {end}").into()))
             }
@@ -140,7 +141,7 @@ impl<'a> First<'a> {
         for pieces in units.values() {
             let all = pieces.iter().flat_map(|piece| &piece.listed).map(|test| &*test.name);
             let mut own = BTreeSet::from_iter(all.filter(|test| self.is_chosen(&pieces[0], test)));
-            own.retain(|_| dealt.next().is_some_and(|place| shard.takes(place)));
+            own.retain(|_| dealt.next().is_some_and(|at| shard.takes(at)));
             pieces.iter().for_each(|piece| self.start(&queue, piece, |test| own.contains(test)));
         }
         queue.finish()
@@ -171,12 +172,12 @@ impl<'a> First<'a> {
 
     /// They only order the next run, so it does not matter if they cannot be written.
     fn keep_times(&self, units: &Units) {
-        for (place, side) in self.session.sides.iter().enumerate() {
-            let own = units.values().flatten().filter(|piece| piece.side == place);
+        for (at, side) in self.session.sides.iter().enumerate() {
+            let own = units.values().flatten().filter(|piece| piece.side == at);
             let times =
                 Times::from_iter(own.map(|it| (it.unit.title().command.clone(), it.state().time)));
-            if let Some((site, json)) = side.site.as_ref().zip(serde_json::to_vec(&times).ok()) {
-                let _ = std::fs::write(site.kept.join(TIMES), json);
+            if let Some((place, json)) = side.place.as_ref().zip(serde_json::to_vec(&times).ok()) {
+                let _ = std::fs::write(place.kept.join(TIMES), json);
             }
         }
     }

@@ -4,12 +4,13 @@ use super::Expanded;
 use super::again::{names, strays_differ};
 use super::log::OUTPUT_MIB;
 use super::restart::PROCESS;
-use super::session::{Piece, Session, Side, Units};
+use super::session::{Piece, Session, Side, Units, names_of};
 use super::unit::{Manner, PASSED, Title, absent};
 use crate::load::{Body, Outputs, Set, Test, Tested};
 use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// The name of the test that stands for a build which fails.
 const BUILD: &str = "(build)";
@@ -43,6 +44,7 @@ pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Res
             into.not_checked.push(format!("what {set} prints outside its tests, which differs"));
         }
     }
+    doubt_unreached(session, &mut tests);
     if suite.outputs == Outputs::Ignored {
         into.not_checked.push("what tests print: only their results are compared".to_owned());
     }
@@ -90,9 +92,22 @@ fn refuse_if_idle(session: &Session, units: &Units) -> Result<()> {
     }))
 }
 
+/// Tests that are all scripts of the host would have it agree with itself.
+fn doubt_unreached(session: &Session, tests: &mut [(TestInfo, Vec<Showing>)]) {
+    let is_whole = session.settings.selection.filters.is_empty() && session.settings.selection.shard.is_none();
+    for (at, side) in session.sides.iter().enumerate().filter(|(_, side)| is_whole && !side.is_native()) {
+        let is_reached = side.place.as_ref().is_none_or(|it| it.is_reached.load(Ordering::Relaxed));
+        let mut own = tests.iter_mut().filter_map(|(_, showings)| showings.get_mut(at));
+        if let Some(first) = own.find(|it| !is_reached && it.result == PASSED) {
+            let target = &side.selected.target.name;
+            first.doubt = Some(format!("no test started or compiled a program for {target}"));
+        }
+    }
+}
+
 fn showing(side: &Side, result: Cell) -> Showing {
-    let (variant, names) = (side.variant.clone(), side.names());
-    Showing { variant, result, notes: Vec::new(), outputs: Vec::new(), names }
+    let (variant, names) = (side.variant.clone(), names_of(&side.selected.target));
+    Showing { variant, result, notes: Vec::new(), outputs: Vec::new(), names, doubt: None }
 }
 
 /// It is a test too where the budget stopped a build, whose other tests nobody knows.
@@ -131,6 +146,7 @@ fn showings(
         lost = lost.take().or(tried.lost.clone()).or(too_long);
         Showing {
             notes: tried.first.notes.clone(),
+            doubt: tried.first.doubt.clone(),
             outputs: tried.outputs().unwrap_or_default(),
             ..showing(side, tried.first.result.clone())
         }

@@ -26,11 +26,13 @@ pub(super) struct Seen {
     pub output: Option<String>,
     /// Its process ended within it, so some of its subtests may not have started.
     pub is_cut: bool,
+    /// Why what ran was not the target's code.
+    pub doubt: Option<String>,
 }
 
 impl From<Cell> for Seen {
     fn from(result: Cell) -> Self {
-        Self { result, notes: Vec::new(), output: Some(String::new()), is_cut: false }
+        Self { result, notes: Vec::new(), output: Some(String::new()), is_cut: false, doubt: None }
     }
 }
 
@@ -99,7 +101,7 @@ impl<'a> Log<'a> {
     }
 
     pub fn begin(&mut self, test: &str) {
-        self.open(test, Some(self.site.doing(format_args!("testing {test}"))));
+        self.open(test, self.site.doing(format_args!("testing {test}")));
     }
 
     /// Progress names only the test that it belongs to.
@@ -173,7 +175,7 @@ impl<'a> Log<'a> {
             Whole::Yes => Some(text),
             Whole::No => None,
         };
-        let seen = Seen { result, notes: Vec::from_iter(shown), output, is_cut: false };
+        let seen = Seen { result, notes: Vec::from_iter(shown), output, is_cut: false, doubt: None };
         self.finished.push((test.to_owned(), seen));
         self.moved = Instant::now();
         self.site.progress.iter().for_each(|progress| progress.advance(1));

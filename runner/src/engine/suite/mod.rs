@@ -13,12 +13,17 @@ mod gather;
 mod go;
 mod log;
 mod message;
+mod place;
 mod plain;
 mod queue;
 mod restart;
 mod session;
 mod site;
+mod specimen;
 mod unit;
+
+pub use place::Wanted;
+pub use specimen::{Observation, Specimen};
 
 use super::{Run, Settings};
 use crate::judge::TestId;
@@ -28,6 +33,7 @@ use crate::model::Result;
 use crate::process::Monitor;
 use crate::record::Entry;
 use crate::report::Progress;
+use crate::workplace::Workplaces;
 use session::Session;
 use std::sync::Arc;
 
@@ -45,7 +51,7 @@ pub fn expand(
     monitor: &Monitor,
     progress: Option<&Progress>,
 ) -> Result<Expanded> {
-    let mut expanded = Expanded::default();
+    let (mut expanded, workplaces) = (Expanded::default(), Workplaces::default());
     for set in sets {
         let mut rest = Set { tests: Vec::new(), ..set.clone() };
         for test in &set.tests {
@@ -53,7 +59,7 @@ pub fn expand(
                 rest.tests.push(test.clone());
                 continue;
             };
-            let session = Session::open(suite, settings, monitor, progress)?;
+            let session = Session::open(suite, settings, &workplaces, monitor, progress)?;
             let units = first::run(&session)?;
             again::run(&session, &units)?;
             gather::sets(&session, &units, &mut expanded)?;

@@ -47,6 +47,10 @@ impl Unit for Programs {
         Ok(Ok(self.listed.clone()))
     }
 
+    fn can_start(&self, test: &str) -> bool {
+        self.programs.contains_key(test)
+    }
+
     fn start<'a>(&'a self, site: &'a Site, batch: &Batch) -> (Command, Box<dyn Decoder + 'a>) {
         let (name, (start, expectation)) =
             self.programs.get_key_value(batch.tests[0]).expect("only listed tests are run");

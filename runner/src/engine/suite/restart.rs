@@ -7,6 +7,7 @@ use crate::model::{Cell, Outcome, Result};
 use crate::process::{End, Patience};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering;
 
 /// The name of the test that stands for a process which fails outside of all its tests.
 pub(super) const PROCESS: &str = "(process)";
@@ -143,15 +144,21 @@ impl Restarts<'_> {
         let (Patience::Silence(limit) | Patience::Total(limit)) = command.patience;
         let (mut log, mut is_late) = (Log::new(self.site), false);
         decoder.begin(&mut log);
-        let finished = self.site.lines(&command, &mut |line| {
+        let (finished, seen) = self.site.lines(&command, &mut |line| {
             decoder.line(line, &mut log);
             // A test that hangs may go on printing.
             is_late = log.moved.elapsed() > limit;
             if is_late { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        self.site.monitor.ran(&self.site.target.name, &finished);
+        self.site.monitor.ran(&self.site.target().name, &finished);
         let end = if is_late { End::TimedOut } else { finished.end };
         decoder.end(end, &mut log);
+        let target = self.site.target();
+        if let Some((_, first)) = log.finished.iter_mut().min_by(|a, b| a.0.cmp(&b.0)) {
+            first.doubt = seen.impostor(target, None).or_else(|| seen.above_level(target));
+        }
+        let is_reached = seen.has_run_own_code() || seen.has_compiled();
+        self.site.is_reached.fetch_or(is_reached, Ordering::Relaxed);
         Ok((log, end))
     }
 }

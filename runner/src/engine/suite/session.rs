@@ -1,6 +1,7 @@
 //! One suite on all its variants, and what has been seen of each test so far.
 
 use super::log::{Seen, Stray};
+use super::place::{Place, Wanted};
 use super::restart::{Restarts, Results};
 use super::site::Site;
 use super::unit::{Listed, Manner, Title, Unit};
@@ -9,7 +10,8 @@ use crate::load::{Environment, Suite};
 use crate::model::{Cell, Format, Host, Result, TestInfo, Variant};
 use crate::process::Monitor;
 use crate::report::Progress;
-use crate::target::{Need, Selected};
+use crate::target::{Need, Selected, Target};
+use crate::workplace::{Placing, Watch, Workplaces};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,6 +20,8 @@ pub(super) struct Session<'a> {
     pub suite: &'a Arc<Suite>,
     pub settings: &'a Settings,
     pub sides: Vec<Side<'a>>,
+    monitor: &'a Monitor,
+    progress: Option<&'a Progress>,
 }
 
 /// A target with one of the suite's environments.
@@ -25,7 +29,7 @@ pub(super) struct Side<'a> {
     pub selected: &'a Selected,
     pub variant: Variant,
     /// `None` where the target cannot run here.
-    pub site: Option<Site<'a>>,
+    pub place: Option<Place>,
     /// Why some or all of its tests were not built.
     pub unbuilt: OnceLock<Cell>,
 }
@@ -63,6 +67,7 @@ impl<'a> Session<'a> {
     pub fn open(
         suite: &'a Arc<Suite>,
         settings: &'a Settings,
+        workplaces: &Workplaces,
         monitor: &'a Monitor,
         progress: Option<&'a Progress>,
     ) -> Result<Self> {
@@ -83,20 +88,25 @@ impl<'a> Session<'a> {
                 opt: None,
                 detail: (!environment.is_empty()).then(|| Vec::from_iter(values).join(" ").into()),
             };
-            let site =
-                launcher.map(|it| Site::open(suite, target, &it, environment, monitor, progress));
-            Ok(Side { selected, variant, site: site.transpose()?, unbuilt })
+            let place = launcher.map(|launcher| {
+                let wanted = Wanted { suite, target, launcher: &launcher, environment };
+                Place::open(wanted, Placing::Kept, workplaces, monitor)
+            });
+            Ok(Side { selected, variant, place: place.transpose()?, unbuilt })
         };
         let wanted = settings
             .targets
             .iter()
             .flat_map(|it| suite.environments.iter().map(move |env| (it, env)));
         let sides = Workers::new().each(&Vec::from_iter(wanted), open)?;
-        Ok(Self { suite, settings, sides })
+        Ok(Self { suite, settings, sides, monitor, progress })
     }
 
-    pub fn site(&self, piece: &Piece) -> &Site<'a> {
-        self.sides[piece.side].site.as_ref().expect("a side without a site builds nothing")
+    /// `None` where the target cannot run here.
+    pub fn site(&self, side: usize) -> Option<Site<'_>> {
+        let Self { monitor, progress, .. } = *self;
+        let place = self.sides[side].place.as_ref()?;
+        Some(Site { place, monitor, progress, watch: Watch::default(), only: None })
     }
 
     pub fn info(&self, title: &Title, test: &str) -> TestInfo {
@@ -119,7 +129,8 @@ impl<'a> Session<'a> {
         manner: Manner,
     ) -> Result<(Results, Duration)> {
         let listed = piece.listed.iter().filter(|test| test.settled.is_none()).count();
-        let (site, started) = (self.site(piece), Instant::now());
+        let site = &self.site(piece.side).expect("a side without a place builds nothing");
+        let started = Instant::now();
         let results = Restarts { site, unit: &*piece.unit, listed, manner }.run(tests)?;
         Ok((results, started.elapsed()))
     }
@@ -134,9 +145,10 @@ impl Side<'_> {
         self.selected.need
     }
 
+}
+
     /// What a test may call its target.
-    pub fn names(&self) -> Vec<String> {
-        let target = &self.selected.target;
+    pub(super) fn names_of(target: &Target) -> Vec<String> {
         let go = target.toolchain.env.get("GOARCH").cloned();
         let own = [target.level.clone(), target.triple.to_string(), target.triple.gcc_prefix()];
         let isa = target.arch().to_string();
@@ -149,7 +161,6 @@ impl Side<'_> {
         };
         own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
     }
-}
 
 impl Piece {
     pub fn new(side: usize, unit: Box<dyn Unit>, listed: Vec<Listed>) -> Self {

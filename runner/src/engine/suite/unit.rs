@@ -24,6 +24,11 @@ pub(super) trait Unit: Send + Sync {
 
     fn start<'a>(&'a self, site: &'a Site, batch: &Batch) -> (Command, Box<dyn Decoder + 'a>);
 
+    /// Whether a test is one that runs, and was not settled by the build.
+    fn can_start(&self, _test: &str) -> bool {
+        true
+    }
+
     /// The listed test that a subtest belongs to. Any other test is its own.
     fn root<'a>(&self, test: &'a str) -> &'a str {
         test
@@ -92,7 +97,7 @@ pub(super) enum Manner {
 
 /// One of the target's programs, as its build tool would have started it.
 #[derive(Clone, Debug)]
-pub struct Start {
+pub(super) struct Start {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     pub dir: PathBuf,

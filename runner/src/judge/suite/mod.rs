@@ -31,6 +31,9 @@ pub fn judge(
         let rest = Difference::summary(&differences.split_off(LINES));
         differences.push(rest);
     }
+    for Showing { variant, doubt, .. } in showings {
+        doubt.iter().for_each(|why| judge.doubt(test, Some(&variant.site.target), why.clone()));
+    }
     judge.table(test, &result(showings));
     if !differences.is_empty() {
         judge.table(test, &lines(&printing, &differences));

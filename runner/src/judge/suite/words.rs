@@ -65,6 +65,15 @@ impl Lexer {
         Regex::new(&format!("(?i){}", forms.join("|"))).expect("the names are escaped")
     }
 
+    /// The words of `text` that are no name, duration or address, line by line.
+    pub fn without_own(&self, text: &str) -> String {
+        let line = |line| {
+            let words = self.words(line).into_iter().filter(|word| word.sort == Sort::Plain);
+            Vec::from_iter(words.map(|word| word.text)).join(" ") + "\n"
+        };
+        text.lines().map(line).collect()
+    }
+
     pub(super) fn words<'a>(&self, line: &'a str) -> Vec<Word<'a>> {
         let mut words: Vec<Word> = Vec::new();
         for found in self.pattern.get_or_init(|| self.pattern()).find_iter(line) {

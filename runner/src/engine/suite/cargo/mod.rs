@@ -69,10 +69,14 @@ impl Artifact {
 
 pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let arguments = Arguments::read(&site.suite.args)?;
-    let (command, _script) = command(site, &arguments, &[], &[])?;
+    // A title's command ends with the option that chooses its unit.
+    let only = site.only.iter().flat_map(|title| title.command.split(' ').skip(4));
+    let mut only = Vec::from_iter(only);
+    only.truncate(if arguments.cargo.iter().any(|it| only == [it]) { 0 } else { only.len() });
+    let (command, _script) = command(site, &arguments, &only, &[])?;
     let (mut artifacts, mut said, mut is_built) = (Vec::new(), String::new(), false);
     let mut error = None;
-    let finished = site.lines(&command, &mut |line| {
+    let (finished, _) = site.lines(&command, &mut |line| {
         let message = line.starts_with('{').then(|| serde_json::from_str(line).ok()).flatten();
         match (message, capture::marked(line)) {
             (Some(Message::CompilerArtifact(artifact)), _) => artifacts.push(artifact),
@@ -111,16 +115,21 @@ fn command(
     more: &[&str],
     more_for_libtest: &[&str],
 ) -> Result<(Command, TempPath)> {
+    // Every doctest is kept until the run ends, and would be some megabytes larger.
+    let flags = [("RUSTFLAGS", ""), ("RUSTDOCFLAGS", "-Cstrip=debuginfo")]
+        .map(|(name, more)| flags(site, name, more));
     let mut command = (site.tool("cargo")?)
         .args(arguments.toolchain.iter().map(String::as_str))
         .args(["test", "--no-fail-fast", "--message-format=json-render-diagnostics"])
+        .args(["--target", &site.target().triple.to_string()])
+        .args(flags.iter().flat_map(|(_, option)| option))
         .args(&arguments.cargo)
         .args(more)
         .args(["--"])
         .args(&arguments.harness)
         .args(more_for_libtest);
     let script = capture::install(site, &mut command, include_str!("start.sh"))?;
-    let triple = site.target.triple.to_string().to_uppercase().replace(['-', '.'], "_");
+    let triple = site.target().triple.to_string().to_uppercase().replace(['-', '.'], "_");
     let jobs = rayon::current_num_threads().to_string();
     let mut set = |name: &str, value: &str| command.env.push((name.into(), value.into()));
     set(&format!("CARGO_TARGET_{triple}_RUNNER"), capture::SCRIPT);
@@ -136,10 +145,21 @@ fn command(
     ];
     let unset = defaults.into_iter().filter(|(name, _)| site.variable(name).is_none());
     unset.for_each(|(name, value)| set(name, value));
-    // Every doctest is kept until the run ends, and would be some megabytes larger.
-    let flags = site.variable("RUSTDOCFLAGS").unwrap_or_default();
-    set("RUSTDOCFLAGS", &format!("-Cstrip=debuginfo {}", flags.display()));
+    for ((name, value), option) in flags {
+        command.env.retain(|(own, _)| own != name);
+        command.env.extend(option.is_none().then(|| (name.into(), value.into())));
+    }
     Ok((command, script))
+}
+
+/// The variable with the target's flags, and the option to give in its place. The variable would
+/// displace the flags in the project's `.cargo/config.toml`, which only the user's own may do.
+fn flags<'a>(site: &Site, name: &'a str, more: &str) -> ((&'a str, String), Option<String>) {
+    let value = format!("{more} {}", site.variable(name).unwrap_or_default().display());
+    let is_set = |name: &str| std::env::var_os(name).is_some() || site.env.iter().any(|it| it.0 == name);
+    let list = serde_json::json!(Vec::from_iter(value.split_whitespace()));
+    let option = format!("--config=build.{}={list}", name.to_ascii_lowercase());
+    ((name, value), (!is_set(name) && !is_set(&format!("CARGO_ENCODED_{name}"))).then_some(option))
 }
 
 fn unit(

@@ -160,7 +160,7 @@ fn show(site: &Site, ctest: &Command) -> Result<Shown> {
     let json = text.find("{\n").map_or("", |at| &text[at..]);
     serde_json::from_str(json).map_err(|_| {
         let said = site.steady(format!("{}{text}", finished.stderr).trim());
-        Error::new(format!("CTest did not list the tests for {}:\n{said}", site.target.name))
+        Error::new(format!("CTest did not list the tests for {}:\n{said}", site.target().name))
     })
 }
 

@@ -45,7 +45,11 @@ pub(super) fn with_packages(site: &Site) -> Result<Vec<String>> {
             own.next();
         }
     }
-    let packages = if has_packages { Vec::new() } else { all_packages(site)? };
+    let packages = match site.only {
+        _ if has_packages => Vec::new(),
+        Some(title) => vec![title.set.clone()],
+        None => all_packages(site)?,
+    };
     Ok([&packages[..], words].concat())
 }
 

@@ -39,7 +39,7 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
         .args(arguments::with_packages(site)?);
     let _script = capture::install(site, &mut command, include_str!("start.sh"))?;
     let (mut said, mut error) = (String::new(), None);
-    let finished = site.lines(&command, &mut |line| {
+    let (finished, _) = site.lines(&command, &mut |line| {
         match serde_json::from_str::<Event>(line) {
             Ok(event) if event.action == "build-output" => said += &event.output,
             Ok(event) => match capture::marked(&event.output).map(|it| capture::read(site, it)) {
