@@ -42,6 +42,8 @@ mod selftest;
 mod sets;
 mod sets_files;
 mod sets_limits;
+mod suites;
+mod suites_mistakes;
 mod support;
 mod sweeps;
 mod targets;

@@ -35,7 +35,9 @@ pub(super) fn install(site: &Site, command: &mut Command, own: &str) -> Result<T
     std::os::unix::fs::symlink(&file, link)
         .map_err(|cause| Error::io("write to the temporary folder", cause))?;
     let others = site.variable("PATH").unwrap_or_default();
-    command.env.push(("PATH".into(), [site.notes.path().as_os_str(), &others].join(OsStr::new(":"))));
+    command
+        .env
+        .push(("PATH".into(), [site.notes.path().as_os_str(), &others].join(OsStr::new(":"))));
     Ok(file)
 }
 

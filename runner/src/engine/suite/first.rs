@@ -88,7 +88,9 @@ impl<'a> First<'a> {
         let unbuilt = match built {
             Built::Done(_) => return Ok(()),
             Built::Cancelled => Cell::NotRun,
-            Built::Missing(missing) => Cell::Skipped(missing.into_skip(site.target(), side.need())?),
+            Built::Missing(missing) => {
+                Cell::Skipped(missing.into_skip(site.target(), side.need())?)
+            }
             Built::Failed { end, message } if message.trim().is_empty() => {
                 Cell::Ran(Outcome::Compile(format!("the build ended with {end}").into()))
             }

@@ -94,8 +94,11 @@ fn refuse_if_idle(session: &Session, units: &Units) -> Result<()> {
 
 /// Tests that are all scripts of the host would have it agree with itself.
 fn doubt_unreached(session: &Session, tests: &mut [(TestInfo, Vec<Showing>)]) {
-    let is_whole = session.settings.selection.filters.is_empty() && session.settings.selection.shard.is_none();
-    for (at, side) in session.sides.iter().enumerate().filter(|(_, side)| is_whole && !side.is_native()) {
+    let is_whole =
+        session.settings.selection.filters.is_empty() && session.settings.selection.shard.is_none();
+    for (at, side) in
+        session.sides.iter().enumerate().filter(|(_, side)| is_whole && !side.is_native())
+    {
         let is_reached = side.place.as_ref().is_none_or(|it| it.is_reached.load(Ordering::Relaxed));
         let mut own = tests.iter_mut().filter_map(|(_, showings)| showings.get_mut(at));
         if let Some(first) = own.find(|it| !is_reached && it.result == PASSED) {

@@ -175,7 +175,8 @@ impl<'a> Log<'a> {
             Whole::Yes => Some(text),
             Whole::No => None,
         };
-        let seen = Seen { result, notes: Vec::from_iter(shown), output, is_cut: false, doubt: None };
+        let seen =
+            Seen { result, notes: Vec::from_iter(shown), output, is_cut: false, doubt: None };
         self.finished.push((test.to_owned(), seen));
         self.moved = Instant::now();
         self.site.progress.iter().for_each(|progress| progress.advance(1));

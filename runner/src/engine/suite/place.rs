@@ -64,7 +64,15 @@ impl Place {
             project.need(&suite.project.root);
         }
         let env = [&suite.env[..], environment].concat();
-        let order = Order { project: &project, placing, target, launcher, env: &env, memory: None, lines: &[] };
+        let order = Order {
+            project: &project,
+            placing,
+            target,
+            launcher,
+            env: &env,
+            memory: None,
+            lines: &[],
+        };
         let workplace = workplaces.open(order, monitor)?;
         let kept = workplace.home.own(Own::Kept);
         std::fs::create_dir_all(&kept)

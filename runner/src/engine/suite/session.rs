@@ -144,23 +144,22 @@ impl Side<'_> {
     pub fn need(&self) -> Need {
         self.selected.need
     }
-
 }
 
-    /// What a test may call its target.
-    pub(super) fn names_of(target: &Target) -> Vec<String> {
-        let go = target.toolchain.env.get("GOARCH").cloned();
-        let own = [target.level.clone(), target.triple.to_string(), target.triple.gcc_prefix()];
-        let isa = target.arch().to_string();
-        // Rust's and the kernel's names for the ISAs that have several.
-        let others: &[&str] = match &*isa {
-            "i686" => &["x86", "i386"],
-            "armv7" => &["arm", "armv7l"],
-            "ppc64le" => &["powerpc64", "powerpc64le"],
-            _ => &[],
-        };
-        own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
-    }
+/// What a test may call its target.
+pub(super) fn names_of(target: &Target) -> Vec<String> {
+    let go = target.toolchain.env.get("GOARCH").cloned();
+    let own = [target.level.clone(), target.triple.to_string(), target.triple.gcc_prefix()];
+    let isa = target.arch().to_string();
+    // Rust's and the kernel's names for the ISAs that have several.
+    let others: &[&str] = match &*isa {
+        "i686" => &["x86", "i386"],
+        "armv7" => &["arm", "armv7l"],
+        "ppc64le" => &["powerpc64", "powerpc64le"],
+        _ => &[],
+    };
+    own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
+}
 
 impl Piece {
     pub fn new(side: usize, unit: Box<dyn Unit>, listed: Vec<Listed>) -> Self {

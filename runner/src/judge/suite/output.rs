@@ -36,11 +36,6 @@ pub(super) struct Difference {
 type Line<'a> = Vec<&'a str>;
 
 impl Difference {
-    fn new(number: usize, lines: &[Line]) -> Self {
-        let lines = lines.iter().map(|line| line.first().map(|&text| text.to_owned()));
-        Self { name: format!("line {}", number + 1), lines: lines.collect() }
-    }
-
     /// Stands for many differences, and changes if any of them does.
     pub fn summary(all: &[Self]) -> Self {
         let digest = |side| {
@@ -117,12 +112,13 @@ impl Comparison {
         };
         let (least, most) = (lengths.iter().min(), lengths.iter().max());
         let (&least, &most) = least.zip(most).expect("there are sides");
-        let from_end = |back: &usize| self.agree(&row(&|length| Some(length - 1 - back)), lexer);
+        let from_end =
+            |back: &usize| self.differing(&row(&|length| Some(length - 1 - back)), lexer).is_none();
         let tail = (0..least).take_while(from_end).count();
         for number in 0..most - tail {
             let lines = row(&|length| (number < length - tail).then_some(number));
-            if !self.agree(&lines, lexer) {
-                self.differences.push(Difference::new(number, &lines));
+            if let Some(lines) = self.differing(&lines, lexer) {
+                self.differences.push(Difference { name: format!("line {}", number + 1), lines });
             }
         }
     }
@@ -149,50 +145,65 @@ impl Comparison {
                 each.map(|(run, index)| Some(run[(*index.get(shape)?)?])).collect()
             });
             if let Some(lines) = lines.collect::<Option<Vec<Line>>>()
-                && !self.agree(&lines, lexer)
+                && let Some(lines) = self.differing(&lines, lexer)
             {
                 let name = format!("the line like `{shape}`");
-                self.differences.push(Difference { name, ..Difference::new(0, &lines) });
+                self.differences.push(Difference { name, lines });
             }
         }
     }
 
-    fn agree(&mut self, lines: &[Line], lexer: &Lexer) -> bool {
+    /// What each side has to show for a line, if they differ.
+    ///
+    /// Of a line that has a clock or the like, that is only the words which differ, so that a
+    /// baseline or a known difference finds them again in the next run.
+    fn differing(&mut self, lines: &[Line], lexer: &Lexer) -> Option<Vec<Option<String>>> {
+        let whole = || Some(lines.iter().map(|line| Some((*line.first()?).to_owned())).collect());
         if lines.iter().any(Vec::is_empty) {
-            return false;
+            return whole();
+        } else if lines.iter().flatten().all(|line| *line == lines[0][0]) {
+            return None;
         }
-        if lines.iter().flatten().all(|line| *line == lines[0][0]) {
-            return true;
-        }
-        let cut = |line: &'_ Line<'_>| Vec::from_iter(line.iter().map(|it| lexer.words(it).len()));
-        let counts = Vec::from_iter(lines.iter().map(cut));
         let is_steady = lines.iter().all(|line| line.iter().all(|run| *run == line[0]));
-        if counts.iter().flatten().any(|&count| count != counts[0][0]) {
-            self.omission = self.omission.max((!is_steady).then_some(Omission::Unsteady));
-            return !is_steady;
-        }
+        self.omission = self.omission.max((!is_steady).then_some(Omission::Unsteady));
         let words = lines.iter().map(|line| Vec::from_iter(line.iter().map(|it| lexer.words(it))));
         let words = Vec::from_iter(words);
-        // Spaces alone are a difference, unless they pad a word that is excused.
-        let mut is_excused = !is_steady;
-        for place in 0..counts[0][0] {
+        let count = words[0][0].len();
+        if words.iter().flatten().any(|run| run.len() != count) {
+            return whole().filter(|_| is_steady);
+        }
+        let (mut places, mut is_excused) = (Vec::new(), !is_steady);
+        for place in 0..count {
             let firsts = Vec::from_iter(words.iter().map(|runs| runs[0][place]));
             let changes = |runs: &Vec<Vec<Word>>| {
                 runs.iter().any(|run| run[place].text != runs[0][place].text)
             };
             let all = |sort| firsts.iter().all(|word| word.sort == sort);
-            if words.iter().any(changes) {
-                self.omit(Omission::Unsteady);
-            } else if firsts.iter().all(|word| word.text == firsts[0].text) {
+            if words.iter().any(changes) || firsts.iter().all(|word| word.text == firsts[0].text) {
                 continue;
             } else if all(Sort::Duration) || are_addresses(&firsts) {
                 self.omit(Omission::Measured);
-            } else if !all(Sort::Name) {
-                return false;
+                is_excused = true;
+            } else if all(Sort::Name) {
+                is_excused = true;
+            } else {
+                places.push(place);
             }
-            is_excused = true;
         }
-        is_excused
+        let is_measured = |word: &Word| matches!(word.sort, Sort::Duration | Sort::Address);
+        if places.is_empty() {
+            // Spaces alone are a difference, unless they pad a word that is excused.
+            return whole().filter(|_| !is_excused);
+        } else if is_steady && !words.iter().flatten().flatten().any(is_measured) {
+            return whole();
+        }
+        let excerpt = |runs: &Vec<Vec<Word>>| {
+            Some(
+                places.iter().map(|&at| format!("… {} ", runs[0][at].text)).collect::<String>()
+                    + "…",
+            )
+        };
+        Some(words.iter().map(excerpt).collect())
     }
 }
 

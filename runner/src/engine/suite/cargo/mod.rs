@@ -156,7 +156,8 @@ fn command(
 /// displace the flags in the project's `.cargo/config.toml`, which only the user's own may do.
 fn flags<'a>(site: &Site, name: &'a str, more: &str) -> ((&'a str, String), Option<String>) {
     let value = format!("{more} {}", site.variable(name).unwrap_or_default().display());
-    let is_set = |name: &str| std::env::var_os(name).is_some() || site.env.iter().any(|it| it.0 == name);
+    let is_set =
+        |name: &str| std::env::var_os(name).is_some() || site.env.iter().any(|it| it.0 == name);
     let list = serde_json::json!(Vec::from_iter(value.split_whitespace()));
     let option = format!("--config=build.{}={list}", name.to_ascii_lowercase());
     ((name, value), (!is_set(name) && !is_set(&format!("CARGO_ENCODED_{name}"))).then_some(option))

@@ -1,0 +1,3 @@
+fn main() {
+    std::process::exit(i32::from(cfg!(target_arch = "aarch64")));
+}

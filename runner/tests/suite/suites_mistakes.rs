@@ -1,0 +1,81 @@
+//! `runner test` where nothing, or not the target's code, would run.
+
+use crate::suites::{failures, run};
+use crate::support::Scratch;
+
+fn cmake(lines: &str, source: &str) -> Scratch {
+    let scratch = Scratch::new();
+    let head = "cmake_minimum_required(VERSION 3.16)\nproject(small C)\n";
+    scratch.write("project/CMakeLists.txt", format!("{head}{lines}\n"));
+    scratch.write("project/main.c", source);
+    scratch
+}
+
+const ONE_TEST: &str = "add_executable(one main.c)\nenable_testing()\nadd_test(one one)";
+const PASSES: &str = "int main(void) { return 0; }\n";
+
+#[test]
+fn another_kind_of_project_is_told_of_program_sets() {
+    let scratch = Scratch::new();
+    scratch.write("project/.git/HEAD", "").write("project/Makefile", "");
+    run(&scratch, "test").exits(2).says("there is no Cargo.toml").says("programs:");
+}
+
+#[test]
+fn the_built_in_library_is_not_taken_for_the_projects_code() {
+    run(&cmake("", ""), "matrix --targets x86_64 --filter =no_such_test")
+        .says("none of the code of project")
+        .says("`runner test`");
+}
+
+#[test]
+fn a_run_in_which_no_test_runs_has_no_verdict() {
+    let on_host = "test --targets x86_64";
+    run(&cmake("add_executable(tool main.c)", PASSES), on_host).exits(2).says("cmake finds none");
+    run(&cmake(ONE_TEST, "int main("), on_host).exits(2).says("does not build").says("main.c:1:");
+    let disabled = format!("{ONE_TEST}\nset_tests_properties(one PROPERTIES DISABLED TRUE)");
+    run(&cmake(&disabled, PASSES), on_host).exits(2);
+}
+
+#[test]
+fn a_build_that_fails_on_one_target_fails_whatever_the_filter() {
+    let scratch = cmake(ONE_TEST, &format!("#include <immintrin.h>\n{PASSES}"));
+    run(&scratch, "test --filter =one").exits(1).says("immintrin.h");
+    assert_eq!(failures(&scratch), ["(build): compile on aarch64 at nowhere:null"]);
+}
+
+#[test]
+fn the_hosts_code_does_not_pass_for_a_targets() {
+    let own_compiler = format!(
+        "set(CMAKE_C_COMPILE_OBJECT \"cc -c <SOURCE> -o <OBJECT>\")\nset(CMAKE_C_LINK_EXECUTABLE \"cc <OBJECTS> -o <TARGET>\")\n{ONE_TEST}"
+    );
+    run(&cmake(&own_compiler, PASSES), "test --targets aarch64")
+        .exits(2)
+        .says("aarch64")
+        .says("`one`");
+    let script = cmake("enable_testing()\nadd_test(one true)", PASSES);
+    run(&script, "test --targets aarch64").exits(2).says("no test started or compiled a program");
+}
+
+#[test]
+fn a_test_program_that_ctest_is_not_told_of_is_one_test() {
+    let scratch = cmake("add_executable(unit_tests main.c)", "int main(void) { return 4; }");
+    run(&scratch, "test --targets aarch64").exits(1).says("exit 4");
+    assert_eq!(failures(&scratch), ["unit_tests: failed on aarch64 at nowhere:null"]);
+}
+
+#[test]
+fn a_go_program_that_fails_outside_its_tests_does_not_pass() {
+    let scratch = Scratch::new();
+    scratch.write("project/go.mod", "module small\n").write(
+        "project/small_test.go",
+        r#"package small
+import ("os"; "testing")
+func TestMain(m *testing.M) { m.Run(); println("a goroutine leaked"); os.Exit(1) }
+func TestOne(t *testing.T) {}
+"#,
+    );
+    run(&scratch, "test --targets x86_64").exits(1).says("a goroutine leaked");
+    assert_eq!(failures(&scratch), ["(process): crash on x86_64 at nowhere:null"]);
+    run(&scratch, "test -- -c").exits(2).says("cannot be given `-c`");
+}
