@@ -25,11 +25,13 @@ const OUTPUT_ROUNDS: std::ops::Range<usize> = 3..8;
 /// What a test is told whose port the same test has on another target.
 const TAKEN_PORT: [&str; 3] = ["address already in use", "addrinuse", "eaddrinuse"];
 
-/// Whether the jobs of a round may run side by side.
+/// What runs beside the tests of a round.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Company {
-    Any,
     Alone,
+    Any,
+    /// As `Any`, and the rest of their unit too if they do not pass without it.
+    AsNeeded,
 }
 
 struct Again<'a> {
@@ -63,7 +65,7 @@ impl Again<'_> {
                 for (lane, tests) in jobs(piece, tests) {
                     has_work = true;
                     let lane = if company == Company::Alone { Some(Lane::Alone) } else { lane };
-                    queue.add(urgency, lane, move |_| self.rerun(piece, &tests, take));
+                    queue.add(urgency, lane, move |_| self.rerun(piece, &tests, company, take));
                 }
             }
         }
@@ -74,6 +76,7 @@ impl Again<'_> {
         &self,
         piece: &Piece,
         tests: &[String],
+        company: Company,
         take: impl Fn(&mut State, &str, Option<Seen>),
     ) -> Result<()> {
         let state = piece.state();
@@ -85,6 +88,19 @@ impl Again<'_> {
         let (started, manner) = (Vec::from_iter(BTreeSet::from_iter(started)), state.manner);
         drop(state);
         let (mut results, _) = self.session.run(piece, &started, manner)?;
+        let has_passed = |test| results.tests.get(test).is_some_and(|seen| seen.result == PASSED);
+        if company == Company::AsNeeded && !tests.iter().all(has_passed) {
+            let is_worth_it = |test: &str, tried: &Tried| {
+                piece.unit.root(test) == test
+                    && piece.unit.can_start(test)
+                    && test != PROCESS
+                    && matches!(&tried.first.result, Cell::Ran(it) if *it != Outcome::Timeout)
+            };
+            let all = tests_of(piece, is_worth_it);
+            let listed = piece.listed.iter().map(|test| &*test.name);
+            let all = Vec::from_iter(listed.filter(|&test| all.iter().any(|it| it == test)));
+            (results, _) = self.session.run(piece, &all, manner)?;
+        }
         let mut state = piece.state();
         tests.iter().for_each(|test| take(&mut state, test, results.tests.remove(test)));
         Ok(())
@@ -155,7 +171,7 @@ impl Again<'_> {
                 tried.first.output = output_again(tried, seen).or(Some(String::new()));
             }
         };
-        self.round(Company::Any, blurred, take).map(drop)
+        self.round(Company::AsNeeded, blurred, take).map(drop)
     }
 
     /// Every target's later run follows every target's earlier one. So a clock that ticked between
@@ -193,7 +209,7 @@ impl Again<'_> {
                 }
             };
             let is_late = || round + 1 >= OUTPUT_ROUNDS.start && started.elapsed() > OUTPUT_TIME;
-            if !self.round(Company::Any, unsettled, take)? || is_late() {
+            if !self.round(Company::AsNeeded, unsettled, take)? || is_late() {
                 break;
             }
         }
@@ -210,11 +226,12 @@ pub(super) fn names(pieces: &[Arc<Piece>]) -> BTreeSet<String> {
 }
 
 fn tests_where(pieces: &[Arc<Piece>], holds: impl Fn(&str, &Tried) -> bool) -> Vec<Vec<String>> {
-    let of = |piece: &Arc<Piece>| {
-        let tests = &piece.state().tests;
-        tests.iter().filter(|(test, tried)| holds(test, tried)).map(|it| it.0.clone()).collect()
-    };
-    pieces.iter().map(of).collect()
+    pieces.iter().map(|piece| tests_of(piece, &holds)).collect()
+}
+
+fn tests_of(piece: &Piece, holds: impl Fn(&str, &Tried) -> bool) -> Vec<String> {
+    let tests = &piece.state().tests;
+    tests.iter().filter(|(test, tried)| holds(test, tried)).map(|it| it.0.clone()).collect()
 }
 
 /// Tests that run side by side print in any order.
@@ -232,7 +249,7 @@ fn output_again(tried: &mut Tried, seen: Option<Seen>) -> Option<String> {
     let why = match seen {
         Some(Seen { result, output: Some(output), .. }) if result == PASSED => return Some(output),
         Some(Seen { output: None, .. }) => format!("it is over {OUTPUT_MIB} MiB"),
-        _ => "the test did not pass when it ran again without the others".to_owned(),
+        _ => "the test did not pass when it ran again".to_owned(),
     };
     tried.lost = Some(why);
     None

@@ -22,6 +22,22 @@ const FOR_CMAKE: [(&str, bool); 4] =
 /// They would change the form of CTest's output, or have it run nothing.
 const REFUSED: [&str; 7] = ["-Q", "--quiet", "-N", "--show-only", "--progress", "-B", "-S"];
 
+/// CTest's options that choose tests by a value. Under them, `-I` would count only what they take.
+const CHOOSING: [&str; 12] = [
+    "-R",
+    "-E",
+    "-L",
+    "-LE",
+    "-I",
+    "--tests-regex",
+    "--exclude-regex",
+    "--label-regex",
+    "--label-exclude",
+    "--tests-information",
+    "--tests-from-file",
+    "--exclude-from-file",
+];
+
 #[derive(Deserialize)]
 struct Shown {
     #[serde(rename = "backtraceGraph")]
@@ -185,6 +201,12 @@ impl Unit for Project {
             let wanted = BTreeSet::from_iter(batch.tests.iter().copied());
             let numbers = (1..).zip(&self.all).filter(|(_, test)| wanted.contains(&*test.name));
             let numbers = String::from_iter(numbers.map(|(number, _)| format!(",{number}")));
+            let mut is_value = false;
+            command.args.retain(|word| {
+                let word = word.to_string_lossy();
+                let chooses = CHOOSING.contains(&word.split('=').next().unwrap_or_default());
+                !std::mem::replace(&mut is_value, CHOOSING.contains(&&*word)) && !chooses
+            });
             command = command.args(["-I".to_owned(), format!("0,0,0{numbers}")]);
         }
         // CTest keeps the time, since a test may have a limit of its own.

@@ -106,7 +106,7 @@ impl Decoder for Progress<'_> {
                 self.remarks.clear();
                 log.begin(test);
             }
-        } else if line.contains("% tests passed") {
+        } else if line.contains("% tests passed") || line.starts_with("No tests were found") {
             log.is_complete = true;
         } else if !line.trim().is_empty() {
             self.remarks += line;
