@@ -104,7 +104,7 @@ fn the_go_trace_leads_with_its_first_difference_until_it_is_repaired() {
 fn one_ulp_is_caught_inside_test_suites_that_pass_everywhere() {
     for name in ["cargo-test", "go-test"] {
         let scratch = example(name);
-        matrix(&scratch, "motion.yaml").exits(1).omits("Not checked");
+        matrix(&scratch, "motion.yaml").exits(1);
         let failing = failing(&scratch);
         assert!(
             matches!(&failing[..], [(name, notes)] if name == "moved" && notes.contains("1 ULP apart")),

@@ -1,0 +1,214 @@
+//! A program passes only where its target's code was seen to run, end well and be compared.
+
+use crate::programs::{entry, failures, matrix, program};
+use crate::support::{Finished, Scratch};
+use serde_json::json;
+
+const PRINTS: &str = r#"puts("a=1");"#;
+const BUILD: &str = r#"build: $CC p.c -o "$OUT""#;
+const LEVELS: &str = "--targets x86_64,x86_64-v3";
+
+/// Runs the set with `keys` in place of its own.
+fn with(scratch: &Scratch, keys: &[&str], options: &str) -> Finished {
+    entry(scratch, keys);
+    matrix(scratch, options)
+}
+
+fn run_line(scratch: &Scratch, line: &str, more: &[&str]) -> Finished {
+    with(scratch, &[&[BUILD, &format!("run: {line:?}")], more].concat(), "")
+}
+
+#[test]
+fn the_host_s_code_never_passes_for_a_target_s() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/Makefile", "CC = cc\ncheck:\n\t@$(CC) p.c -o p-$(ARCH) && ./p-$(ARCH)\n");
+    for (keys, why) in [
+        (&[r#"build: cc p.c -o "$OUT""#][..], "no program for s390x"),
+        (&["run: make check"], "no program for s390x"),
+        (&["run: echo a=1 # $RUN $ARCH"], "started no program of s390x"),
+        (&[BUILD, "run: cc p.c -o q && $RUN $OUT && ./q"], "`q` is no program for s390x"),
+    ] {
+        with(&scratch, keys, "--targets x86_64,s390x").exits(2).says(why);
+    }
+    with(&scratch, &[r#"run: make check CC="$CC""#], "--targets x86_64,s390x").exits(0);
+    with(&scratch, &["run: make check", "trust: It is all one."], "--targets x86_64,s390x")
+        .exits(0)
+        .says("It is all one.");
+}
+
+#[test]
+fn a_tool_of_the_host_may_generate_or_filter() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write(
+        "set/copy.c",
+        "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) >= 0;) putchar(c); }",
+    );
+    let build = "build: cc copy.c -o copy && ./copy <p.c >q.c && $CC q.c -o $OUT";
+    for run in ["run: $RUN $OUT | ./copy", "run: $RUN $OUT >r && ./copy <r"] {
+        with(&scratch, &[build, run], "--targets x86_64,x86_64-v2,aarch64").exits(0);
+    }
+}
+
+#[test]
+fn the_level_must_reach_every_part_of_a_program() {
+    let scratch = program(r#"int f(void); printf("a=%d\n", f());"#, &[]);
+    // The two levels compile this to different bytes.
+    scratch.write("set/f.c", "volatile double x = 2; int f(void) { return x * x; }");
+    let build = |line: &str| with(&scratch, &[&format!("build: {line} -o $OUT")], LEVELS);
+    for line in [
+        "gcc p.c f.c",
+        "$CC -march=x86-64 p.c f.c",
+        "gcc -c f.c && $CC p.c f.o",
+        "gcc -c f.c && ar rc libf.a f.o && $CC p.c -L. -lf",
+    ] {
+        build(line).exits(2).says("x86_64-v3 did not reach the compiler");
+    }
+    build("$CC -march=native p.c f.c").exits(2).says("this machine's processor");
+    build("$CC -mssse3 p.c f.c").exits(2).says("above the level x86_64");
+    build("$CC -mssse3 -c f.c && $CC -mtune=generic -c p.c && gcc p.o f.o").exits(0);
+    build("$CC -mno-fma p.c f.c -o p && strip p").exits(0);
+    let keys = ["build: $CC $MORE p.c f.c -o $OUT", "for: {MORE: ['', -mssse3]}"];
+    with(&scratch, &keys, "--targets x86_64").exits(0);
+}
+
+#[test]
+fn a_program_with_another_c_library_does_not_count() {
+    let scratch = program(PRINTS, &[]);
+    let run = |line, targets| with(&scratch, &[line], &format!("--targets {targets}"));
+    run("build: gcc p.c -o $OUT", "x86_64,x86_64-musl").exits(2).says("not linked with musl");
+    run("build: gcc -static p.c -o $OUT", "x86_64,x86_64-musl").exits(2).says("with musl");
+    run("build: musl-gcc -static p.c -o $OUT", "x86_64,x86_64-musl")
+        .exits(2)
+        .says("does not build for");
+}
+
+#[test]
+fn no_spelling_of_a_line_hides_how_its_program_ended() {
+    let scratch = program(r#"puts("a=1"); fflush(stdout); if (ARM) abort();"#, &[]);
+    scratch.script("set/all.sh", "$OUT\necho b=1");
+    scratch.write("set/Makefile", "all:\n\t-@$(RUN) $(OUT)\n");
+    for line in [
+        "$RUN $OUT | sort",
+        "$RUN $OUT\necho b=1",
+        "$RUN $OUT || true",
+        "if $RUN $OUT; then :; fi",
+        "echo \"$($RUN $OUT)\"",
+        "$RUN $OUT & wait",
+        "./all.sh",
+        "make",
+    ] {
+        run_line(&scratch, line, &[]).exits(1).says("SIGABRT");
+        assert_eq!(failures(&scratch), json!([["crash", ["aarch64"], 1]]), "{line}");
+    }
+    run_line(&scratch, "$RUN $OUT || true", &["handled: [SIGABRT]"]).exits(0);
+}
+
+#[test]
+fn a_failed_command_of_the_line_s_own_is_a_failure_unless_it_is_a_question() {
+    let scratch = program(PRINTS, &[]);
+    for line in
+        ["cat missing 2>/dev/null | $RUN $OUT", "false; $RUN $OUT", "cd nowhere || :; $RUN $OUT"]
+    {
+        run_line(&scratch, line, &[]).exits(1);
+    }
+    for line in
+        ["grep -q nothing p.c || $RUN $OUT", "v=$(cat missing 2>/dev/null || echo 1); $RUN $OUT"]
+    {
+        run_line(&scratch, line, &[]).exits(0);
+    }
+    run_line(&scratch, "$RUN $OUT | srot || :", &[]).exits(2).says("`srot` is not on PATH");
+}
+
+#[test]
+fn an_expected_or_handled_ending_is_the_program_s_own() {
+    let scratch = program(r#"puts("a=1"); return 3;"#, &[]);
+    run_line(&scratch, "$RUN $OUT | sort", &["exit: 3"]).exits(0);
+    run_line(&scratch, "$RUN $OUT; echo status=$?", &[]).exits(1).says("`handled`");
+    run_line(&scratch, "$RUN $OUT; echo status=$?", &["handled: [3]"]).exits(0);
+    run_line(&program(PRINTS, &[]), "$RUN $OUT; exit 3", &["exit: 3"]).exits(1);
+    // A shell gives this status for SIGINT too.
+    matrix(&program(r#"puts("a=1"); return ARM ? 130 : 0;"#, &[]), "").exits(1).says("exit 130");
+}
+
+#[test]
+fn a_reader_may_have_enough_and_a_child_may_die() {
+    let scratch = program(r#"for (;;) puts("a=1");"#, &[]);
+    for line in ["$RUN $OUT | head -2", "yes | timeout 60 $RUN $OUT | head -2"] {
+        run_line(&scratch, line, &[]).exits(0);
+    }
+    let main = r#"int wait(int *), status; if (!fork()) abort(); wait(&status); printf("s=%d\n", status & 127);"#;
+    matrix(&program(main, &[]), "").exits(0);
+}
+
+#[test]
+fn a_program_that_is_left_running_has_no_verdict_and_is_killed() {
+    let scratch = program(r#"printf("%d\n", getpid()); fflush(stdout); pause();"#, &[]);
+    let pid = scratch.path("pid").display().to_string();
+    let line = format!("mkfifo f; timeout 600 $RUN $OUT >f & head -1 f >>{pid}; echo a=1");
+    run_line(&scratch, &line, &[]).exits(2).says("still running");
+    scratch.read("pid").lines().for_each(crate::process::assert_dies);
+}
+
+#[test]
+fn an_old_binary_never_stands_in_for_one_that_did_not_compile() {
+    let scratch = program(PRINTS, &[]);
+    scratch.script("set/build.sh", "$CC -DN=$N p.c -o p\ncp p $OUT");
+    let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh"];
+    with(&scratch, &keys, "").exits(2).says("an earlier build left");
+    let keys = ["run: $CC p.c -o p && echo '#error new' >>p.c && sh build.sh && $RUN ./p"];
+    with(&scratch, &keys, "").exits(1).says("#error new");
+}
+
+#[test]
+fn something_that_the_program_computed_must_be_compared() {
+    let scratch = program(r#"fprintf(argc > 1 ? stderr : stdout, "arm=%d\n", ARM);"#, &[]);
+    for (line, more) in [
+        ("$RUN $OUT e", "# none"),
+        ("$RUN $OUT e | cksum", "# none"),
+        ("$RUN $OUT >r; echo done", "# none"),
+        ("$RUN $OUT | sort >r; echo done", "# none"),
+        ("$RUN $OUT >/dev/null && echo ok", "# none"),
+        ("$RUN $OUT e >r", "outputs: [r]"),
+        ("echo seed=1; $RUN $OUT", "lines: seed=1"),
+    ] {
+        run_line(&scratch, line, &[more]).exits(2).says("nothing that its program");
+    }
+    run_line(&scratch, "$RUN $OUT e", &["stderr: true"]).exits(1).says("stderr: arm");
+    run_line(&scratch, "$RUN $OUT e", &["silent: true"]).exits(0).says("calls it silent");
+}
+
+#[test]
+fn a_result_may_reach_the_comparison_by_any_way() {
+    let scratch = program(PRINTS, &[]);
+    for (line, more) in [
+        ("$RUN $OUT >r; cksum r; rm r", "# none"),
+        ("x=$($RUN $OUT); echo $x", "# none"),
+        ("$RUN $OUT | while read x; do echo $x; done", "# none"),
+        ("$RUN $OUT | tee r >/dev/null", "outputs: [r]"),
+        ("$RUN $OUT >t && mv t r", "outputs: [r]"),
+    ] {
+        run_line(&scratch, line, &[more]).exits(0);
+    }
+    with(&scratch, &["build: $CC p.c -o p && $RUN ./p >r", "run: cat r"], "").exits(0);
+}
+
+#[test]
+fn threads_under_emulation_are_noted_and_fit_in_the_memory_limit() {
+    let scratch = Scratch::new();
+    let source = r#"#include <pthread.h>
+        #include <stdlib.h>
+        static pthread_barrier_t all;
+        static void *work(void *it) { void *volatile p = malloc(99); pthread_barrier_wait(&all); return p; }
+        int main(void) {
+          pthread_t thread;
+          pthread_barrier_init(&all, 0, 49);
+          for (int i = 0; i < 48; i++) if (pthread_create(&thread, 0, work, 0)) return 1;
+          pthread_barrier_wait(&all);
+          __builtin_puts("a=1");
+        }"#;
+    entry(scratch.write("set/p.c", source), &["build: $CC -pthread p.c -o $OUT"]);
+    Finished::of(scratch.command("matrix set").env("MALLOC_ARENA_MAX", "64"))
+        .exits(0)
+        .says("weaker memory order");
+    matrix(&program(PRINTS, &[]), "").exits(0).omits("memory order");
+}
