@@ -2,6 +2,7 @@
 //! aim its tools at the target, and a witness of all that runs there.
 
 mod copy;
+mod machine;
 mod observe;
 mod paths;
 mod project;
@@ -26,9 +27,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-
-/// Where a machine keeps what is installed on it, beside the directories on `PATH`.
-const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/nix", "/snap"];
 
 /// What a workplace is for. Equal orders get the same copy in each run.
 #[derive(Clone, Copy)]
@@ -173,18 +171,8 @@ impl Workplace {
 
     /// Whether a file is part of this machine's software, and none of the user's project.
     fn is_installed(&self, file: &Path) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let is_hidden =
-            |part: &std::ffi::OsStr| part.len() > 2 && part.as_encoded_bytes()[0] == b'.';
         let is_projects = self.home.is_in_place() && file.starts_with(self.project.root());
-        !(file.starts_with(self.home.path()) || is_projects)
-            && (SYSTEM.iter().any(|it| file.starts_with(it))
-                || file.iter().any(is_hidden)
-                || std::env::split_paths(&path).any(|it| {
-                    it.parent().is_some_and(|top| {
-                        top.parent().is_some() && !project::is_crowded(top) && file.starts_with(top)
-                    }) || file.parent() == Some(&it)
-                }))
+        !(file.starts_with(self.home.path()) || is_projects) && machine::is_installed(file)
     }
 
     fn note_shared_build(&self) {

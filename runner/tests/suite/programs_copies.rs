@@ -157,10 +157,12 @@ fn cargo_stays_fresh_until_a_source_a_file_that_it_does_not_watch_or_a_tool_chan
     let (log, tool) = (scratch.path("log"), scratch.path("bin/tool"));
     let line = format!("run: tool; cargo run --target $TRIPLE 2>>{}", log.display());
     let compiles = |prints: &str| {
-        scratch.write("log", "").write("set/report.txt", format!("{:?}", SystemTime::now()));
+        scratch.write("log", "");
         entry(&scratch, &[&line, &format!("claim: echo {prints}"), "project: ."]);
         // A higher level needs to know how the kept program was built.
-        matrix(&scratch, "--targets x86_64-v2").exits(0);
+        let mut runner = scratch.command("matrix set --targets x86_64-v2 --junit set/report.xml");
+        Finished::of(runner.stdout(fs::File::create(scratch.path("set/printed")).unwrap()))
+            .exits(0);
         scratch.read("log").contains("Compiling")
     };
     assert!(compiles("1a"));

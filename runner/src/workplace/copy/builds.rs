@@ -15,7 +15,8 @@ const SOURCE_EXTENSIONS: [&str; 11] =
     ["c", "h", "cc", "cpp", "cxx", "hpp", "inc", "s", "S", "asm", "proto"];
 
 pub(super) fn is_cargos(directory: &Path) -> bool {
-    directory.join(".rustc_info.json").exists()
+    let tag = std::fs::read_to_string(directory.join("CACHEDIR.TAG"));
+    tag.is_ok_and(|text| text.contains("created by cargo"))
 }
 
 /// Without the one that Cargo made, it would choose every version again.

@@ -60,6 +60,8 @@ enum Take {
 struct Lister<'a> {
     project: &'a Project,
     ours: &'a [PathBuf],
+    /// The files that the runner's own output goes to, by device and inode.
+    logs: Vec<(u64, u64)>,
     now: i64,
     files: u64,
     bytes: u64,
@@ -70,7 +72,10 @@ impl Listing {
     /// `ours` are the runner's own directories.
     pub fn of(project: &Project, ours: &[PathBuf]) -> Result<Self> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
-        let mut lister = Lister { project, ours, now, files: 0, bytes: 0, left_out: Vec::new() };
+        let logs = ["/dev/stdout", "/dev/stderr"].into_iter().flat_map(fs::metadata);
+        let logs = logs.map(|about| (about.dev(), about.ino())).collect();
+        let mut lister =
+            Lister { project, ours, logs, now, files: 0, bytes: 0, left_out: Vec::new() };
         let top = lister.entries(Path::new("/"), Take::Links)?;
         Ok(Self { top, left_out: lister.left_out })
     }
@@ -114,6 +119,9 @@ impl Lister<'_> {
         // Files come and go.
         let about = if leads_to_needed { path.metadata() } else { found.metadata() };
         let Ok(about) = about else { return Ok(None) };
+        if self.logs.contains(&(about.dev(), about.ino())) {
+            return Ok(None);
+        }
         let is_loose = take == Take::LooseFiles && !leads_to_needed;
         Ok(if about.is_dir() && !is_loose {
             self.directory(path, if is_needed { None } else { Some(take) })?

@@ -16,7 +16,7 @@ static C_DRIVER: LazyLock<Regex> = LazyLock::new(|| {
 const CACHES: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
 /// gcc's and clang's options whose value is the next argument.
-const WITH_VALUE: [&str; 24] = [
+const WITH_VALUE: [&str; 28] = [
     "-o",
     "-x",
     "-I",
@@ -40,6 +40,10 @@ const WITH_VALUE: [&str; 24] = [
     "-Xclang",
     "-mllvm",
     "-target",
+    "-specs",
+    "--specs",
+    "--sysroot",
+    "-isysroot",
     "--param",
 ];
 

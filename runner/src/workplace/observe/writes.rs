@@ -2,11 +2,15 @@
 
 use super::seen::Node;
 use crate::model::Error;
+use crate::workplace::machine::is_in_tools_directory;
 use crate::workplace::{Workplace, without_dots};
 use std::path::{Path, PathBuf};
 
 /// These keep caches of their own, which several may use at once.
 const CACHING: [&str; 7] = ["cargo", "rustup", "go", "ccache", "sccache", "zig", "git"];
+
+/// Caches that lie among what a copy links to.
+const BESIDE_SOURCES: [&str; 3] = [".git", "__pycache__", ".cache"];
 
 pub(super) enum Destination {
     Device,
@@ -29,10 +33,9 @@ pub(super) fn destination(workplace: &Workplace, file: &Path, writer: &Node) -> 
         return Destination::Device;
     };
     let root = workplace.project.root();
-    let beyond_root = real.ancestors().skip(1).take_while(|it| !root.starts_with(it));
-    let is_cache = beyond_root
-        .filter_map(Path::file_name)
-        .any(|name| name.as_encoded_bytes().starts_with(b".") || name == "__pycache__");
+    let mut beyond_root = real.ancestors().take_while(|it| !root.starts_with(it));
+    let is_cache = beyond_root.any(|it| BESIDE_SOURCES.iter().any(|name| it.ends_with(name)))
+        || is_in_tools_directory(&real) && !real.starts_with(root);
     if real.starts_with(home.path()) || is_cache {
         Destination::Private
     } else if without_dots(file).starts_with(home.path()) {

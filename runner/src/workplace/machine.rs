@@ -1,0 +1,35 @@
+//! Tells this machine's own software from what a user's lines have made outside their project.
+
+use super::project::is_crowded;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/nix", "/snap"];
+
+/// The variables that move a tool's own directory out of the user's home.
+const TOOLS_VARIABLES: [&str; 7] =
+    ["XDG_CACHE_HOME", "CARGO_HOME", "RUSTUP_HOME", "GOCACHE", "GOPATH", "GOROOT", "CCACHE_DIR"];
+
+/// Whether a tool keeps a file for itself, as in `~/.cargo`.
+pub(super) fn is_in_tools_directory(file: &Path) -> bool {
+    let home = env::home_dir().unwrap_or_default();
+    let in_home = file.strip_prefix(home).ok().and_then(Path::parent);
+    let mut named = TOOLS_VARIABLES.iter().filter_map(env::var_os).filter(|it| !it.is_empty());
+    in_home.is_some_and(|rest| rest.as_os_str().as_encoded_bytes().starts_with(b"."))
+        || named.any(|directory| file.starts_with(directory))
+}
+
+pub(super) fn is_installed(file: &Path) -> bool {
+    // A toolchain keeps its other programs and its libraries beside its `bin`.
+    static PREFIXES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let prefix = |bin: PathBuf| {
+            let top = bin.parent().filter(|top| bin.ends_with("bin") && !is_crowded(top));
+            top.map(Path::to_owned).unwrap_or(bin)
+        };
+        let path = env::var_os("PATH").unwrap_or_default();
+        let on_path = env::split_paths(&path).filter(|it| it.is_absolute()).map(prefix);
+        on_path.chain(SYSTEM.map(PathBuf::from)).collect()
+    });
+    PREFIXES.iter().any(|prefix| file.starts_with(prefix)) || is_in_tools_directory(file)
+}
