@@ -186,13 +186,6 @@ pub(super) fn judge(
         return Ok(());
     };
     let doubt = |why: &str| judge.doubt(test, None, why.to_owned());
-    if claim.is_none()
-        && all.sides.iter().filter(|(_, it)| matches!(it, Side::Ran { .. })).count() == 1
-    {
-        doubt(
-            "it has one output and no claim, so nothing was compared. Give a record that has it on another target",
-        );
-    }
     if compared.tolerated > 0 && tolerances.iter().any(|own| *own != all.tolerance) {
         doubt("it passes by a tolerance that not every record has. Record each with the same set");
     }

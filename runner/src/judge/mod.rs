@@ -18,6 +18,7 @@ mod other_side;
 mod row;
 mod split;
 mod status;
+mod substance;
 pub mod suite;
 mod tally;
 mod verdict;

@@ -6,6 +6,7 @@ use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
 use super::row::{self, Finding};
 use super::split::Split;
+use super::substance::Substance;
 use super::{Detail, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::lang::Value;
 use crate::load::ENDING;
@@ -52,6 +53,8 @@ pub(super) struct Tally {
     pub known: Vec<Watch>,
     /// Kept only for a record or a baseline.
     pub history: Option<History>,
+    /// Kept only for a program.
+    pub substance: Option<Substance>,
     pub skips: BTreeMap<(Arc<Skip>, Option<usize>), u64>,
     pub outcomes: Vec<Example>,
     pub map: Option<FailureMap>,
@@ -68,6 +71,7 @@ impl Tally {
         let watched = watched + usize::from(scope.baseline.is_some());
         Self {
             history: has_history.then(|| History::new(&info, scope.baseline.as_deref())),
+            substance: (info.format == Format::Text).then(Substance::default),
             info,
             expected: 0,
             totals: Totals { tests: 1, ..Totals::default() },
@@ -154,6 +158,7 @@ impl Tally {
         }
         marks.compared &= !headings.is_empty();
         self.count(&marks, agreed.cases);
+        self.substance.iter_mut().for_each(|substance| substance.agreed(agreed));
         self.unlisted += agreed.cases;
         self.totals.traps += agreed.traps;
         marks.ran.iter().for_each(|target| self.targets[target].traps += agreed.traps);
@@ -188,6 +193,7 @@ impl Tally {
             self.took_part(&column.variant);
         }
         self.proofs(table);
+        self.substance.iter_mut().for_each(|substance| substance.table(table));
 
         let (mut bench, mut crashes) = (Bench::default(), Vec::new());
         for row in 0..table.panels.first().map_or(0, |panel| panel.claims.len()) {

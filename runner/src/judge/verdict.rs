@@ -294,6 +294,10 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         target: target.map(|target| scope.targets[target].clone()),
         cases,
     };
+    if failures.is_empty() && doubts.is_empty() && totals.not_run == 0 {
+        let why = tally.substance.and_then(|substance| substance.doubt(scope.lone_outcomes));
+        doubts.extend(why.map(|why| (why.to_owned(), Targets::default())));
+    }
     let doubts = doubts.into_iter();
     let doubts = Vec::from_iter(doubts.map(|(why, on)| Doubt { targets: scope.names(on), why }));
     let is_shown = scope.detail == Detail::EveryTest || !failures.is_empty() || !doubts.is_empty();

@@ -98,6 +98,24 @@ fn a_baseline_excuses_each_line_as_often_as_it_differed_wherever_it_stands() {
 }
 
 #[test]
+fn a_program_of_which_nothing_was_compared_has_no_verdict_beside_tests_that_pass() {
+    let scratch = Scratch::new();
+    scratch.write("e.yaml", "tests: [{name: e, expr: '1'}]");
+    let alone = "one output and no claim, so nothing was compared";
+    matrix(&scratch, "x=1, x=1,", "", "e.yaml --targets x86_64").exits(2).says(alone);
+    matrix(&scratch, "x=1, x=1,", "claim: echo x=1", "e.yaml --targets x86_64").exits(0);
+    let crash = "known: [{targets: aarch64, kind: crash, count: 1, why: w}]";
+    matrix(&scratch, "x=1,", crash, "e.yaml").exits(2).says(alone);
+
+    scratch.write("set/say.c", "not C");
+    scratch.run("matrix set/s.yaml e.yaml --record b.rec").exits(1);
+    scratch
+        .run("matrix set/s.yaml e.yaml --baseline b.rec --no-known")
+        .exits(2)
+        .says("no result on any");
+}
+
+#[test]
 fn compare_has_no_verdict_on_a_program_that_it_did_not_compare() {
     let scratch = Scratch::new();
     scratch.write("e.yaml", "tests: [{name: e, expr: '1'}]");
