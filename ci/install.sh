@@ -65,7 +65,7 @@ find_runner() {
   export RUNNER
 }
 
-# Moves to an empty folder, which is removed when the script ends.
+# Moves to an empty directory, which is removed when the script ends.
 enter_scratch() {
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT

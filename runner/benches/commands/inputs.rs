@@ -112,11 +112,12 @@ pub fn long_outputs(bench: &crate::Bench, lines: usize) -> &'static str {
         bench.write(&format!("{arch}.txt"), format!("{common}end={arch}\n"));
     }
     bench.write(
-        "lines.yaml",
+        // Its project is this directory alone, so the prepared files are not copied.
+        "lines/lines.yaml",
         format!(
-            "programs:\n- {{name: lines, run: 'cat \"{}/$ARCH.txt\"'}}\n",
+            "programs:\n- {{name: lines, run: 'cat \"{}/$ARCH.txt\"', project: ., trust: a benchmark}}\n",
             bench.path(".").display()
         ),
     );
-    "matrix lines.yaml"
+    "matrix lines/lines.yaml"
 }

@@ -65,8 +65,8 @@ pub fn run(bench: &Bench) {
     row(
         "running and comparing two outputs of 10,000,000 lines",
         bench.runner(lines).wall,
-        "`diff` alone",
-        diff,
+        "each program into a file, and `diff`",
+        bench.peer("sh -c 'cat x86_64.txt >a.txt; cat aarch64.txt >b.txt; diff a.txt b.txt'"),
     );
     row(
         "`compare` of the same two files",

@@ -17,7 +17,7 @@ const EVIDENCE: &str = "qualify.json";
 #[derive(clap::Args)]
 #[command(mut_arg("keep", |keep| keep.hide(true)))]
 pub struct Arguments {
-    /// Sets, folders of sets, or names of built-in sets [default: ./cases, else the built-in sets]
+    /// Sets, directories of sets, or names of built-in sets [default: ./cases, else the built-in sets]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// How hard to push
@@ -100,7 +100,7 @@ impl Arguments {
             budget: self.budget,
             paths,
             filters: self.filters.clone(),
-            folder: as_operand(&self.out).join("qualify"),
+            directory: as_operand(&self.out).join("qualify"),
             settings,
             variants,
             excuses,

@@ -69,20 +69,20 @@ impl Captured {
 }
 
 fn unusable(cause: io::Error) -> Error {
-    Error::io("unpack a program's output into the temporary folder", cause)
+    Error::io("unpack a program's output into the temporary directory", cause)
 }
 
-/// Unpacks what one run recorded of a program into `folder`, and passes its doubts on.
+/// Unpacks what one run recorded of a program into `directory`, and passes its doubts on.
 fn unpack(
     judge: &Judge,
     test: TestId,
     (run, at): (&Run, usize),
-    folder: &Path,
+    directory: &Path,
 ) -> Result<Option<Printed>> {
-    std::fs::create_dir(folder).map_err(unusable)?;
+    std::fs::create_dir(directory).map_err(unusable)?;
     // A name from a record is never used as a path.
     let place = |name: &Path| {
-        folder.join(blake3::hash(name.as_os_str().as_encoded_bytes()).to_hex().as_str())
+        directory.join(blake3::hash(name.as_os_str().as_encoded_bytes()).to_hex().as_str())
     };
     let mut found = None;
     for (record, chunk) in run.chunks(at) {

@@ -46,13 +46,13 @@ impl Fingerprint {
 
 /// One case of a table, with its claim.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(super) struct ClaimedRow<'a> {
     pub rows: &'a Rows,
     pub row: usize,
     pub claim: &'a Claim,
 }
 
-impl Row<'_> {
+impl ClaimedRow<'_> {
     /// By its operands or its label, which for a line with no name holds the line's number.
     fn label(self, info: &TestInfo) -> Fingerprint {
         let width = info.inputs.len();
@@ -97,7 +97,7 @@ impl Wrong {
 
 /// All that kept one test from a clean pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blemishes {
+pub struct FailuresAndSkips {
     /// A program's stand here as often as they occurred.
     pub wrong: Vec<Wrong>,
     pub skips: Skips,
@@ -127,14 +127,14 @@ impl Baseline {
         self.levels.contains(&target::level_of(name))
     }
 
-    pub fn add(&mut self, test: &TestInfo, blemishes: Blemishes) {
+    pub fn add(&mut self, test: &TestInfo, failures_and_skips: FailuresAndSkips) {
         let excuses = Arc::make_mut(self.tests.entry(Fingerprint::of_test(test)).or_default());
         // Two records of one test do not excuse twice as much.
-        for same in blemishes.wrong.chunk_by(Wrong::eq) {
+        for same in failures_and_skips.wrong.chunk_by(Wrong::eq) {
             let times = excuses.wrong.entry(same[0]).or_default();
             *times = same.len().max(*times);
         }
-        blemishes
+        failures_and_skips
             .skips
             .into_iter()
             .for_each(|(skip, cases)| *excuses.skips.entry(skip).or_default() += cases);
@@ -184,7 +184,7 @@ impl History {
     pub fn excuses(
         &mut self,
         info: &TestInfo,
-        case: Row,
+        case: ClaimedRow,
         variant: Option<&Variant>,
         outcome: &Outcome,
     ) -> bool {
@@ -199,7 +199,13 @@ impl History {
     }
 
     /// What [`Self::excuses`] has just said of an outcome.
-    pub fn has_excused(&self, info: &TestInfo, case: Row, by: &Variant, outcome: &Outcome) -> bool {
+    pub fn has_excused(
+        &self,
+        info: &TestInfo,
+        case: ClaimedRow,
+        by: &Variant,
+        outcome: &Outcome,
+    ) -> bool {
         let wrong = Wrong::new(case.name(info), Some(by), outcome);
         self.as_before(info, case, wrong).is_some_and(|old| self.has_room_for(&old))
     }
@@ -216,7 +222,7 @@ impl History {
     }
 
     /// How the baseline has an outcome. A record of release 0.1 knows a line by its label.
-    fn as_before(&self, info: &TestInfo, case: Row, wrong: Wrong) -> Option<Wrong> {
+    fn as_before(&self, info: &TestInfo, case: ClaimedRow, wrong: Wrong) -> Option<Wrong> {
         let was_wrong = |wrong: &Wrong| self.before.wrong.contains_key(wrong);
         Some(wrong).filter(was_wrong).or_else(|| {
             self.counts_repeats.then(|| Wrong { case: case.label(info), ..wrong }).filter(was_wrong)
@@ -228,7 +234,7 @@ impl History {
     }
 
     /// Notes a case that still differs, and so has not been fixed.
-    pub fn is_known(&mut self, info: &TestInfo, case: Row) {
+    pub fn is_known(&mut self, info: &TestInfo, case: ClaimedRow) {
         if !self.mended.is_empty() {
             self.mended.remove(&case.name(info));
             self.mended.remove(&case.label(info));
@@ -243,10 +249,10 @@ impl History {
         self.occurrences > MOST_WRONG
     }
 
-    pub fn blemishes(&self, mut skips: Skips) -> Blemishes {
+    pub fn failures_and_skips(&self, mut skips: Skips) -> FailuresAndSkips {
         skips.extend(self.lone.clone());
         let wrong = self.wrong.iter().flat_map(|(&wrong, &times)| repeat_n(wrong, times));
-        Blemishes { wrong: wrong.collect(), skips }
+        FailuresAndSkips { wrong: wrong.collect(), skips }
     }
 
     /// How many cases were wrong before on a variant that ran again, and are wrong nowhere now.
@@ -282,9 +288,9 @@ mod tests {
             variants: FxHashSet::default(),
         };
         history.keep(wrong(1));
-        assert_eq!(history.blemishes(Skips::new()).wrong.len(), MOST_WRONG);
+        assert_eq!(history.failures_and_skips(Skips::new()).wrong.len(), MOST_WRONG);
         history.keep(wrong(1));
         assert!(history.has_too_many());
-        assert_eq!(history.blemishes(Skips::new()), Blemishes::default());
+        assert_eq!(history.failures_and_skips(Skips::new()), FailuresAndSkips::default());
     }
 }

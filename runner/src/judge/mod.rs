@@ -8,7 +8,7 @@
 //! Tables may arrive in any order, from any thread, and the verdict is the same.
 
 mod baseline;
-mod bench;
+mod judged_row;
 mod kind;
 mod known;
 pub mod lines;
@@ -23,7 +23,7 @@ pub mod suite;
 mod tally;
 mod verdict;
 
-pub use baseline::{Baseline, Blemishes, Fingerprint};
+pub use baseline::{Baseline, FailuresAndSkips, Fingerprint};
 pub use verdict::{Context, Demands};
 
 use crate::model::{Agreed, Arm, Error, Opt, Result, Site, Skip, Table, TestInfo};
@@ -156,10 +156,10 @@ impl Judge {
     }
 
     /// What a baseline needs to know of a test, once all of it has been judged for a record.
-    pub fn blemishes(&self, test: TestId) -> Blemishes {
+    pub fn failures_and_skips(&self, test: TestId) -> FailuresAndSkips {
         let tally = self.tally(test);
         let skips = tally.skips_by_reason(&self.scope);
-        tally.history.as_ref().map(|history| history.blemishes(skips)).unwrap_or_default()
+        tally.history.as_ref().map(|history| history.failures_and_skips(skips)).unwrap_or_default()
     }
 
     /// Judges some cases. Returns the name of a target for each case that crashed there, unless

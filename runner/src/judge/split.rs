@@ -3,7 +3,7 @@
 //! It says nothing of who is right: the smallest group may be the only one that is.
 
 use super::Targets;
-use super::bench::Heading;
+use super::judged_row::Heading;
 use crate::model::{Cell, Outcome, Panel, Variant};
 use smallvec::SmallVec;
 

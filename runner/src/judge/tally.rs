@@ -1,7 +1,7 @@
 //! The running counts of one test. Its memory does not grow with the number of cases.
 
-use super::baseline::{History, Row};
-use super::bench::{Bench, Heading, example};
+use super::baseline::{ClaimedRow, History};
+use super::judged_row::{Heading, JudgedRow, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
 use super::row::{self, Finding};
@@ -195,11 +195,11 @@ impl Tally {
         self.proofs(table);
         self.substance.iter_mut().for_each(|substance| substance.table(table));
 
-        let (mut bench, mut crashes) = (Bench::default(), Vec::new());
+        let (mut judged, mut crashes) = (JudgedRow::default(), Vec::new());
         for row in 0..table.panels.first().map_or(0, |panel| panel.claims.len()) {
             let mut marks = Marks::default();
             for (panel, headings) in headings.iter().enumerate() {
-                self.mark(scope, table, panel, headings, row, &mut bench, &mut marks);
+                self.mark(scope, table, panel, headings, row, &mut judged, &mut marks);
             }
             self.count(&marks, 1);
             self.totals.traps += u64::from(claims_trap(&table.panels[0].claims[row]));
@@ -242,12 +242,12 @@ impl Tally {
         place: usize,
         headings: &[Heading],
         row: usize,
-        bench: &mut Bench<'a>,
+        judged: &mut JudgedRow<'a>,
         marks: &mut Marks,
     ) {
         let panel = &table.panels[place];
         let claim = &panel.claims[row];
-        let case = Row { rows: &table.rows, row, claim };
+        let case = ClaimedRow { rows: &table.rows, row, claim };
         for (column, heading) in panel.columns.iter().zip(headings) {
             match &column.cells[row] {
                 Cell::Ran(outcome) => {
@@ -264,8 +264,8 @@ impl Tally {
             }
         }
 
-        bench.judge(&self.info, panel, headings, &table.rows, row);
-        for (&(column, outcome), &finding) in bench.given.iter().zip(&bench.findings) {
+        judged.judge(&self.info, panel, headings, &table.rows, row);
+        for (&(column, outcome), &finding) in judged.given.iter().zip(&judged.findings) {
             let heading = &headings[column];
             match finding {
                 Finding::Agrees => {}
@@ -290,7 +290,7 @@ impl Tally {
             }
         }
         if !marks.known.is_empty() {
-            self.watch_other_side(case, bench, headings, marks);
+            self.watch_other_side(case, judged, headings, marks);
         }
         if let Some((kind, computed)) =
             row::folder_fault(claim, &self.info.format).zip(claim.computed.as_ref())
@@ -299,13 +299,13 @@ impl Tally {
             marks.failure(kind, place).folder = true;
         }
 
-        let compared_before = std::mem::replace(&mut marks.compared, !bench.given.is_empty());
+        let compared_before = std::mem::replace(&mut marks.compared, !judged.given.is_empty());
         if claim.computed.is_none()
             && claim.written.is_none()
-            && bench.findings.iter().all(|&f| f == Finding::Agrees)
+            && judged.findings.iter().all(|&f| f == Finding::Agrees)
         {
             let ran: SmallVec<[_; 8]> =
-                bench.given.iter().map(|&(column, _)| &headings[column]).collect();
+                judged.given.iter().map(|&(column, _)| &headings[column]).collect();
             self.without_claim(scope, &ran, 1, marks);
         }
         // A panel without columns is there to compare its two claims.
@@ -315,7 +315,7 @@ impl Tally {
     }
 
     /// Whether the baseline has this failing outcome, which is the folder's if it has no variant.
-    fn excuses(&mut self, case: Row, variant: Option<&Variant>, outcome: &Outcome) -> bool {
+    fn excuses(&mut self, case: ClaimedRow, variant: Option<&Variant>, outcome: &Outcome) -> bool {
         let history = self.history.as_mut();
         history.is_some_and(|history| history.excuses(&self.info, case, variant, outcome))
     }
@@ -323,14 +323,14 @@ impl Tally {
     /// Looks at the outcomes that agree in a case where others are known to differ.
     fn watch_other_side(
         &mut self,
-        case: Row,
-        bench: &Bench,
+        case: ClaimedRow,
+        judged: &JudgedRow,
         headings: &[Heading],
         marks: &mut Marks,
     ) {
         let mut entries: SmallVec<[(usize, Kind); 2]> = SmallVec::new();
         let mut rest: SmallVec<[(usize, &Outcome); 8]> = SmallVec::new();
-        for (&(column, outcome), &finding) in bench.given.iter().zip(&bench.findings) {
+        for (&(column, outcome), &finding) in judged.given.iter().zip(&judged.findings) {
             match finding {
                 Finding::Agrees => rest.push((headings[column].target, outcome)),
                 Finding::Known(entry, _) if entries.iter().any(|seen| seen.0 == entry) => {}

@@ -18,9 +18,9 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
         return Ok(());
     };
     let recorded = |(place, (_, test)): (usize, &(&Set, &Test))| {
-        let blemishes = run.judge.blemishes(TestId(place));
-        if blemishes != Default::default() {
-            recorder.add(place, u64::MAX, &Entry::Blemishes(blemishes));
+        let failures_and_skips = run.judge.failures_and_skips(TestId(place));
+        if failures_and_skips != Default::default() {
+            recorder.add(place, u64::MAX, &Entry::FailuresAndSkips(failures_and_skips));
         }
         let sort = match &test.body {
             Body::Expr(body) => Sort::Expression(body.program.result()),

@@ -12,27 +12,28 @@ pub struct Digest {
     blake3: String,
 }
 
-/// By path from the folder of their run, or by a name in brackets where they are no file.
+/// By path from the directory of their run, or by a name in brackets where they are no file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Artifacts(BTreeMap<String, Digest>);
 
 impl Artifacts {
-    /// A run that built nothing has made no folder.
-    pub fn under(folder: &Path) -> Result<Self> {
+    /// A run that built nothing has made no directory.
+    pub fn under(directory: &Path) -> Result<Self> {
         let mut found = BTreeMap::new();
         let mut read = || {
-            for entry in walkdir::WalkDir::new(folder).into_iter().filter(|_| folder.exists()) {
+            for entry in walkdir::WalkDir::new(directory).into_iter().filter(|_| directory.exists())
+            {
                 let entry = entry?;
                 if entry.file_type().is_file() {
                     let mut hasher = blake3::Hasher::new();
                     hasher.update_reader(File::open(entry.path())?)?;
-                    let path = entry.path().strip_prefix(folder).expect("the walk stays inside");
+                    let path = entry.path().strip_prefix(directory).expect("the walk stays inside");
                     found.insert(path.display().to_string(), digest(&hasher));
                 }
             }
             Ok(())
         };
-        read().map_err(|cause| Error::io(format_args!("read {}", folder.display()), cause))?;
+        read().map_err(|cause| Error::io(format_args!("read {}", directory.display()), cause))?;
         Ok(Self(found))
     }
 
@@ -74,10 +75,10 @@ impl Artifacts {
     pub fn objects_in_one_guest(&self) -> Option<u64> {
         let mut guests: BTreeMap<&str, BTreeMap<&str, u64>> = BTreeMap::new();
         for path in self.0.keys().filter(|path| path.ends_with(".o")) {
-            let (folder, _) = path.rsplit_once('/')?;
-            let (target, _) = folder.split_once('/')?;
-            if self.0.contains_key(&format!("{folder}/guest")) {
-                *guests.entry(target).or_default().entry(folder).or_default() += 1;
+            let (directory, _) = path.rsplit_once('/')?;
+            let (target, _) = directory.split_once('/')?;
+            if self.0.contains_key(&format!("{directory}/guest")) {
+                *guests.entry(target).or_default().entry(directory).or_default() += 1;
             }
         }
         guests.values().filter_map(|objects| objects.values().copied().max()).min()

@@ -2,7 +2,7 @@
 
 use super::evidence::Run;
 use super::findings::Findings;
-use super::{Gate, folder};
+use super::{Gate, directory};
 use crate::model::{Error, Kind, Result, Status, Verdict};
 use crate::process::{Command, End, Patience};
 use std::ffi::OsString;
@@ -87,8 +87,8 @@ impl Gate<'_> {
         })?;
         let met_trouble = finished.rule_out_trouble(&call.name).is_err();
         let (stdout, stderr) = (String::from_utf8_lossy(&stdout).into_owned(), finished.stderr);
-        let log = self.folder.join(format!("logs/{}.txt", call.name));
-        folder::write(&log, format!("{stdout}{stderr}"))?;
+        let log = self.directory.join(format!("logs/{}.txt", call.name));
+        directory::write(&log, format!("{stdout}{stderr}"))?;
         findings.step.runs.push(Run {
             command: command.args.iter().map(|word| word.display().to_string()).collect(),
             jobs: call.jobs,

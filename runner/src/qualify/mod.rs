@@ -9,9 +9,9 @@ mod artifacts;
 pub mod checks;
 mod child;
 mod corpus;
+mod directory;
 mod evidence;
 mod findings;
-mod folder;
 mod invalid;
 mod parts;
 mod profile;
@@ -28,9 +28,9 @@ use crate::model::{Error, Objection, Result, TestResult, Verdict};
 use crate::process::{Bounds, Monitor};
 use crate::report::Progress;
 use crate::target::Selected;
+use directory::Directory;
 use evidence::Evidence;
 use findings::Findings;
-use folder::Folder;
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -51,7 +51,7 @@ pub struct Request {
     /// A step is taken if its name contains one of these, or if there are none.
     pub filters: Vec<String>,
     /// Where generated files go.
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     /// Its rerun options are those of the gate itself.
     pub settings: Settings,
     /// The options that tell a child of the targets, compilers, arms and levels.
@@ -66,7 +66,7 @@ pub struct Request {
 struct Gate<'a> {
     request: &'a Request,
     runner: PathBuf,
-    folder: Folder,
+    directory: Directory,
     monitor: Monitor,
     timeouts: AtomicUsize,
 }
@@ -78,7 +78,7 @@ pub fn run(request: &Request) -> Result<(Verdict, Map<String, Value>)> {
     let gate = Gate {
         request,
         runner: std::env::current_exe().map_err(|cause| Error::io("find the runner", cause))?,
-        folder: Folder::claim(request.folder.clone())?,
+        directory: Directory::claim(request.directory.clone())?,
         monitor: Monitor::new(bounds)?,
         timeouts: AtomicUsize::new(0),
     };

@@ -1,4 +1,4 @@
-//! The steps that run several times, with other `--jobs` and in other folders, and must give the
+//! The steps that run several times, with other `--jobs` and in other directories, and must give the
 //! same bytes each time.
 
 use super::artifacts::Artifacts;
@@ -7,7 +7,7 @@ use super::evidence::Size;
 use super::findings::Findings;
 use super::invalid::Sample;
 use super::profile::Axis;
-use super::{Gate, corpus, folder};
+use super::{Gate, corpus, directory};
 use crate::model::{Error, Ground, Kind, Outcome, Result, Status, Verdict};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,7 +18,7 @@ const NAMED: usize = 5;
 /// One of a step's repeats.
 struct Repeat {
     name: String,
-    folder: PathBuf,
+    directory: PathBuf,
     jobs: usize,
 }
 
@@ -33,12 +33,12 @@ impl Gate<'_> {
         let step = findings.step.name.clone();
         let place = |number: usize| {
             // Paths of equal length could hide one that had got into an artifact's layout.
-            self.folder.join(format!("{step}/repeat-{}", number.to_string().repeat(number)))
+            self.directory.join(format!("{step}/repeat-{}", number.to_string().repeat(number)))
         };
         for number in 1..=self.request.profile.repeats() {
             let repeat = Repeat {
                 name: format!("{step}-{number}"),
-                folder: place(number),
+                directory: place(number),
                 jobs: 1 + (number - 1) % self.request.allowance.most_jobs(),
             };
             let Some(artifacts) = once(&repeat, findings)? else { break };
@@ -49,14 +49,14 @@ impl Gate<'_> {
             }
             let differing = findings.step.artifacts.differences(&artifacts);
             if !differing.is_empty() {
-                let (first, own) = (place(1), &repeat.folder);
+                let (first, own) = (place(1), &repeat.directory);
                 let what = format!("between {} and {}", first.display(), own.display());
                 let message = changed(&differing, &what);
                 findings.fail(Kind::Nondeterministic, message);
                 break;
             }
-            std::fs::remove_dir_all(&repeat.folder).map_err(|cause| {
-                Error::io(format_args!("remove {}", repeat.folder.display()), cause)
+            std::fs::remove_dir_all(&repeat.directory).map_err(|cause| {
+                Error::io(format_args!("remove {}", repeat.directory.display()), cause)
             })?;
         }
         Ok(())
@@ -69,11 +69,11 @@ impl Gate<'_> {
         repeat: &Repeat,
         findings: &mut Findings,
     ) -> Result<Option<(Verdict, Artifacts)>> {
-        let kept = repeat.folder.join("kept");
+        let kept = repeat.directory.join("kept");
         let mut call = self.matrix(&repeat.name, repeat.jobs).path("--keep", &kept);
         for (name, text) in sets {
-            let file = repeat.folder.join(format!("{name}.yaml"));
-            folder::write(&file, text)?;
+            let file = repeat.directory.join(format!("{name}.yaml"));
+            directory::write(&file, text)?;
             call = call.with([file]);
         }
         let Some(verdict) = self.verdict(call, Input::Generated, findings)? else {
@@ -83,7 +83,7 @@ impl Gate<'_> {
         if artifacts.is_empty() && verdict.status() == Status::Pass {
             findings.object("it kept nothing to compare");
         }
-        artifacts.add("verdict", &timeless(&verdict, &repeat.folder));
+        artifacts.add("verdict", &timeless(&verdict, &repeat.directory));
         Ok(Some((verdict, artifacts)))
     }
 
@@ -128,7 +128,7 @@ impl Gate<'_> {
     /// The tiny set must compile alone to what it did after the large one.
     fn stale_state(&self, findings: &mut Findings) -> Result<()> {
         let name = format!("{}/tiny-alone", findings.step.name);
-        let alone = Repeat { folder: self.folder.join(&name), name, jobs: 1 };
+        let alone = Repeat { directory: self.directory.join(&name), name, jobs: 1 };
         let Some((verdict, artifacts)) = self.keep(&[("tiny", corpus::TINY)], &alone, findings)?
         else {
             return Ok(());
@@ -150,9 +150,9 @@ impl Gate<'_> {
     pub(super) fn invalid(&self, sample: &Sample, findings: &mut Findings) -> Result<()> {
         self.repeat(findings, |repeat, findings| {
             let file = format!("{}.yaml", sample.name);
-            folder::write(&repeat.folder.join(&file), &sample.text)?;
+            directory::write(&repeat.directory.join(&file), &sample.text)?;
             let call = Call::new(&repeat.name, "matrix", repeat.jobs).with([file]);
-            let call = Call { dir: Some(repeat.folder.clone()), ..call };
+            let call = Call { dir: Some(repeat.directory.clone()), ..call };
             let Some(ended) = self.start(call, findings)? else { return Ok(None) };
             findings.step.diagnostics = Some(super::invalid::diagnostics(&ended.stderr));
             let objection = match ended.code {
@@ -180,8 +180,8 @@ fn changed(names: &[&str], when: &str) -> String {
     format!("artifacts differ {when}, {} in all:\n{some}", names.len())
 }
 
-/// All that any report of the verdict says, but for its time and the folder of its sets.
-fn timeless(verdict: &Verdict, folder: &Path) -> Vec<u8> {
+/// All that any report of the verdict says, but for its time and the directory of its sets.
+fn timeless(verdict: &Verdict, directory: &Path) -> Vec<u8> {
     let mut verdict = Verdict { elapsed: Duration::ZERO, ..verdict.clone() };
     for test in &mut verdict.tests {
         test.rerun.clear();
@@ -189,7 +189,7 @@ fn timeless(verdict: &Verdict, folder: &Path) -> Vec<u8> {
         test.map = None;
         let location = std::sync::Arc::make_mut(&mut test.info).location.as_mut();
         location.into_iter().for_each(|at| {
-            at.path = at.path.strip_prefix(folder).unwrap_or(&at.path).to_owned();
+            at.path = at.path.strip_prefix(directory).unwrap_or(&at.path).to_owned();
         });
     }
     postcard::to_stdvec(&verdict).expect("it was read in this form")

@@ -52,12 +52,12 @@ impl Sanitizer {
         if self == Self::Address && is_emulated && target.arch().name() != "aarch64" {
             return Ok(Some("under QEMU it is used for aarch64 only".to_owned()));
         }
-        let folder = monitor.scratch().folder("canary")?;
-        super::folder::write(&folder.path().join("canary.c"), CANARY)?;
+        let directory = monitor.scratch().folder("canary")?;
+        super::directory::write(&directory.path().join("canary.c"), CANARY)?;
         let toolchain =
-            Toolchain::new(target, launcher, &folder.path().join("canary"), None, monitor)?;
+            Toolchain::new(target, launcher, &directory.path().join("canary"), None, monitor)?;
         let line = format!("$CC {} canary.c -o \"$OUT\"", flags(&[self]));
-        match toolchain.build(&line, folder.path(), monitor)? {
+        match toolchain.build(&line, directory.path(), monitor)? {
             Built::Done(_) => {}
             Built::Missing(why) => return Ok(Some(why.to_string())),
             Built::Cancelled => return Ok(Some("the budget ran out".to_owned())),

@@ -6,7 +6,7 @@ use super::findings::Findings;
 use super::invalid::{self, Sample};
 use super::profile::{Axis, Profile};
 use super::sanitizers::{self, Sanitizer};
-use super::{Gate, corpus, folder};
+use super::{Gate, corpus, directory};
 use crate::judge::KnownPolicy;
 use crate::load;
 use crate::model::{Kind, Result, SkipReason};
@@ -116,7 +116,7 @@ impl Gate<'_> {
     }
 
     fn selftest(&self, findings: &mut Findings) -> Result<()> {
-        let report = self.folder.join("selftest.json");
+        let report = self.directory.join("selftest.json");
         let call = Call::new("selftest", "selftest", self.jobs()).path("--json", &report);
         let targets = self.request.settings.targets.iter().map(|selected| &*selected.target);
         let Some(ended) = self.start(self.on(call, targets), findings)? else { return Ok(()) };
@@ -139,7 +139,7 @@ impl Gate<'_> {
 
     fn search(&self, language: Lang, findings: &mut Findings) -> Result<()> {
         let (request, name) = (self.request, findings.step.name.clone());
-        let call = Call::new(&name, "fuzz", self.jobs()).path("--out", &self.folder.join(&name));
+        let call = Call::new(&name, "fuzz", self.jobs()).path("--out", &self.directory.join(&name));
         let (call, cost) = match language == Lang::Expr {
             true => {
                 let foreign = request.settings.compilers.files.len() as u64;
@@ -218,8 +218,8 @@ impl Gate<'_> {
         }
         let step = findings.step.name.clone();
         let written = |name: &str, text: &str| {
-            let file = self.folder.join(format!("{step}/{name}.yaml"));
-            folder::write(&file, text).map(|()| file)
+            let file = self.directory.join(format!("{step}/{name}.yaml"));
+            directory::write(&file, text).map(|()| file)
         };
         let compiler = written("c-sanitized", &sanitizers::compiler_file(&working))?;
         let mut sets = vec!["built-in/boundary.yaml".into(), written("kernels", checks::KERNELS)?];

@@ -24,7 +24,7 @@ pub use writer::Recorder;
 
 use crate::fold::digest::Digest;
 use crate::judge::lines::Side;
-use crate::judge::{Blemishes, Fingerprint};
+use crate::judge::{FailuresAndSkips, Fingerprint};
 use crate::load::{Sort, Tolerance};
 use crate::model::{Agreed, Arm, Opt, Outcome, Skip, Stop, TestInfo, Tool, Variant};
 use crate::plan::Shard;
@@ -87,7 +87,7 @@ pub enum Entry {
     /// The folder's digest of some of a sweep. Agreed cases keep no outcomes, so two runs agree on
     /// them only if their folders do.
     Folded(Digest),
-    Blemishes(Blemishes),
+    FailuresAndSkips(FailuresAndSkips),
     Printed(Printed),
     /// The next part of the file that [`Printed`] calls by this name.
     Bytes(PathBuf, Vec<u8>),

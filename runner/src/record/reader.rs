@@ -134,11 +134,11 @@ impl Record {
     pub fn excuse(&self, baseline: &mut Baseline) -> Result<()> {
         self.header.targets.iter().for_each(|(name, _)| baseline.add_target(name));
         for (test, chunks) in self.header.tests.iter().zip(&self.chunks) {
-            // Blemishes are known last, and so stand last.
-            if let Some(Entry::Blemishes(blemishes)) =
+            // They are known last, and so stand last.
+            if let Some(Entry::FailuresAndSkips(failures_and_skips)) =
                 chunks.last().map(|&chunk| self.entry(chunk)).transpose()?
             {
-                baseline.add(&test.info, blemishes);
+                baseline.add(&test.info, failures_and_skips);
             }
         }
         Ok(())

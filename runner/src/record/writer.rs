@@ -28,7 +28,7 @@ struct Spool {
 }
 
 fn failed(cause: io::Error) -> Error {
-    Error::io("keep the record in the temporary folder", cause)
+    Error::io("keep the record in the temporary directory", cause)
 }
 
 fn chunk(test: u32, first: u64, value: &impl Serialize) -> Vec<u8> {

@@ -27,7 +27,7 @@ pub(super) enum Sink {
     Replace(PathBuf),
 }
 
-/// Makes missing folders, and writes through a symbolic link. `-` is standard output.
+/// Makes missing directories, and writes through a symbolic link. `-` is standard output.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     write_whole_from(path, &mut |out| out.write_all(bytes))
 }
@@ -52,7 +52,7 @@ pub(super) fn is_stdout(path: &Path) -> bool {
     path == "-" || is_open_as(path, io::stdout())
 }
 
-fn folder_of(path: &Path) -> &Path {
+fn directory_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
@@ -60,7 +60,7 @@ fn folder_of(path: &Path) -> &Path {
 fn draft(path: &Path) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".runner-").permissions(Permissions::from_mode(0o666));
-    builder.tempfile_in(folder_of(path))
+    builder.tempfile_in(directory_of(path))
 }
 
 impl Sink {
@@ -89,11 +89,11 @@ impl Sink {
         let mut path = std::path::absolute(path)?;
         for _ in 0..LINKS {
             let Ok(next) = path.read_link() else {
-                fs::create_dir_all(folder_of(&path))?;
+                fs::create_dir_all(directory_of(&path))?;
                 let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?;
-                return Ok(Self::Replace(folder_of(&path).canonicalize()?.join(name)));
+                return Ok(Self::Replace(directory_of(&path).canonicalize()?.join(name)));
             };
-            path = folder_of(&path).join(next);
+            path = directory_of(&path).join(next);
         }
         Err(rustix::io::Errno::LOOP.into())
     }
@@ -103,7 +103,7 @@ impl Sink {
         let Self::Replace(path) = self else { return Ok(()) };
         match fs::remove_file(path) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                // In a folder that we may not change, the old report can still be emptied.
+                // In a directory that we may not change, the old report can still be emptied.
                 File::create(path).and(Err(cause))
             }
             _ => Ok(()),

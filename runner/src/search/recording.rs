@@ -3,7 +3,7 @@
 //! It holds one case of each fault, and only the number of the cases that passed.
 
 use super::summary::{Entry, OUTSIDE_SHARD};
-use crate::judge::{Blemishes, Fingerprint};
+use crate::judge::{FailuresAndSkips, Fingerprint};
 use crate::lang::Type;
 use crate::load::Sort;
 use crate::matrix::{Settings, record_header};
@@ -19,12 +19,12 @@ pub(super) fn write(
     settings: &Settings,
     work: &impl Serialize,
     entries: &[Entry],
-    blemishes: Vec<Blemishes>,
+    failures_and_skips: Vec<FailuresAndSkips>,
     verdict: &Verdict,
 ) -> Result<()> {
     let (recorder, mut tests) = (Recorder::new()?, Vec::new());
-    for (place, (Entry { info, table, agreed }, blemishes)) in
-        entries.iter().zip(blemishes).enumerate()
+    for (place, (Entry { info, table, agreed }, failures_and_skips)) in
+        entries.iter().zip(failures_and_skips).enumerate()
     {
         if let Some(table) = table {
             recorder.add(place, table.first, &record::Entry::Listed(Packed::new(table)));
@@ -32,7 +32,7 @@ pub(super) fn write(
         agreed
             .iter()
             .for_each(|it| recorder.add(place, it.first, &record::Entry::Agreed(it.clone())));
-        recorder.add(place, u64::MAX, &record::Entry::Blemishes(blemishes));
+        recorder.add(place, u64::MAX, &record::Entry::FailuresAndSkips(failures_and_skips));
         let result = Type::VARIANTS.iter().find(|&&ty| info.format == ty.into());
         let case = table.as_ref().map(|table| &table.rows);
         tests.push(RecordedTest {

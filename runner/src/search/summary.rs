@@ -5,7 +5,7 @@ use super::census::{Attendance, Lapses};
 use super::lab::Lab;
 use super::pins::Pins;
 use super::{Census, Class, Finding, Language, Lapse, MOST_FINDINGS, Search, recording};
-use crate::judge::{self, Blemishes, Detail, Judge, LoneOutcomes, Scope, TestId};
+use crate::judge::{self, Detail, FailuresAndSkips, Judge, LoneOutcomes, Scope, TestId};
 use crate::lang::{Type, Value};
 use crate::matrix::{Settings, own_tools};
 use crate::model::words::{count, number};
@@ -82,7 +82,7 @@ pub(super) fn judge<L: Language>(
     settings: &Settings,
     entries: &[Entry],
     elapsed: Duration,
-) -> Result<(Verdict, Vec<Blemishes>)> {
+) -> Result<(Verdict, Vec<FailuresAndSkips>)> {
     let scope = Scope {
         targets: settings.targets.iter().map(|selected| selected.target.name.clone()).collect(),
         arms: settings.selection.arms.clone(),
@@ -109,7 +109,8 @@ pub(super) fn judge<L: Language>(
         _ if info.known.is_empty() => settings.command(info.code.split(' ')),
         _ => settings.rerun(info),
     };
-    let blemishes = (0..entries.len()).map(|place| judge.blemishes(TestId(place))).collect();
+    let failures_and_skips =
+        (0..entries.len()).map(|place| judge.failures_and_skips(TestId(place))).collect();
     let verdict = judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: own_tools(),
@@ -121,7 +122,7 @@ pub(super) fn judge<L: Language>(
         functions_checked: 0,
         elapsed,
     });
-    Ok((verdict, blemishes))
+    Ok((verdict, failures_and_skips))
 }
 
 /// Adds to each finding's failure what the search knows of it.
@@ -155,7 +156,7 @@ impl Books {
             self.findings.iter().map(|it| Entry::of(&it.info, &it.example)).collect();
         entries.extend(met().map(|(pin, _)| Entry::of(&pin.info, &pin.example)));
         entries.push(self.agreed(command, settings));
-        let (mut verdict, blemishes) = judge(lab, settings, &entries, elapsed)?;
+        let (mut verdict, failures_and_skips) = judge(lab, settings, &entries, elapsed)?;
         explain(&mut verdict, &self.findings);
         self.count_every_case(&mut verdict);
 
@@ -182,7 +183,7 @@ impl Books {
         }
         if let Some(path) = &settings.record {
             let work = (command, search.count, search.time);
-            recording::write(path, settings, &work, &entries, blemishes, &verdict)?;
+            recording::write(path, settings, &work, &entries, failures_and_skips, &verdict)?;
         }
         let Self { findings, census, unshrunk, .. } = self;
         Ok(Summary { verdict, findings, known, census, unshrunk })

@@ -21,17 +21,18 @@ const C_PROGRAM: &str = r#"programs: [{name: p, build: '$CC -static p.c -o "$OUT
 
 const REPORTS: [&str; 3] = ["r.json", "r.xml", "r.rec"];
 const MATRIX: &str = "matrix set.yaml --json r.json --junit r.xml --record r.rec";
-const STALE: &str = "from an earlier run";
+const STALE: [(&str, &str); 2] =
+    [("r.json", r#"{"format": 1, "ok": true}"#), ("r.xml", "<testsuites/>")];
 
 /// The user and the group `nobody`.
 const NOBODY: u32 = 65534;
 
-/// A folder with a set, and the reports of an earlier run.
-fn folder(set: &str) -> Scratch {
+/// A directory with a set, and the reports of an earlier run.
+fn directory(set: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("set.yaml", set).write("p.c", "int main(void) { return 0; }");
-    for report in REPORTS {
-        scratch.write(report, STALE);
+    for (report, text) in STALE {
+        scratch.write(report, text);
     }
     scratch
 }
@@ -67,37 +68,37 @@ fn assert_tidy(scratch: &Scratch) {
         let is_litter = name.starts_with(".runner-") || name.starts_with("runner-scratch.");
         assert!(!is_litter && !name.contains("core"), "{name} was left");
     }
-    for report in REPORTS {
-        assert!(fs::read(scratch.path(report)).ok() != Some(STALE.into()), "{report} is stale");
+    for (report, text) in STALE {
+        assert!(fs::read(scratch.path(report)).ok() != Some(text.into()), "{report} is stale");
     }
     let own = scratch.path("").canonicalize().unwrap();
-    eventually("every process in the folder ends", || {
+    eventually("every process in the directory ends", || {
         let processes = fs::read_dir("/proc").unwrap().flatten();
         let mut folders =
             processes.filter_map(|process| process.path().join("cwd").read_link().ok());
-        !folders.any(|folder| folder.starts_with(&own))
+        !folders.any(|directory| directory.starts_with(&own))
     });
 }
 
 #[test]
 fn a_limit_on_the_size_of_files_is_no_verdict() {
-    after(&folder(SET), "ulimit -f 8", "").exits(2).says("File too large");
+    after(&directory(SET), "ulimit -f 8", "").exits(2).says("File too large");
     // In KiB: room for the runner's own files, and not for a static C program.
-    after(&folder(C_PROGRAM), "ulimit -f 200", "").exits(2).says("File size limit exceeded");
+    after(&directory(C_PROGRAM), "ulimit -f 200", "").exits(2).says("File size limit exceeded");
 }
 
 #[test]
 fn a_build_or_a_program_that_finds_the_disk_full_is_no_verdict() {
     for key in ["build", "run"] {
         let set = format!("programs: [{{name: p, {key}: 'LC_ALL=C cat p.c >/dev/full'}}]");
-        after(&folder(&set), ":", "").exits(2).says("No space left on device");
+        after(&directory(&set), ":", "").exits(2).says("No space left on device");
     }
 }
 
 #[test]
 fn output_that_cannot_be_written_is_no_verdict_and_the_reports_still_are() {
     for set in [SET, WRONG] {
-        let scratch = folder(set);
+        let scratch = directory(set);
         after(&scratch, "exec >/dev/full", "").exits(2).says("No space left on device");
         assert_eq!(scratch.json("r.json")["ok"], set == SET);
     }
@@ -107,7 +108,7 @@ fn output_that_cannot_be_written_is_no_verdict_and_the_reports_still_are() {
 fn a_closed_pipe_is_no_verdict_and_no_panic() {
     let matrix = [MATRIX, "matrix set.yaml --json -", "matrix set.yaml --record -"];
     for arguments in matrix.into_iter().chain(["list set.yaml", "eval 1", "completions bash"]) {
-        let scratch = folder(SET);
+        let scratch = directory(SET);
         Finished::of(scratch.command(arguments).stdout(closed_pipe())).exits(2).says("Broken pipe");
         Finished::of(scratch.command(arguments).stdout(closed_pipe()).stderr(closed_pipe()))
             .exits(2);
@@ -118,7 +119,7 @@ fn a_closed_pipe_is_no_verdict_and_no_panic() {
 fn too_few_descriptors_are_no_verdict() {
     for set in [SET, "programs: [{name: p, run: $RUN --version >/dev/null; echo a=1}]"] {
         for most in 5..=24 {
-            let finished = after(&folder(set), &format!("ulimit -n {most}"), "--emulate");
+            let finished = after(&directory(set), &format!("ulimit -n {most}"), "--emulate");
             if finished.code != Some(0) {
                 finished.exits(2).says("Too many open files");
             }
@@ -136,21 +137,21 @@ fn many_programs() -> String {
 #[test]
 fn many_jobs_fit_few_descriptors_and_a_small_address_space() {
     let host = format!("--jobs 64 --targets {}", std::env::consts::ARCH);
-    let scratch = folder(&many_programs());
+    let scratch = directory(&many_programs());
     scratch.script("slow", "sleep 0.05; echo a=1");
     after(&scratch, "ulimit -n 256", &host).exits(0);
     after(&scratch, "ulimit -v 4194304", &host).exits(0);
-    after(&folder(SET), "ulimit -v 4194304", "--jobs 64 --targets all").exits(0);
+    after(&directory(SET), "ulimit -v 4194304", "--jobs 64 --targets all").exits(0);
 }
 
 #[test]
 fn a_runner_with_no_room_for_its_threads_leaves_no_earlier_report() {
-    after(&folder(SET), "ulimit -v 131072", "").exits(2).says("cannot start");
+    after(&directory(SET), "ulimit -v 131072", "").exits(2).says("cannot start");
 }
 
 #[test]
 fn signals_that_the_caller_ignores_change_nothing() {
-    after(&folder(SET), "trap '' CHLD ALRM PIPE ILL FPE HUP", "").exits(0);
+    after(&directory(SET), "trap '' CHLD ALRM PIPE ILL FPE HUP", "").exits(0);
 }
 
 #[test]
@@ -158,7 +159,7 @@ fn an_emulator_that_is_killed_is_no_verdict() {
     let real = emulator("riscv64").display().to_string();
     let c = "--compiler c --arms runtime --opt none";
     for (set, options, signal) in [(SET, "", "KILL"), (SET, c, "TERM"), (C_PROGRAM, "", "KILL")] {
-        let scratch = folder(set);
+        let scratch = directory(set);
         // Only once, so that a second try would go well.
         let script = format!(
             "[ $1 = --version ] || ! mkdir '{}' 2>/dev/null && exec '{real}' \"$@\"\n\
@@ -174,7 +175,7 @@ fn an_emulator_that_is_killed_is_no_verdict() {
 
 #[test]
 fn a_compiler_that_is_killed_is_no_verdict() {
-    after(&folder("programs: [{name: p, build: sh -c 'kill -KILL $$'; exit}]"), ":", "")
+    after(&directory("programs: [{name: p, build: sh -c 'kill -KILL $$'; exit}]"), ":", "")
         .exits(2)
         .says("killed from outside by SIGKILL");
 }
@@ -183,13 +184,13 @@ fn a_compiler_that_is_killed_is_no_verdict() {
 fn a_runner_that_is_killed_leaves_no_report_no_process_and_no_core() {
     for signal in ["KILL", "QUIT", "XCPU", "ABRT"] {
         // More than a pipe holds, so the runner has begun to watch the program.
-        let scratch = folder(&format!(
+        let scratch = directory(&format!(
             "programs: [{{name: p, run: 'head -c 200000 /dev/zero; kill -{signal} $PPID; sleep 600'}}]"
         ));
         let script = "ulimit -c hard; exec \"$@\"";
         assert_eq!(Finished::of(&mut within(&scratch, script, MATRIX)).code, None, "{signal}");
         assert!(REPORTS.iter().all(|report| !scratch.path(report).exists()));
-        // After a signal that it cannot handle, its temporary folder waits for the next run.
+        // After a signal that it cannot handle, its temporary directory waits for the next run.
         scratch.run("eval 1").exits(0);
         assert_tidy(&scratch);
     }
@@ -197,7 +198,7 @@ fn a_runner_that_is_killed_leaves_no_report_no_process_and_no_core() {
 
 /// As [`after`], for a user whom permissions bind.
 fn unprivileged(scratch: &Scratch, setup: &str) -> Finished {
-    // The checkout may be in a folder that only root can enter.
+    // The checkout may be in a directory that only root can enter.
     let script = format!("shift; {setup}; exec ./runner \"$@\"");
     Finished::of(command("cp").arg(env!("CARGO_BIN_EXE_runner")).arg(scratch.path(""))).exits(0);
     let mut command = within(scratch, &script, MATRIX);
@@ -215,32 +216,32 @@ fn unprivileged(scratch: &Scratch, setup: &str) -> Finished {
 
 #[test]
 fn a_user_who_is_not_root_gets_the_same_verdicts() {
-    unprivileged(&folder(SET), "ulimit -c 0").exits(0);
+    unprivileged(&directory(SET), "ulimit -c 0").exits(0);
     let crash = "int main(void) { __builtin_trap(); }";
-    unprivileged(folder(C_PROGRAM).write("p.c", crash), "ulimit -c hard").exits(1);
+    unprivileged(directory(C_PROGRAM).write("p.c", crash), "ulimit -c hard").exits(1);
 }
 
 #[test]
 fn a_read_only_folder_that_a_build_makes_is_removed() {
     let line = r#"mkdir -p "$TMPDIR/a/b" && chmod 500 "$TMPDIR/a" && $CC -static p.c -o "$OUT""#;
-    unprivileged(&folder(&format!("programs: [{{name: p, build: '{line}'}}]")), ":").exits(0);
+    unprivileged(&directory(&format!("programs: [{{name: p, build: '{line}'}}]")), ":").exits(0);
 }
 
 #[test]
 fn the_cache_folder_stands_in_for_a_read_only_temporary_folder() {
-    unprivileged(&folder(SET), "chmod 500 tmp").exits(0);
-    unprivileged(&folder(C_PROGRAM), "chmod 500 tmp").exits(0);
-    unprivileged(&folder(SET), "mkdir cache; chmod 500 tmp cache").exits(2).says("set TMPDIR");
+    unprivileged(&directory(SET), "chmod 500 tmp").exits(0);
+    unprivileged(&directory(C_PROGRAM), "chmod 500 tmp").exits(0);
+    unprivileged(&directory(SET), "mkdir cache; chmod 500 tmp cache").exits(2).says("set TMPDIR");
 }
 
 #[test]
 fn reports_in_a_read_only_folder_are_emptied_and_there_is_no_verdict() {
-    unprivileged(&folder(SET), "chmod 500 .").exits(2).says("Permission denied");
+    unprivileged(&directory(SET), "chmod 500 .").exits(2).says("Permission denied");
 }
 
 #[test]
 fn twenty_runs_share_a_folder_a_cache_and_their_reports() {
-    let scratch = folder(SET);
+    let scratch = directory(SET);
     for run in Vec::from_iter((0..20).map(|_| start(&mut scratch.command(MATRIX)))) {
         let output = run.wait_with_output().unwrap();
         assert!(output.status.success(), "{output:?}");

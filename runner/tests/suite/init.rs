@@ -129,7 +129,7 @@ fn no_example_installs_the_runner_by_its_name_alone() {
 }
 
 #[test]
-fn in_an_empty_folder_init_and_then_matrix_pass() {
+fn in_an_empty_directory_init_and_then_matrix_pass() {
     let scratch = Scratch::new();
     scratch.run("init").exits(0).says("wrote cases/starter.yaml");
     scratch.run("matrix --json report.json").exits(0).says("starter");

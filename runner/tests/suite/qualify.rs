@@ -51,7 +51,7 @@ fn the_corpus_reaches_every_size_of_the_profile_and_repeats() {
         }
     }
     assert!(scratch.read("junit.xml").contains("corpus/nesting"));
-    let left = |folder| std::fs::read_dir(scratch.path(folder)).unwrap().count();
+    let left = |directory| std::fs::read_dir(scratch.path(directory)).unwrap().count();
     assert_eq!((left(""), left("tmp")), (3, 0), "only tmp, runner-out and junit.xml");
 }
 
@@ -162,7 +162,7 @@ fn a_target_that_cannot_run_keeps_the_gate_from_passing_even_under_all() {
 }
 
 #[test]
-fn a_folder_with_the_users_own_files_is_not_emptied() {
+fn a_directory_with_the_users_own_files_is_not_emptied() {
     let scratch = Scratch::new();
     scratch
         .write("qualify/notes.txt", "mine")

@@ -349,9 +349,15 @@ fn compare_neither_writes_over_a_record_nor_reads_half_a_pipe() {
 #[test]
 fn a_baseline_excuses_a_case_that_it_recorded_with_nothing_to_compare() {
     let scratch = Scratch::new();
-    scratch.write("sets/a.yaml", "programs: [{name: p, run: echo a=1}]").write("sets/b.clif", CLIF);
-    scratch.run("matrix sets --targets x86_64 --record base.rec").exits(0);
-    scratch.run("matrix sets --targets x86_64 --baseline base.rec").exits(0).says("not-compared");
+    // The interpreter has no claim on the bits of this NaN.
+    let body = "block0(v0: f32):\nv1 = fdiv v0, v0\nv2 = bitcast.i32 v1\nreturn v2";
+    let lone = format!("function %f(f32) -> i32 {{\n{body}\n}}\n; print: %f(0.0)\n");
+    scratch.write("sets/a.clif", lone).write("sets/b.clif", CLIF);
+    scratch.run("matrix sets --targets x86_64 --opt none --record base.rec").exits(0);
+    scratch
+        .run("matrix sets --targets x86_64 --opt none --baseline base.rec")
+        .exits(0)
+        .says("not-compared");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_set_given_as_a_report_is_left_alone() {
 }
 
 #[test]
-fn a_report_goes_through_a_link_into_a_new_folder_with_normal_permissions() {
+fn a_report_goes_through_a_link_into_a_new_directory_with_normal_permissions() {
     let scratch = Scratch::new();
     symlink("new/deep/r.json", scratch.path("link")).unwrap();
     let destinations = destinations(&scratch, "r.xml", "link");

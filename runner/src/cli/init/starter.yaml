@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=set.schema.json
 #
-#   runner matrix    runs every set in this folder on x86_64 and aarch64
+#   runner matrix    runs every set in this directory on x86_64 and aarch64
 #   runner list      shows the tests and their case counts
 #   runner doctor    says what each target needs
 about: A few claims to start from. Replace them with your own.

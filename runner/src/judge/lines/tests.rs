@@ -19,10 +19,10 @@ impl Seen {
 }
 
 fn compare_as(texts: &[(&[u8], Origin)], tolerance: Option<Tolerance>) -> Seen {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let side = |(place, &(text, origin)): (usize, &(&[u8], Origin))| {
         let name = place.to_string();
-        let lines = folder.path().join(&name);
+        let lines = directory.path().join(&name);
         std::fs::write(&lines, text).unwrap();
         let site = Site {
             target: name.clone(),
@@ -274,10 +274,10 @@ fn no_ulps_are_counted_between_hashes() {
 
 #[test]
 fn ulps_are_counted_in_a_file_of_floats_and_not_in_a_compressed_one() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let notes = |start: &[u8; 8]| {
         let [a, b] = [0.3_f64, 0.1 + 0.2].map(|value| {
-            let path = folder.path().join(value.to_string());
+            let path = directory.path().join(value.to_string());
             std::fs::write(&path, [*start, value.to_le_bytes()].concat()).unwrap();
             path
         });
@@ -290,15 +290,15 @@ fn ulps_are_counted_in_a_file_of_floats_and_not_in_a_compressed_one() {
 
 #[test]
 fn a_spool_keeps_the_same_text_however_it_arrives_and_whatever_it_is_like() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let (pattern, like) =
-        (regex::bytes::Regex::new(r"\w+=\d+").unwrap(), folder.path().join("like"));
+        (regex::bytes::Regex::new(r"\w+=\d+").unwrap(), directory.path().join("like"));
     let (text, kept) = (b"test a ... x=12 y=3\nok\nz=45", "x=12\ny=3\nz=45\n");
     for (round, earlier) in
         ["", "x=12\n", "x=13\n", kept, "x=12\ny=3\nz=45\nmore\n"].into_iter().enumerate()
     {
         std::fs::write(&like, earlier).unwrap();
-        let path = folder.path().join(round.to_string());
+        let path = directory.path().join(round.to_string());
         let mut spool = Spool::create(&path, Some(&pattern), Some(&like)).unwrap();
         text.chunks(round + 1).for_each(|piece| spool.push(piece).unwrap());
         assert_eq!(spool.finish().unwrap(), 1);

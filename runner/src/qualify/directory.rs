@@ -1,21 +1,21 @@
-//! The folder that holds all that the gate generates.
+//! The directory that holds all that the gate generates.
 
 use crate::model::{Error, Result};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// A folder is emptied only if this file in it has this text, so nobody's own files are lost.
+/// A directory is emptied only if this file in it has this text, so nobody's own files are lost.
 const MARK: (&str, &str) =
     (".gitignore", "# `runner qualify` empties this folder on each run.\n*\n");
 
-pub struct Folder {
+pub struct Directory {
     path: PathBuf,
     _lock: File,
 }
 
-impl Folder {
-    /// Makes the folder, or empties one that an earlier run made.
+impl Directory {
+    /// Makes the directory, or empties one that an earlier run made.
     pub fn claim(path: PathBuf) -> Result<Self> {
         let claim = || {
             fs::create_dir_all(&path)?;
@@ -39,7 +39,7 @@ impl Folder {
         match claim() {
             Ok(lock) => Ok(Self { path, _lock: lock }),
             Err(cause) => Err(Error::new(format!(
-                "cannot use {}: {cause}; choose another folder with --out",
+                "cannot use {}: {cause}; choose another directory with --out",
                 path.display()
             ))),
         }
@@ -50,7 +50,7 @@ impl Folder {
     }
 }
 
-/// Writes a file, and the folders on the way to it.
+/// Writes a file, and the directories on the way to it.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, bytes))

@@ -1,6 +1,6 @@
 //! Lays one row of a table out for judging, and writes it up as an example.
 
-use super::baseline::{History, Row};
+use super::baseline::{ClaimedRow, History};
 use super::known;
 use super::row::{self, Finding, Given};
 use crate::model::{
@@ -34,12 +34,12 @@ impl Heading {
 
 /// One case of one panel, and room for what is found about it.
 #[derive(Default)]
-pub(super) struct Bench<'a> {
+pub(super) struct JudgedRow<'a> {
     pub given: Vec<Given<'a>>,
     pub findings: Vec<Finding>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> JudgedRow<'a> {
     pub fn judge(
         &mut self,
         info: &TestInfo,
@@ -70,11 +70,11 @@ pub(super) fn example(
     headings: &[Heading],
     row: usize,
 ) -> Example {
-    let mut bench = Bench::default();
-    bench.judge(info, panel, headings, &table.rows, row);
-    let case = Row { rows: &table.rows, row, claim: &panel.claims[row] };
+    let mut judged = JudgedRow::default();
+    judged.judge(info, panel, headings, &table.rows, row);
+    let case = ClaimedRow { rows: &table.rows, row, claim: &panel.claims[row] };
     let mut outcomes: Vec<(usize, Observed)> = Vec::new();
-    for (&(column, outcome), finding) in bench.given.iter().zip(&bench.findings) {
+    for (&(column, outcome), finding) in judged.given.iter().zip(&judged.findings) {
         let (target, variant) = (headings[column].target, panel.columns[column].variant.clone());
         let standing = match finding {
             Finding::Agrees => Standing::Agrees,
