@@ -65,9 +65,26 @@ tests:
   - {name: minus_itself, for: {T: *floats}, inputs: {a: T}, expr: a - a}
   - {name: over_itself, for: {T: *floats}, inputs: {a: T}, expr: a / a}
   - {name: equals_itself, for: {T: *floats}, inputs: {a: T}, expr: a == a}
-  - {name: root_of_square, for: {T: *floats}, inputs: {a: T}, expr: (a * a).sqrt()}
+  - name: root_of_square
+    for: {T: *floats}
+    inputs: {a: T}
+    expr: (a * a).sqrt()
+    known:
+      - targets: [i686]
+        compiler: c
+        kind: value
+        count: 6
+        why: &x87 The x87 keeps intermediate results in 80 bits.
+      - {targets: [i686], compiler: clang, kind: value, count: 6, why: *x87}
   - {name: through_f32, inputs: {a: f64}, expr: a as f32 as f64}
   - {name: negated_difference, for: {T: *floats}, inputs: *two, expr: "-(a - b)", over: floats}
   - {name: product_of_negatives, for: {T: *floats}, inputs: *two, expr: "-a * -b", over: floats}
   - {name: lesser_by_comparison, for: {T: *floats}, inputs: *two, expr: "if a < b { a } else { b }", over: floats}
-  - {name: sums_do_not_associate, for: {T: *floats}, inputs: *three, expr: (a + b + c) - (a + (b + c)), over: [0.1, -1e30, 1e30]}
+  - name: sums_do_not_associate
+    for: {T: *floats}
+    inputs: *three
+    expr: (a + b + c) - (a + (b + c))
+    over: [0.1, -1e30, 1e30]
+    known:
+      - {targets: [i686], compiler: c, opt: [none], kind: value, count: 3, why: *x87}
+      - {targets: [i686], compiler: clang, opt: [none], kind: value, count: 3, why: *x87}

@@ -100,6 +100,16 @@ tests:
       while i < n && !(sum > 1e30) { sum = sum * 1.5 + a; i += 1; }
       sum
     over: {a: [-0.0, 0.1, T::from_bits(1), T::MAX, T::NAN], n: rounds}
+    known:
+      - targets: [i686]
+        compiler: c
+        for: {T: [f32]}
+        kind: value
+        count: 5
+        why: &x87 The x87 keeps intermediate results in 80 bits.
+      - {targets: [i686], compiler: c, for: {T: [f64]}, kind: value, count: 6, why: *x87}
+      - {targets: [i686], compiler: clang, for: {T: [f32]}, kind: value, count: 6, why: *x87}
+      - {targets: [i686], compiler: clang, for: {T: [f64]}, kind: value, count: 7, why: *x87}
 
   - name: recursion
     for: {T: [u8, u32, i64]}

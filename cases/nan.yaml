@@ -96,18 +96,35 @@ tests:
       - targets: [x86_64]
         got: 0xfff8000000000000
         why: &x86 The default NaN of x86 is negative; that of the other ISAs is positive.
-      - {targets: [x86_64], compiler: c, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64, i686], compiler: c, got: 0xfff8000000000000, why: *x86}
       - {targets: [x86_64], compiler: c-sanitized, got: 0xfff8000000000000, why: *x86}
-      - {targets: [x86_64], compiler: clang, got: 0xfff8000000000000, why: *x86}
-      - {targets: [x86_64], compiler: go, got: 0xfff8000000000000, why: *x86}
-      - {targets: [x86_64], compiler: rust, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64, i686], compiler: clang, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64, i686], compiler: go, got: 0xfff8000000000000, why: *x86}
+      - {targets: [x86_64, i686], compiler: rust, got: 0xfff8000000000000, why: *x86}
+      - targets: [wasm32-wasip1]
+        host: x86_64
+        compiler: c
+        got: 0xfff8000000000000
+        why: &wasm WebAssembly leaves the sign of a NaN to the host, and on x86 it is negative.
+      - {targets: [wasm32-wasip1], host: x86_64, compiler: clang, got: 0xfff8000000000000, why: *wasm}
+      - {targets: [wasm32-wasip1], host: x86_64, compiler: rust, got: 0xfff8000000000000, why: *wasm}
 
   - name: sign_operations_keep_a_payload
     inputs: {a: f64}
     expr: (-a).to_bits() ^ a.abs().to_bits().rotate_left(16) ^ a.copysign(-1.0).to_bits().rotate_left(32)
     over: [0x7ff0000000000001, 0xfff0000000000001, 0x7ff8000000000123, 0xffffffffffffffff]
+    known:
+      - targets: [i686]
+        compiler: c
+        kind: value
+        count: 2
+        why: &quiet The x87 makes a signalling NaN quiet when it loads one.
+      - {targets: [i686], compiler: clang, kind: value, count: 2, why: *quiet}
 
   - name: sign_operations_keep_a_narrow_payload
     inputs: {a: f32}
     expr: (-a).to_bits() ^ a.abs().to_bits().rotate_left(8) ^ a.copysign(-1.0).to_bits().rotate_left(16)
     over: [0x7f800001, 0xff800001, 0x7fc00123, 0xffffffff]
+    known:
+      - {targets: [i686], compiler: c, kind: value, count: 2, why: *quiet}
+      - {targets: [i686], compiler: clang, kind: value, count: 2, why: *quiet}

@@ -49,6 +49,14 @@ tests:
       - v12 + v13 - v14 + v15 - v16 + v17 - v18 + v19 - v20 + v21 - v22 + v23 - v24 + v25 - v26 + v27 - v28
       + v29 - v30 + v31 - v32 + v33
     cases: ["1000.1, 0.7"]
+    known:
+      - targets: [i686]
+        compiler: c
+        for: {T: [f32]}
+        kind: value
+        count: 1
+        why: &x87 The x87 keeps intermediate results in 80 bits.
+      - {targets: [i686], compiler: clang, for: {T: [f32]}, kind: value, count: 1, why: *x87}
 
   # Division, wide multiplication and shifts by a variable need particular registers on x86_64 and s390x.
   - name: across_fixed_registers

@@ -33,6 +33,7 @@ implies:
   has_zfa has_zvfh: [has_zfh]
 faults:
   - what: QEMU aborts on a `vfcvt.rtz` that is the first float instruction of a translated block.
+    says: decode_save_opc
     since: "7.2"
     before: "8.0"
   - what: With Zbb, `ctzw` counts on into the upper half of its register, so `ctz.i32` of zero can exceed 32.

@@ -7,5 +7,6 @@ options:
 faults:
   - what: Most z15 instructions still run on the z14 model, where hardware would raise SIGILL.
   - what: QEMU aborts on an `rxsbg` that only tests and is the first instruction of a translated block.
+    says: tcg fatal error
     since: "7.2"
     before: "7.3"

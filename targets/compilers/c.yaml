@@ -199,18 +199,12 @@ checks: |
   $CC -std=gnu11 -w $OPT -DCOUNT_CHECKS -S "$SOURCE" -o main.s || exit
   grep -o "check_${KIND}_[0-9]*" main.s | sort -u | wc -l
 
-traps:
-  - {exit: 70, message: ^trap overflow, reason: overflow}
-  - {exit: 70, message: ^trap divide-by-zero, reason: divide-by-zero}
-  - {exit: 70, message: ^trap shift-range, reason: shift-range}
-  - {exit: 70, message: ^trap conversion, reason: conversion}
-  - {exit: 70, message: ^trap bounds, reason: bounds}
-
 refusals:
   error: '^main\.c:(?<line>\d+):\d+: (internal compiler )?error.*'
 
 harness:
   buffered: true
+  out_of_stack: wasm trap.*call stack
   entry: $name,
   group:
     size: 32
@@ -321,16 +315,17 @@ harness:
     }
 
     #ifdef __wasm__
+    /* Debian builds clang's routines for 128 bits with a stack protector, which its wasi-libc lacks. */
+    __attribute__((weak)) uintptr_t __stack_chk_guard;
+    __attribute__((weak)) void __stack_chk_fail(void) { abort(); }
+
     /* WebAssembly cannot leave a function but by returning. So the next case runs on top of the one
-       that trapped, until the stack may be short: then the runner starts the harness again. */
+       that trapped, until the runtime's stack or the one in memory is short. */
     static void trapped(const char *reason) {
-      static unsigned depth;
-      if (++depth == 1000 || (uintptr_t)__builtin_frame_address(0) < 192 << 20) {
-        fprintf(stderr, "trap %s\n", reason);
-        exit(70);
-      }
       printf("%lu trap %s%s\n", number, reason, marked ? " *" : "");
-      cases();
+      if ((uintptr_t)__builtin_frame_address(0) > 192 << 20) cases();
+      fputs("wasm trap: call stack exhausted\n", stderr);
+      exit(70);
     }
     #else
     static jmp_buf next_case;

@@ -199,6 +199,7 @@ checks: |
 
 harness:
   buffered: true
+  out_of_stack: wasm trap.*call stack
   entry: $name,
   group:
     size: 32
@@ -273,20 +274,21 @@ harness:
     }
 
     // In WebAssembly a panic cannot unwind, and ends here. So the next case runs on top of the one
-    // that trapped, until the stack may be short: then the runner starts the harness again.
+    // that trapped, until the runtime's stack or the one in memory is short.
     #[cfg(target_family = "wasm")]
     #[no_mangle]
     unsafe extern "C" fn abort() -> ! {
-        static mut DEPTH: u32 = 0;
         let message = std::mem::take(&mut MESSAGE);
-        DEPTH += 1;
-        if DEPTH == 1000 || (&raw const message as usize) < 192 << 20 || message.is_empty() {
-            flush();
-            eprintln!("{message}");
-            std::process::exit(70)
+        if message.is_empty() {
+            std::arch::wasm32::unreachable()
         }
         say(format_args!("{} trap {message}", CASE), false);
-        cases()
+        if &raw const message as usize > 192 << 20 {
+            cases()
+        }
+        flush();
+        eprintln!("wasm trap: call stack exhausted");
+        std::process::exit(70)
     }
 
     fn main() {

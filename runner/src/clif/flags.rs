@@ -137,3 +137,10 @@ pub fn read_flags(
     });
     valid.collect()
 }
+
+/// Whether some backend has a feature of this name, or else a message with a suggestion.
+pub fn check_feature(name: &str) -> Result<(), String> {
+    let settings = Isa::VARIANTS.iter().flat_map(|isa| isa.backend().iter());
+    let all = Vec::from_iter(settings.map(|it| it.name).filter(|it| it.starts_with("has_")));
+    if all.contains(&name) { Ok(()) } else { Err(yaml::unknown("feature", name, all)) }
+}

@@ -9,7 +9,8 @@ mod version;
 
 pub use catch::catch;
 pub use flags::{
-    builders, check_flag, features, features_of, host_features, read_flags, shared_flags,
+    builders, check_feature, check_flag, features, features_of, host_features, read_flags,
+    shared_flags,
 };
 pub use isa::Isa;
 pub use trap::{trap_code, trap_reason};

@@ -30,6 +30,8 @@ pub enum Ending {
     /// It gave every outcome, and its mark of the end.
     Clean,
     OutOfBudget,
+    /// Earlier cases used up its stack, so the one that is due gets a new process.
+    OutOfStack,
     /// A trap, a timeout or a crash, in the case that was due.
     AtDueCase(Outcome),
     /// One of those, with outcomes perhaps lost in a buffer.
@@ -47,6 +49,7 @@ pub fn run<P: Protocol>(cases: &mut P, target: &str, monitor: &Monitor) -> Resul
         }
         let outcome = match ending {
             Ending::Clean | Ending::OutOfBudget => break,
+            Ending::OutOfStack => continue,
             Ending::AtSomeCase(outcome) if !cases.is_complete() => {
                 unexplained = Some((cases.answered(), outcome, finished.elapsed));
                 continue;
@@ -74,4 +77,15 @@ pub fn run<P: Protocol>(cases: &mut P, target: &str, monitor: &Monitor) -> Resul
     };
     monitor.crashed(target, Some(elapsed));
     cases.blame(case, Outcome::Crash(format!("{how}, at this case or a later one").into()))
+}
+
+/// How a process ended, and what it said about that. QEMU's line about a signal says nothing more.
+pub fn last_words(finished: &Finished) -> String {
+    /// So much of that a failure quotes.
+    const QUOTED: usize = 160;
+    let tells = |line: &&str| line.contains(char::is_alphabetic) && !line.starts_with("qemu: ");
+    match finished.stderr.lines().find(tells) {
+        Some(line) => format!("{}: {}", finished.end, &line[..line.floor_char_boundary(QUOTED)]),
+        None => finished.end.to_string(),
+    }
 }

@@ -218,6 +218,7 @@ fn arms(tallies: &[Tally]) -> Vec<ArmResult> {
 /// How the cases that a baseline excuses are shown. It covers no variant, so it is never stale.
 fn as_in_baseline(scope: &Scope) -> Known {
     Known {
+        conditions: Default::default(),
         targets: scope.targets.clone(),
         arms: Vec::new(),
         opts: Vec::new(),

@@ -3,6 +3,7 @@
 //! Batches are independent. Each is judged as soon as all its targets have run it, and then
 //! dropped, so memory depends on `--jobs` and not on the size of the run.
 
+mod conditions;
 mod expr;
 mod recording;
 mod suites;
@@ -83,7 +84,11 @@ pub fn run(
     let sets = expanded.as_ref().map_or(sets, |expanded| &expanded.sets);
     let plan = plan::plan(sets, &settings.selection)?;
     let settings = &narrowed(settings, plan.tests.iter().map(|(_, test)| &test.body))?;
-    let infos: Vec<_> = plan.tests.iter().map(|(_, test)| test.info.clone()).collect();
+    let infos: Vec<_> = plan
+        .tests
+        .iter()
+        .map(|(_, test)| conditions::resolved(&test.info, &settings.targets))
+        .collect();
     let scope = Scope {
         targets: settings.targets.iter().map(|selected| selected.target.name.clone()).collect(),
         arms: settings.selection.arms.clone(),

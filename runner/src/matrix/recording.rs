@@ -29,7 +29,7 @@ pub(super) fn finish(run: &Run, tests: &[(&Set, &Test)], not_checked: &[String])
             Body::Suite(_) | Body::Tested(_) => Sort::Suite,
         };
         RecordedTest {
-            info: (*test.info).clone(),
+            info: (*run.infos[place]).clone(),
             sort,
             content: content(test),
             expected: run.judge.expected(TestId(place)),

@@ -20,6 +20,18 @@ pub struct Known {
     pub pin: Pin,
     pub why: String,
     pub location: Option<Location>,
+    /// A run turns these into names of targets before it judges or records anything.
+    #[serde(skip)]
+    pub conditions: Conditions,
+}
+
+/// What an entry asks of a target, besides its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conditions {
+    /// Its level has all of these, such as `has_lse`.
+    pub features: Vec<String>,
+    /// The architecture of the machine that the runner is on.
+    pub host: Option<String>,
 }
 
 /// What a known difference looks like, so that a change in it is seen.

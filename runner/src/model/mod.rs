@@ -17,7 +17,7 @@ pub mod words;
 
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};
-pub use known::{CaseKey, Excused, Known, Others, Pin};
+pub use known::{CaseKey, Conditions, Excused, Known, Others, Pin};
 pub use map::FailureMap;
 pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
 pub use planted::{Planted, Stage};

@@ -1,13 +1,14 @@
 //! Runs programs of one language through the pipeline, together or alone, and reads off failures.
 
-use super::symptom::{emulator_aborted, missing_lowering, panic_site};
+use super::symptom::{emulator_aborts, gist, missing_lowering, panic_site};
 use super::{Language, Symptom};
 use crate::judge::{Demands, KnownPolicy};
 use crate::load::Set;
 use crate::matrix::{self, Feedback, Keep, Settings};
-use crate::model::{Example, Kind, Result, TestResult, Verdict};
+use crate::model::{Example, Host, Kind, Result, Site, TestResult, Verdict};
 use crate::plan::Selection;
 use crate::process::{Bounds, Monitor};
+use crate::target::{Arch, listed_abort};
 use std::time::Duration;
 
 /// A candidate takes microseconds, and many may loop for ever. A timeout that is only this
@@ -27,12 +28,22 @@ pub(super) struct Sighting<S> {
 pub(super) struct Cause {
     pub symptom: Symptom,
     pub signature: String,
+    /// The targets that ran the program with features beyond their level.
+    pub raised: Vec<String>,
 }
 
 impl Cause {
     /// Whether `other` is this fault again, perhaps on only some of its targets.
     pub fn covers(&self, other: &Self) -> bool {
         self.signature == other.signature && self.symptom.covers(&other.symptom)
+    }
+
+    /// A raised target repeats the run of a level that has those features. So it adds nothing
+    /// where that level fails too.
+    pub fn at_own_levels(&self) -> Self {
+        let mut own = self.clone();
+        own.symptom.targets.retain(|target| !self.raised.contains(target));
+        if own.symptom.targets.is_empty() { self.clone() } else { own }
     }
 }
 
@@ -104,18 +115,36 @@ impl<'a, L: Language> Lab<'a, L> {
 
     /// Such a crash can hang on where the code lies in its page, so its program tells little.
     pub fn is_emulators_abort(&self, seen: &Sighting<L::Subject>) -> bool {
-        self.settings.compilers.files.is_empty()
-            && seen.symptom.kind == Kind::Crash
-            && emulator_aborted(&seen.example)
+        self.aborts(seen).is_some()
+    }
+
+    fn aborts<'s>(&self, seen: &'s Sighting<L::Subject>) -> Option<Vec<(&'s Site, &'s str)>> {
+        let is_guests =
+            self.settings.compilers.files.is_empty() && seen.symptom.kind == Kind::Crash;
+        is_guests.then(|| emulator_aborts(&seen.example))?
+    }
+
+    /// What the files under `qemu/` say of a failure, if it is wholly aborts that they list.
+    pub fn listed_abort(&self, seen: &Sighting<L::Subject>) -> Option<String> {
+        let listed = |(site, message): (&Site, &str)| match &site.host {
+            Host::Emulated { version, .. } => {
+                listed_abort(Arch::spelt(&site.isa), version, message)
+            }
+            _ => None,
+        };
+        self.aborts(seen)?.into_iter().map(listed).collect::<Option<Vec<_>>>()?.pop()
     }
 
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
         let named = match seen.symptom.kind {
             Kind::Compile => missing_lowering(&seen.example).or_else(|| panic_site(&seen.example)),
-            _ => self.is_emulators_abort(seen).then(|| "the emulator aborts".to_owned()),
+            _ => {
+                self.aborts(seen).map(|all| format!("the emulator aborts with {}", gist(all[0].1)))
+            }
         };
         let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
-        Cause { symptom: self.language.essence(&seen.symptom), signature }
+        let raised = self.language.raised(&seen.subject);
+        Cause { symptom: self.language.essence(&seen.symptom), signature, raised }
     }
 
     pub fn processes(&self, target: &str) -> u64 {

@@ -36,6 +36,11 @@ pub trait Language: Sync {
     /// this leaves out can hide a new fault behind an old one.
     fn signature(&self, subject: &Self::Subject) -> String;
 
+    /// The names of the targets that run a subject with features beyond their level.
+    fn raised(&self, _subject: &Self::Subject) -> Vec<String> {
+        Vec::new()
+    }
+
     /// A symptom without what, in this language, says nothing of its cause.
     fn essence(&self, symptom: &Symptom) -> Symptom {
         symptom.clone()

@@ -14,6 +14,7 @@ mod finding;
 mod lab;
 mod language;
 mod minimize;
+mod pace;
 mod pins;
 mod recording;
 mod rounds;

@@ -133,7 +133,8 @@ impl Pins {
 
     /// The place in [`Self::all`] of the fault that a shrunk program matches.
     pub fn matching(&self, cause: &Cause) -> Option<usize> {
-        let covering = self.by_cause.iter().filter(|(pinned, _)| pinned.covers(cause));
+        let cause = cause.at_own_levels();
+        let covering = self.by_cause.iter().filter(|(pinned, _)| pinned.covers(&cause));
         covering.map(|(_, &place)| place).min()
     }
 }

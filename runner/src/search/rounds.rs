@@ -3,6 +3,7 @@
 
 use super::finding::{self, Exhibit, Scribe};
 use super::lab::{Cause, Lab, Sighting, sightings};
+use super::pace::Pace;
 use super::pins::Pins;
 use super::shrink::{Aim, Shrinker, Trail};
 use super::summary::{Books, Summary};
@@ -35,7 +36,7 @@ pub const MOST_FINDINGS: usize = 300;
 pub struct Search {
     /// The number of programs, in all shards together.
     pub count: Option<u64>,
-    /// No round starts after this long.
+    /// No program starts after this long.
     pub time: Option<Duration>,
     pub out: PathBuf,
     /// Sets whose tests with `known` entries are pinned faults.
@@ -56,7 +57,17 @@ struct Round<S> {
     number: u64,
     census: Census,
     failed: Vec<Failed<S>>,
+    aborts: Vec<Abort>,
     unshrunk: u64,
+    /// The time ran out before its last program.
+    is_cut_short: bool,
+}
+
+/// A program on which an emulator aborted in a way that is listed.
+struct Abort {
+    what: String,
+    targets: Vec<String>,
+    cases: u64,
 }
 
 struct Driver<'a, L: Language> {
@@ -70,6 +81,7 @@ struct Driver<'a, L: Language> {
     /// For each finding's cause, the turn that found it and its place among the findings.
     found: RwLock<FxHashMap<Cause, (u64, usize)>>,
     progress: Option<Progress>,
+    pace: Pace,
     started: Instant,
 }
 
@@ -107,15 +119,19 @@ pub(super) fn run<L: Language>(
         found: RwLock::default(),
         progress: (search.feedback == Feedback::Progress)
             .then(|| Progress::new(search.count.map(share), "programs")),
+        pace: Pace::new(search.time, settings),
         started: Instant::now(),
     };
     let mut books = Books::default();
     source.expect(&mut books.census.coverage);
     let books = Mutex::new(books);
-    let in_time =
-        |turn| turn == 0 || search.time.is_none_or(|time| driver.started.elapsed() < time);
     let played = turns::play(
-        |turn| programs_in(first + turn * step) > 0 && in_time(turn) && !lab.budgeted.over_budget(),
+        driver.pace.rounds_at_once(),
+        |turn| {
+            programs_in(first + turn * step) > 0
+                && driver.pace.has_time()
+                && !lab.budgeted.over_budget()
+        },
         |turn| driver.round(turn, first + turn * step, programs_in(first + turn * step)),
         |turn, round| {
             driver.enter(turn, round, &mut books.lock().unwrap_or_else(PoisonError::into_inner))
@@ -149,17 +165,38 @@ impl<L: Language> Driver<'_, L> {
     fn round(&self, turn: u64, number: u64, programs: u64) -> Result<Round<L::Subject>> {
         let lab = self.lab;
         let subjects = self.source.round(number, programs);
-        let verdict = lab.run(&subjects, &lab.settings, &lab.budgeted)?;
-        let census = Census::of(lab.language, &subjects, &verdict);
-        self.progress.iter().for_each(|progress| progress.advance(programs));
-
+        let (census, failed, aborts) = Default::default();
+        let mut round = Round { number, census, failed, aborts, unshrunk: 0, is_cut_short: false };
         let mut by_symptom: BTreeMap<Symptom, Vec<_>> = BTreeMap::new();
-        for (place, (subject, result)) in subjects.iter().zip(&verdict.tests).enumerate() {
-            for (seen, cases) in sightings(subject, result).zip(shares(result)) {
-                by_symptom.entry(seen.symptom.clone()).or_default().push((place, cases, seen));
+        let mut first = 0;
+        while first < subjects.len() {
+            let Some(slice) = self.pace.slice(&subjects[first..]) else {
+                round.is_cut_short = true;
+                break;
+            };
+            let verdict =
+                self.pace.timed(slice.len(), || lab.run(slice, &lab.settings, &lab.budgeted))?;
+            round.census.add(Census::of(lab.language, slice, &verdict));
+            self.progress.iter().for_each(|progress| progress.advance(slice.len() as u64));
+            for (place, (subject, result)) in (first..).zip(slice.iter().zip(&verdict.tests)) {
+                for (seen, cases) in sightings(subject, result).zip(shares(result)) {
+                    match lab
+                        .listed_abort(&seen)
+                        .filter(|_| self.settings.known == KnownPolicy::Apply)
+                    {
+                        Some(what) => {
+                            round.aborts.push(Abort { what, targets: seen.symptom.targets, cases })
+                        }
+                        None => by_symptom
+                            .entry(seen.symptom.clone())
+                            .or_default()
+                            .push((place, cases, seen)),
+                    }
+                }
             }
+            first += slice.len();
         }
-        drop((subjects, verdict));
+        drop(subjects);
         if !by_symptom.is_empty() && self.settings.known == KnownPolicy::Apply {
             self.pins
                 .get_or_init(|| Pins::new(lab, &self.search.pinned))
@@ -173,7 +210,6 @@ impl<L: Language> Driver<'_, L> {
 
         let shrinker =
             Shrinker { lab, aim: Aim::Cause, familiar: &|seen| self.familiar(seen, turn) };
-        let mut round = Round { number, census, failed: Vec::new(), unshrunk: 0 };
         while queues.iter().any(|queue| !queue.is_empty()) {
             let (mut tags, mut wave) = (Vec::new(), Vec::new());
             for (owner, queue) in queues.iter_mut().enumerate() {
@@ -202,6 +238,11 @@ impl<L: Language> Driver<'_, L> {
         let programs = round.census.programs;
         books.census.add(round.census);
         books.unshrunk += round.unshrunk;
+        for Abort { what, targets, cases } in round.aborts {
+            books.add_known_on(&targets, cases);
+            let met = books.aborts.entry(what).or_default();
+            *met = (met.0 + 1, met.1 + cases);
+        }
         for failed in &round.failed {
             if self.book(&self.lab.cause(failed.trail.end()), failed, books) {
                 continue;
@@ -235,8 +276,9 @@ impl<L: Language> Driver<'_, L> {
             found.insert(cause, (turn, books.findings.len()));
             books.findings.push(finding);
         }
-        let full = books.findings.len() == MOST_FINDINGS;
-        Ok(if full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        // The programs that count are the first so many, so that `--count` runs the same again.
+        let is_last = round.is_cut_short || books.findings.len() == MOST_FINDINGS;
+        Ok(if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
     /// Counts a failure whose cause is pinned or found already, and says whether it is.
@@ -244,9 +286,7 @@ impl<L: Language> Driver<'_, L> {
         if let Some(pin) = self.pinned(cause) {
             let (programs, cases) = books.known.entry(pin).or_default();
             (*programs, *cases) = (*programs + 1, *cases + failed.cases);
-            for target in &cause.symptom.targets {
-                *books.known_on.entry(target.clone()).or_default() += failed.cases;
-            }
+            books.add_known_on(&cause.symptom.targets, failed.cases);
         } else if let Some((_, finding)) = self.found(cause) {
             books.findings[finding].programs += 1;
         } else {

@@ -39,6 +39,8 @@ pub(super) struct Books {
     pub findings: Vec<Finding>,
     /// Programs and cases, by the place of their pin.
     pub known: BTreeMap<usize, (u64, u64)>,
+    /// Programs and cases, by what is listed about the emulator that aborted on them.
+    pub aborts: BTreeMap<String, (u64, u64)>,
     /// Cases, by target.
     pub known_on: BTreeMap<String, u64>,
     pub unshrunk: u64,
@@ -141,6 +143,12 @@ pub(super) fn explain(verdict: &mut Verdict, findings: &[Finding]) {
 }
 
 impl Books {
+    pub fn add_known_on(&mut self, targets: &[String], cases: u64) {
+        for target in targets {
+            *self.known_on.entry(target.clone()).or_default() += cases;
+        }
+    }
+
     pub fn summary<L: Language>(
         mut self,
         lab: &Lab<L>,
@@ -236,7 +244,8 @@ impl Books {
     /// The tests show one case of each fault, but the totals are those of all that ran.
     fn count_every_case(&self, verdict: &mut Verdict) {
         let ran = self.census.ran.clone();
-        let known: u64 = self.known.values().map(|(_, cases)| cases).sum();
+        let known: u64 =
+            self.known.values().chain(self.aborts.values()).map(|(_, cases)| cases).sum();
         verdict.totals = Totals { known, failed: ran.totals.failed - known, ..ran.totals };
         for (target, TargetResult { counts, hosts, .. }) in
             verdict.targets.iter_mut().zip(ran.targets)
@@ -280,6 +289,12 @@ impl Books {
         }));
         notes.extend(known.iter().map(|(name, programs)| {
             format!("The known fault {name} was met in {}.", count(*programs, "program"))
+        }));
+        notes.extend(self.aborts.iter().map(|(what, (programs, _))| {
+            format!(
+                "A known fault of the emulator was met in {}. {what}",
+                count(*programs, "program")
+            )
         }));
         if self.findings.len() == MOST_FINDINGS {
             notes.push(format!("The search ended at the limit of {MOST_FINDINGS} findings."));

@@ -1,6 +1,6 @@
 //! The way in which a program fails, which shrinking has to keep.
 
-use crate::model::{Example, Failure, Host, Kind, Observed, Outcome, Standing};
+use crate::model::{Example, Failure, Host, Kind, Observed, Outcome, Site, Standing};
 use crate::report::text::distinct;
 use regex::Regex;
 use serde::Serialize;
@@ -148,22 +148,28 @@ pub(super) fn missing_lowering(example: &Example) -> Option<String> {
     messages.contains("implemented in ISLE: inst = `").then_some(messages)
 }
 
-/// The line at which Cranelift panicked, which tells the cause better than any program does.
+/// The line at which Cranelift panicked, which tells the cause better than any program does. The
+/// register allocation checker is the exception: it reports all that it finds from one line.
 pub(super) fn panic_site(example: &Example) -> Option<String> {
-    compile_failures(example).find_map(|message| {
+    let tells = |message: &&str| !message.contains("register allocation checker");
+    compile_failures(example).filter(tells).find_map(|message| {
         Some(message.split_once("Cranelift panicked at ")?.1.split_once(": ")?.0.to_owned())
     })
 }
 
-/// Whether each wrong outcome is an emulator's failed assertion. That holds for Cranelift's code,
-/// which has no way to raise SIGABRT, and not for another compiler's, which may call `abort`.
-pub(super) fn emulator_aborted(example: &Example) -> bool {
-    let aborted = |observed: &Observed| {
-        matches!(&observed.outcome, Outcome::Crash(how) if how.starts_with("SIGABRT"))
-            && observed.variants.iter().all(|it| matches!(it.site.host, Host::Emulated { .. }))
-    };
-    let mut ran = wrong(example).filter(|it| !matches!(it.outcome, Outcome::Compile(_))).peekable();
-    ran.peek().is_some() && ran.all(aborted)
+/// Each wrong outcome's site and message, if all are an emulator's failed assertions. That holds for
+/// Cranelift's code, which has no way to raise SIGABRT, and not for another compiler's, which may
+/// call `abort`.
+pub(super) fn emulator_aborts(example: &Example) -> Option<Vec<(&Site, &str)>> {
+    let ran = wrong(example).filter(|it| !matches!(it.outcome, Outcome::Compile(_)));
+    let each = ran.flat_map(|it| it.variants.iter().map(|variant| (&*variant.site, &it.outcome)));
+    let all = each.map(|(site, outcome)| match (&site.host, outcome) {
+        (Host::Emulated { .. }, Outcome::Crash(how)) if how.starts_with("SIGABRT") => {
+            Some((site, &**how))
+        }
+        _ => None,
+    });
+    all.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
 }
 
 /// The first line of a compile failure, without the place and the name of a `.clif` function.
@@ -175,6 +181,6 @@ fn complaint(message: &str) -> &str {
     FUNCTION.find(first).map_or(first, |found| &first[found.end()..])
 }
 
-fn gist(message: &str) -> String {
+pub(super) fn gist(message: &str) -> String {
     PARTICULARS.replace_all(complaint(message), "_").chars().take(MESSAGE_CHARS).collect()
 }

@@ -59,6 +59,7 @@ impl<R> Turns<R> {
 /// Plays turns from 0 while they exist. `enter` gets each result, one at a time and in order, until
 /// it breaks off.
 pub(super) fn play<R: Send>(
+    at_once: usize,
     exists: impl Fn(u64) -> bool + Sync,
     work: impl Fn(u64) -> Result<R> + Sync,
     enter: impl Fn(u64, R) -> Result<ControlFlow<()>> + Sync,
@@ -80,7 +81,7 @@ pub(super) fn play<R: Send>(
         }
         Ok(())
     };
-    Workers::new().each(&vec![(); rayon::current_num_threads()], worker).map(drop)
+    Workers::new().each(&vec![(); at_once], worker).map(drop)
 }
 
 #[cfg(test)]
@@ -98,7 +99,7 @@ mod tests {
             entered.lock().unwrap().push(result);
             Ok(if result == 900 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
-        play(|turn| turn < 1000, work, enter).unwrap();
+        play(4, |turn| turn < 1000, work, enter).unwrap();
         assert_eq!(entered.into_inner().unwrap(), Vec::from_iter(0..=900));
     }
 }

@@ -66,7 +66,7 @@ pub struct Arch<'a> {
 
 impl<'a> Arch<'a> {
     /// From the first word of a triple.
-    pub(super) fn spelt(word: &'a str) -> Self {
+    pub fn spelt(word: &'a str) -> Self {
         let matches = |spelling: &&str| {
             spelling.strip_suffix('*').map_or(*spelling == word, |start| word.starts_with(start))
         };

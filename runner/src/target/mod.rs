@@ -17,7 +17,7 @@ mod wasi;
 pub use arch::Arch;
 pub use file::TargetFile;
 pub use launcher::{Emulate, Launcher};
-pub use qemu::Emulator;
+pub use qemu::{Emulator, listed_abort};
 pub use select::{DEFAULT_TARGETS, Selected, built_in, built_in_named, level_of, select};
 pub use triple::{HEADER_BYTES, Libc, System, Triple};
 pub use unavailable::{Need, Unavailable};

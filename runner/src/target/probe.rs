@@ -29,6 +29,10 @@ pub(super) fn numbers(version: &str) -> Vec<u32> {
     version[..end].split('.').map_while(|number| number.parse().ok()).collect()
 }
 
+pub(super) fn version_in(line: &str) -> Option<Vec<u32>> {
+    line.split(' ').map(|word| numbers(word.trim_start_matches('v'))).find(|it| !it.is_empty())
+}
+
 /// The first line of a program's `--version`, and the version in it. One that gives none is broken.
 pub(super) fn version(
     path: &Path,
@@ -43,8 +47,7 @@ pub(super) fn version(
     let (stdout, finished) =
         monitor.output(&command).map_err(|error| broken(format!("failed: {error}")))?;
     let line = stdout.lines().next().unwrap_or_default().trim();
-    let mut words = line.split(' ').map(|word| numbers(word.trim_start_matches('v')));
-    match (finished.end, words.find(|version| !version.is_empty())) {
+    match (finished.end, version_in(line)) {
         (End::Exited(0), Some(version)) => Ok((line.to_owned(), version)),
         (End::Exited(0), None) => Err(broken("printed no version".to_owned())),
         (End::TimedOut, _) => {

@@ -70,6 +70,8 @@ struct CpuOption {
 #[serde(deny_unknown_fields)]
 struct Fault {
     what: String,
+    /// For one that makes QEMU abort, words of its last message.
+    says: Option<String>,
     since: Option<String>,
     before: Option<String>,
 }
@@ -121,6 +123,13 @@ impl Abilities {
         });
         Ok(Some(Vec::from_iter(std::iter::once(model.cpu.as_str()).chain(options)).join(",")))
     }
+}
+
+/// The listed fault, if any, of the QEMU with this first line of `--version` that aborted so.
+pub fn listed_abort(arch: Arch, version_line: &str, message: &str) -> Option<String> {
+    let faults = Abilities::of(arch, &probe::version_in(version_line)?).faults;
+    let is_it = |fault: &Fault| fault.says.as_ref().is_some_and(|words| message.contains(words));
+    faults.into_iter().find(is_it).map(|fault| fault.what)
 }
 
 impl Emulator {

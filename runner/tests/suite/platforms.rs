@@ -196,10 +196,10 @@ fn the_bounds_on_memory_and_time_hold_on_each_new_target() {
     assert_eq!(kinds(&scratch), ["timeout"]);
 }
 
-/// WebAssembly's harnesses start again after a thousand traps, and this has 1,101.
+/// The first has more traps than a harness for WebAssembly has stack for.
 const EXPRESSIONS: &str = r#"
 tests:
-  - {name: many_traps, inputs: {a: u16}, expr: a - 1101, over: ["0..1110"]}
+  - {name: many_traps, inputs: {a: u16}, expr: a - 60000, over: ["0..60010"]}
   - {name: far_index, inputs: {i: u64}, expr: "[7u8, 8][i]", cases: ["1 => 8", "0x100000001 => trap(bounds)"]}
   - {name: wide_product, inputs: {a: i64}, expr: a * a, cases: ["0x7fffffff => 0x3fffffff00000001", "0x100000000 => trap(overflow)"]}
   - {name: widest, inputs: {a: u128}, expr: a >> 64, cases: ["u128::MAX => 0xffffffffffffffff"]}
@@ -218,7 +218,7 @@ fn expressions_run_through_c_and_rust_and_a_type_that_c_lacks_is_a_skip() {
         let report = scratch.json("out.json");
         let each = report["targets"].as_array().unwrap().iter().map(|it| &it["skipped"]);
         assert_eq!(json!(Vec::from_iter(each)), skipped);
-        assert_eq!(report["totals"]["traps"], 1103);
+        assert_eq!(report["totals"]["traps"], 60002);
     }
 }
 

@@ -29,6 +29,12 @@ pub fn supports(target: &Target) -> bool {
     Isa::of(&target.triple).is_some() && (target.libc() == Libc::Glibc || !target.is_built_in())
 }
 
+/// Whether a target stands for its whole ISA, and so runs a `.clif` file with any features that the
+/// file's `target` lines ask for.
+pub fn is_bare(target: &Target) -> bool {
+    supports(target) && target.is_built_in() && target.is_base_level()
+}
+
 /// The backend of a target that Cranelift [`supports`].
 pub fn isa(target: &Target) -> Isa {
     Isa::of(&target.triple).expect("only supported targets reach Cranelift")

@@ -13,7 +13,7 @@ use std::ops::ControlFlow;
 /// No line of the protocol comes near this many bytes.
 const LONGEST_LINE: usize = 4096;
 
-/// How much of a stray line, or of standard error, a failure quotes.
+/// How much of a stray line a failure quotes.
 const QUOTED: usize = 160;
 
 /// What a harness said of one case.
@@ -77,6 +77,14 @@ impl Protocol for Running<'_> {
                 || buffered
                 || rest.trim_ascii() == self.answered().to_string().as_bytes());
 
+        // A case that runs out of stack in a process of its own has crashed.
+        let is_worn = (buffered || self.answers.len() > first)
+            && compiler
+                .harness
+                .out_of_stack
+                .as_ref()
+                .is_some_and(|it| it.is_match(&finished.stderr));
+
         let outcome = match (state, finished.end) {
             (State::Flawed(flaw), _) => crash(format!("the harness's output {flaw}")),
             (_, End::Cancelled) => return Ok((Ending::OutOfBudget, finished)),
@@ -84,11 +92,12 @@ impl Protocol for Running<'_> {
             (_, End::TimedOut) => Outcome::Timeout,
             (State::Ended, End::Exited(0)) if !cut_short => return Ok((Ending::Clean, finished)),
             (_, End::Exited(0)) => crash("exit 0 with the harness's output cut short".to_owned()),
+            _ if is_worn => return Ok((Ending::OutOfStack, finished)),
             (_, end) => {
                 let name = &compiler.name;
                 finished.rule_out_trouble(format_args!("the harness of {name} on {target}"))?;
                 let trap = compiler.traps.of_end(end, &finished.stderr).filter(|_| may_trap);
-                trap.unwrap_or_else(|| died(&finished))
+                trap.unwrap_or_else(|| crash(restart::last_words(&finished)))
             }
         };
         let ending = if buffered { Ending::AtSomeCase } else { Ending::AtDueCase };
@@ -129,19 +138,6 @@ impl Protocol for Running<'_> {
 
 fn crash(how: String) -> Outcome {
     Outcome::Crash(how.into())
-}
-
-/// The end, and what the process said about it. QEMU's own line says nothing more.
-fn died(finished: &Finished) -> Outcome {
-    let mut lines = finished
-        .stderr
-        .lines()
-        .filter(|line| line.contains(char::is_alphabetic) && !line.starts_with("qemu: "));
-    crash(
-        lines
-            .next()
-            .map_or(finished.end.to_string(), |line| format!("{}: {}", finished.end, quote(line))),
-    )
 }
 
 fn quote(line: &str) -> &str {

@@ -2,14 +2,15 @@
 
 use super::directive::{Directive, Verb, outcome};
 use super::{Case, Clif};
+use crate::clif::check_feature;
 use crate::load::known::KnownEntry;
 use crate::load::reader::{Reader, choose};
-use crate::model::{CaseKey, Kind, Known, Location, Opt, Pin};
+use crate::model::{CaseKey, Conditions, Kind, Known, Location, Opt, Pin};
 use crate::source::yaml::{self, Text};
 use cranelift_codegen::ir::Signature;
 use strum::VariantArray;
 
-/// `TARGETS [opt=LEVEL] [version=V] [emulator=V] gives OUTCOME because WHY`, about one case.
+/// `TARGETS [opt=LEVEL] [feature=F] [version=V] [emulator=V] gives OUTCOME because WHY`, about one case.
 /// With no case, it is about a function that only has to compile.
 pub(super) fn from_comment(
     directive: Directive,
@@ -45,6 +46,7 @@ pub(super) fn from_comment(
         pin,
         why: why.trim().to_owned(),
         location: Some(location),
+        conditions: Conditions::default(),
     };
     for word in scope.split([' ', '\t', ',']).filter(|word| !word.is_empty()) {
         let version = |text: &str| match text.starts_with(|c: char| c.is_ascii_digit()) {
@@ -56,8 +58,12 @@ pub(super) fn from_comment(
             Some(("opt", level)) => known.opts.push(choose("level", level, Opt::VARIANTS)?),
             Some(("version", text)) => known.version = version(text)?,
             Some(("emulator", text)) => known.emulator = version(text)?,
+            Some(("feature", name)) => {
+                check_feature(name)?;
+                known.conditions.features.push(name.to_owned());
+            }
             Some((key, _)) => {
-                return Err(yaml::unknown("key", key, ["opt", "version", "emulator"]));
+                return Err(yaml::unknown("key", key, ["opt", "feature", "version", "emulator"]));
             }
         }
     }

@@ -143,6 +143,7 @@ impl Reader<'_> {
                 .as_ref()
                 .map(|text| self.template(text, &[Case, Name, Number, Arguments, TypeName])),
             buffered: written.buffered,
+            out_of_stack: written.out_of_stack.as_ref().and_then(|text| self.pattern(text)),
         };
         let has = |wanted| harness.code.slots().any(|slot| slot == wanted);
         let rules = [

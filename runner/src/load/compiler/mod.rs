@@ -70,6 +70,8 @@ pub struct Harness {
     pub case: Option<Template>,
     /// Whether it may hold its output back when it is given no argument.
     pub buffered: bool,
+    /// What it says as it dies when the traps that it survived have used up its stack.
+    pub out_of_stack: Option<regex::Regex>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

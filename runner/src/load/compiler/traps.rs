@@ -70,7 +70,7 @@ impl Reader<'_> {
         read(text).map_err(|why| self.wrong(text, why)).ok()
     }
 
-    fn pattern(&mut self, text: &Text) -> Option<Regex> {
+    pub(super) fn pattern(&mut self, text: &Text) -> Option<Regex> {
         self.checked(text, |text| {
             RegexBuilder::new(text.trim_end_matches('\n'))
                 .multi_line(true)

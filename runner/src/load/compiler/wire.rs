@@ -97,6 +97,8 @@ pub(super) struct Harness {
     pub case: Option<Text>,
     #[serde(default)]
     pub buffered: bool,
+    /// What it says as it dies when the traps that it survived have used up its stack.
+    pub out_of_stack: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,10 +3,11 @@
 //! Whether a target or a compiler exists is not checked, since users have files for their own.
 
 use super::wire::KnownEntry;
+use crate::clif::check_feature;
 use crate::load::Cases;
 use crate::load::constant::{Typing, trim};
 use crate::load::reader::{Aliases, MAX_NAME_BYTES, Reader};
-use crate::model::{Arm, CaseKey, Excused, Kind, Known, Opt, Others, Outcome, Pin};
+use crate::model::{Arm, CaseKey, Conditions, Excused, Kind, Known, Opt, Others, Outcome, Pin};
 use crate::source::yaml::{self, List, Map, Text};
 use std::fmt::Display;
 use strum::VariantArray;
@@ -76,7 +77,16 @@ pub(in crate::load) fn read(
     let cases = reader.each(cases.iter().flatten(), case);
     let pin = pin(reader, entry, outcome);
     let text = |text: &Option<Text>| text.as_ref().map(|text| text.trim().to_owned());
+    let features = reader.each(entry.features.iter().flat_map(|all| all.iter()), |reader, at| {
+        check_feature(at).map_or_else(|why| reader.fail(at, why), |()| Some(at.to_string()))
+    });
+    let host =
+        entry.host.as_ref().map_or(Some(None), |at| match crate::target::built_in_named(at) {
+            Ok(target) => Some(Some(target.arch().to_string())),
+            Err(why) => reader.fail(at, why),
+        });
     Some(Known {
+        conditions: Conditions { features: features?, host: host? },
         targets: targets?,
         arms: arms?,
         opts: opts?,

@@ -25,6 +25,10 @@ pub(in crate::load) struct KnownEntry {
     pub version: Option<Text>,
     /// Only under this version of QEMU, and so never on real hardware.
     pub emulator: Option<Text>,
+    /// Only targets that have these features of Cranelift's, such as `has_lse`.
+    pub features: Option<List>,
+    /// Only where the runner itself runs on this architecture.
+    pub host: Option<Text>,
     /// The wrong result: a value, `trap` or `trap(REASON)`.
     pub got: Option<Text>,
     /// How the cases fail: `value`, `nan-bits`, `trap`, `crash`, `timeout`, `compile`,

@@ -8,7 +8,7 @@ use crate::load::clif::instructions;
 use crate::search::{Coverage, Size};
 use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{
-    ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Type,
+    ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Signature, Type,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -124,7 +124,7 @@ pub(super) fn size(program: &Program, isas: usize) -> Size {
 /// A thing that programs have besides their opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
-enum Shape {
+enum Trait {
     Constant,
     /// A narrow value that is cut from a wide one.
     DirtyBits,
@@ -159,22 +159,22 @@ fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
         .map(|&value| dfg.value_type(value))
 }
 
-fn kinds_of(ty: Type) -> impl Iterator<Item = Shape> {
-    let vector = if ty.bits() < 128 { Shape::ShortVector } else { Shape::Vector };
+fn kinds_of(ty: Type) -> impl Iterator<Item = Trait> {
+    let vector = if ty.bits() < 128 { Trait::ShortVector } else { Trait::Vector };
     let all = [
-        (Shape::I128, ty == I128),
-        (Shape::Float, ty.lane_type().is_float()),
+        (Trait::I128, ty == I128),
+        (Trait::Float, ty.lane_type().is_float()),
         (vector, ty.is_vector()),
     ];
     all.into_iter().filter_map(|(kind, holds)| holds.then_some(kind))
 }
 
-fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
+fn traits(program: &Program) -> impl Iterator<Item = Trait> {
     let mut found = 0u32;
-    let mut note = |shape: Shape, holds: bool| found |= u32::from(holds) << shape as u32;
-    note(Shape::PageEdge, edge_parameters(program).next().is_some());
+    let mut note = |it: Trait, holds: bool| found |= u32::from(holds) << it as u32;
+    note(Trait::PageEdge, edge_parameters(program).next().is_some());
     note(
-        Shape::SinglePass,
+        Trait::SinglePass,
         program
             .header
             .targets
@@ -182,40 +182,40 @@ fn shapes(program: &Program) -> impl Iterator<Item = Shape> {
             .flat_map(|line| &line.settings)
             .any(|flag| flag.value == "single_pass"),
     );
-    note(Shape::Pressure, program.functions.iter().any(|function| most_live(function) > 14));
+    note(Trait::Pressure, program.functions.iter().any(|function| most_live(function) > 14));
     for (function, instruction) in program.instructions() {
         let (dfg, data) = (&function.dfg, &function.dfg.insts[instruction]);
         let opcode = data.opcode();
-        note(Shape::Constant, CONSTANTS.contains(&opcode));
-        note(Shape::DirtyBits, opcode == Opcode::Ireduce);
+        note(Trait::Constant, CONSTANTS.contains(&opcode));
+        note(Trait::DirtyBits, opcode == Opcode::Ireduce);
         types(function, instruction).flat_map(kinds_of).for_each(|kind| note(kind, true));
         if let Some(place) = address_operand(opcode) {
             let maker = dfg.value_def(dfg.inst_args(instruction)[place]).inst();
-            note(Shape::Memory, true);
+            note(Trait::Memory, true);
             note(
-                Shape::AddressArithmetic,
+                Trait::AddressArithmetic,
                 maker.is_some_and(|maker| !dfg.inst_args(maker).is_empty()),
             );
-            note(Shape::Atomic, data.load_store_offset().is_none());
+            note(Trait::Atomic, data.load_store_offset().is_none());
         }
         note(
-            Shape::BigEndian,
+            Trait::BigEndian,
             data.memflags_data(dfg).and_then(|flags| flags.explicit_endianness())
                 == Some(Endianness::Big),
         );
-        note(Shape::Branch, opcode == Opcode::Brif);
-        note(Shape::Table, opcode == Opcode::BrTable);
+        note(Trait::Branch, opcode == Opcode::Brif);
+        note(Trait::Table, opcode == Opcode::BrTable);
         for way in ways(function, instruction) {
-            note(Shape::BlockParameter, way.len(&dfg.value_lists) > 0);
+            note(Trait::BlockParameter, way.len(&dfg.value_lists) > 0);
             note(
-                Shape::Loop,
+                Trait::Loop,
                 function.layout.pp_cmp(way.block(&dfg.value_lists), instruction).is_lt(),
             );
         }
-        note(if opcode.is_return() { Shape::TailCall } else { Shape::Call }, opcode.is_call());
-        note(Shape::ManyArguments, opcode.is_call() && dfg.inst_args(instruction).len() > 16);
+        note(if opcode.is_return() { Trait::TailCall } else { Trait::Call }, opcode.is_call());
+        note(Trait::ManyArguments, opcode.is_call() && dfg.inst_args(instruction).len() > 16);
     }
-    Shape::VARIANTS.iter().copied().filter(move |&shape| found >> shape as u32 & 1 == 1)
+    Trait::VARIANTS.iter().copied().filter(move |&it| found >> it as u32 & 1 == 1)
 }
 
 /// The most results that wait for a later use at once, reading the function from top to bottom.
@@ -244,7 +244,7 @@ static OPCODES: LazyLock<Vec<(Opcode, String)>> = LazyLock::new(|| {
 
 pub(super) fn expect(coverage: &mut Coverage) {
     OPCODES.iter().for_each(|(_, name)| coverage.expect("opcodes", name.as_str()));
-    Shape::VARIANTS.iter().for_each(|shape| coverage.expect("shapes", <&str>::from(shape)));
+    Trait::VARIANTS.iter().for_each(|it| coverage.expect("shapes", <&str>::from(it)));
 }
 
 pub(super) fn cover(program: &Program, coverage: &mut Coverage) {
@@ -254,18 +254,58 @@ pub(super) fn cover(program: &Program, coverage: &mut Coverage) {
             coverage.reach("opcodes", name.as_str());
         }
     }
-    shapes(program).for_each(|shape| coverage.reach("shapes", <&str>::from(shape)));
+    traits(program).for_each(|it| coverage.reach("shapes", <&str>::from(it)));
 }
 
-/// The instructions that do the work, and the shapes that their opcodes do not tell. Widths up to
+/// Of all conventions, `windows_fastcall` has the fewest.
+const FEWEST_ARGUMENT_REGISTERS: usize = 4;
+
+/// A backend has code of its own for each operation, width and byte order of an atomic update. Any
+/// of many instructions may leave the bits in a register that this code trips over.
+fn atomic_update((function, instruction): (&Function, Inst)) -> Option<String> {
+    let data = &function.dfg.insts[instruction];
+    let stored = || function.dfg.value_type(function.dfg.inst_args(instruction)[0]);
+    let result = || function.dfg.value_type(function.dfg.first_result(instruction));
+    let (operation, ty) = match data {
+        InstructionData::AtomicCas { .. } => ("atomic_cas".to_owned(), result()),
+        // A minimum and a maximum differ in one condition.
+        InstructionData::AtomicRmw { op, .. } => {
+            (format!("atomic_rmw {}", op.to_string().replace("min", "max")), result())
+        }
+        // One so wide is an exchange in a loop.
+        _ if data.opcode() == Opcode::AtomicStore && stored() == I128 => {
+            ("atomic_store".to_owned(), I128)
+        }
+        _ => return None,
+    };
+    let width = match ty.bits() {
+        8 | 16 => "narrow".to_owned(),
+        bits => format!("i{bits}"),
+    };
+    let order = data.memflags_data(&function.dfg).and_then(|flags| flags.explicit_endianness());
+    let order = if order == Some(Endianness::Big) { " big-endian" } else { "" };
+    Some(format!("{operation} [{width}{order}]"))
+}
+
+/// The instructions that do the work, and the traits that their opcodes do not tell. Widths up to
 /// 64 bits, conditions and constants are left out, since one rule mostly serves them all.
 pub(super) fn signature(program: &Program) -> String {
     use Opcode::*;
-    // Where a convention has outlasted shrinking, the rest is only what shows its fault.
-    let conventions = program.functions.iter().map(|function| function.signature.call_conv);
-    let unusual = conventions.filter(|&it| it != CallConv::SystemV && it != CallConv::Tail);
-    if let Some(convention) = unusual.map(|it| it.to_string()).min() {
-        return format!("call [{convention}]");
+    let signatures = || program.functions.iter().map(|function| &function.signature);
+    let unusual =
+        || signatures().filter(|it| ![CallConv::SystemV, CallConv::Tail].contains(&it.call_conv));
+    let convention = unusual().map(|it| it.call_conv.to_string()).min();
+    // Where these have outlasted shrinking, the rest is only what shows their fault.
+    let extends_on_stack = |signature: &Signature| {
+        let mut late = signature.params.iter().skip(FEWEST_ARGUMENT_REGISTERS);
+        late.any(|parameter| parameter.extension != ArgumentExtension::None)
+    };
+    if let Some(signature) = unusual().find(|it| extends_on_stack(it)) {
+        return format!("call [{} extended-stack-argument]", signature.call_conv);
+    }
+    let prefix = convention.map_or(String::new(), |convention| convention + ": ");
+    if let Some(atomic) = program.instructions().filter_map(atomic_update).last() {
+        return prefix + &atomic;
     }
     let opcode =
         |&(function, instruction): &(&Function, Inst)| function.dfg.insts[instruction].opcode();
@@ -274,23 +314,23 @@ pub(super) fn signature(program: &Program) -> String {
             && !CONSTANTS.contains(&opcode(it))
     };
     let mut work = Vec::from_iter(program.instructions().filter(is_work));
-    let all = Vec::from_iter(shapes(program));
+    let all = Vec::from_iter(traits(program));
     let typed = if work.is_empty() { Vec::from_iter(program.instructions()) } else { work.clone() };
     let kinds = typed.into_iter().flat_map(|(function, instruction)| types(function, instruction));
     let kinds = Vec::from_iter(kinds.flat_map(kinds_of));
     // Of the kinds of value, and of the sources of operands, the rarest stands for the rest.
     let first =
-        |ranked: &[Shape], found: &[Shape]| ranked.iter().copied().find(|it| found.contains(it));
-    let kind = first(&[Shape::ShortVector, Shape::Vector, Shape::I128, Shape::Float], &kinds);
-    let mut source = first(&[Shape::PageEdge, Shape::Memory, Shape::Constant], &all);
+        |ranked: &[Trait], found: &[Trait]| ranked.iter().copied().find(|it| found.contains(it));
+    let kind = first(&[Trait::ShortVector, Trait::Vector, Trait::I128, Trait::Float], &kinds);
+    let mut source = first(&[Trait::PageEdge, Trait::Memory, Trait::Constant], &all);
     // Almost any instruction can leave something in the half of a register that is not in use.
-    if kind == Some(Shape::ShortVector) {
+    if kind == Some(Trait::ShortVector) {
         (work, source) = (Vec::from_iter(work.pop()), None);
     }
     let mut words = Vec::from_iter(work.iter().map(|it| opcode(it).to_string()));
     words.sort();
     let notes =
-        [first(&[Shape::BigEndian], &all).or(kind), source, first(&[Shape::SinglePass], &all)];
+        [first(&[Trait::BigEndian], &all).or(kind), source, first(&[Trait::SinglePass], &all)];
     let notes = Vec::from_iter(notes.into_iter().flatten().map(<&str>::from));
-    format!("{} [{}]", words.join(" "), notes.join(" "))
+    format!("{prefix}{} [{}]", words.join(" "), notes.join(" "))
 }

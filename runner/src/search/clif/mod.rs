@@ -11,12 +11,12 @@ mod steps;
 mod sweep;
 
 use super::{Coverage, Language, Size, Source, Symptom, Writeup, random};
-use crate::engine::cranelift::codegen::catch;
+use crate::engine::cranelift::{self, codegen::catch};
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};
 use crate::model::{Example, Kind, Result};
-use crate::target::Selected;
+use crate::target::{Selected, Target};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Type;
 use cranelift_codegen::settings::{self, Flags};
@@ -31,6 +31,8 @@ const ROUND_PROGRAMS: u64 = 1024;
 
 pub struct Clif {
     every_isa: Vec<TargetLine>,
+    /// The chosen targets that take any `target` line of their ISA.
+    bare: Vec<Arc<Target>>,
     flags: Flags,
 }
 
@@ -86,8 +88,12 @@ fn generated(name: String, program: &Program) -> Generated {
 
 impl Clif {
     pub fn new(targets: &[Selected]) -> Self {
-        let targets = Vec::from_iter(targets.iter().map(|selected| &*selected.target));
-        Self { every_isa: target_lines(&targets, &[]), flags: Flags::new(settings::builder()) }
+        let all = || targets.iter().map(|selected| &selected.target);
+        Self {
+            every_isa: target_lines(&Vec::from_iter(all().map(|target| &**target)), &[]),
+            bare: all().filter(|target| cranelift::is_bare(target)).cloned().collect(),
+            flags: Flags::new(settings::builder()),
+        }
     }
 
     /// A step may leave a case in doubt only as far as the program's own case was.
@@ -202,6 +208,16 @@ impl Language for Clif {
 
     fn signature(&self, program: &Program) -> String {
         measure::signature(program)
+    }
+
+    fn raised(&self, program: &Program) -> Vec<String> {
+        let is_raised = |target: &&Arc<Target>| {
+            let own = |line: &&TargetLine| line.isa == Some(cranelift::isa(target));
+            let mut asked =
+                program.header.targets.iter().filter(own).flat_map(|line| &line.features);
+            asked.any(|flag| !target.flags.contains(flag) && !target.features.contains(&flag.name))
+        };
+        self.bare.iter().filter(is_raised).map(|target| target.name.clone()).collect()
     }
 
     /// A wrong value may happen to be a NaN, and a NaN that is left open has no case.

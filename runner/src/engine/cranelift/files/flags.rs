@@ -39,7 +39,7 @@ pub(super) struct Setups<'a, 'batch> {
 
 impl<'a> Setups<'a, '_> {
     pub fn new(run: &'a Run<'a>, target: &Target) -> Result<Self> {
-        let bare = target.is_built_in() && target.is_base_level();
+        let bare = cranelift::is_bare(target);
         let mut target = target.clone();
         let ceiling = (!bare).then(|| target.features.clone());
         if bare {

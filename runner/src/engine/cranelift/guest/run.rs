@@ -46,6 +46,8 @@ impl Protocol for Guest<'_> {
             End::Exited(status) => {
                 explain_exit(status).map_or(finished.end.to_string(), Into::into)
             }
+            // A guest says nothing, so this is its emulator's failed assertion.
+            End::Signalled { signal: libc::SIGABRT, .. } => restart::last_words(&finished),
             end => end.to_string(),
         };
         let rule_out_trouble =
