@@ -198,6 +198,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_abort_is_listed_only_with_its_words_its_isa_and_its_version() {
+        let is_listed = |arch, version, message| {
+            listed_abort(Arch::spelt(arch), &format!("qemu version {version}"), message).is_some()
+        };
+        let fatal = "SIGABRT: ../../tcg/tcg.c:3317: tcg fatal error";
+        assert!(is_listed("s390x", "7.2.22", fatal));
+        assert!(!is_listed("s390x", "10.0.2", fatal) && !is_listed("aarch64", "7.2.22", fatal));
+        assert!(!is_listed("s390x", "7.2.22", "SIGABRT: another assertion"));
+    }
+
+    #[test]
     fn a_cpu_gets_what_two_features_imply_only_when_it_has_both() {
         let has_zfh = |features: &[&'static str]| {
             let cpu = Abilities::of(Arch::spelt("riscv64"), &[10, 0])

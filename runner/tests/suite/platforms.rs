@@ -196,10 +196,10 @@ fn the_bounds_on_memory_and_time_hold_on_each_new_target() {
     assert_eq!(kinds(&scratch), ["timeout"]);
 }
 
-/// The first has more traps than a harness for WebAssembly has stack for.
+/// The first traps so often, with so large a frame, that a harness for WebAssembly runs out of stack.
 const EXPRESSIONS: &str = r#"
 tests:
-  - {name: many_traps, inputs: {a: u16}, expr: a - 60000, over: ["0..60010"]}
+  - {name: many_traps, inputs: {a: u16}, expr: "let big = [a; 200000]; big[7] - 300", over: ["0..310"]}
   - {name: far_index, inputs: {i: u64}, expr: "[7u8, 8][i]", cases: ["1 => 8", "0x100000001 => trap(bounds)"]}
   - {name: wide_product, inputs: {a: i64}, expr: a * a, cases: ["0x7fffffff => 0x3fffffff00000001", "0x100000000 => trap(overflow)"]}
   - {name: widest, inputs: {a: u128}, expr: a >> 64, cases: ["u128::MAX => 0xffffffffffffffff"]}
@@ -218,7 +218,7 @@ fn expressions_run_through_c_and_rust_and_a_type_that_c_lacks_is_a_skip() {
         let report = scratch.json("out.json");
         let each = report["targets"].as_array().unwrap().iter().map(|it| &it["skipped"]);
         assert_eq!(json!(Vec::from_iter(each)), skipped);
-        assert_eq!(report["totals"]["traps"], 60002);
+        assert_eq!(report["totals"]["traps"], 302);
     }
 }
 
@@ -276,4 +276,18 @@ fn a_cpu_that_qemu_refuses_and_a_prefix_of_no_compiler_are_no_verdict() {
         format!("[ $1 != -cpu ] || set -- -cpu gone \"$3\"; exec {} \"$@\"", real.display());
     scratch.script("bin/qemu-arm", &script);
     scratch.run("matrix set/s.yaml --targets x86_64,armv7").exits(2).says("refuses the CPU");
+}
+
+#[test]
+fn a_known_difference_holds_only_on_the_host_that_it_names() {
+    let scratch = Scratch::new();
+    let here = std::env::consts::ARCH;
+    for (host, code) in [(here, 1), ("ppc64le", 0)] {
+        let pin = format!("{{targets: [{here}], host: {host}, got: 2, why: once}}");
+        let test =
+            format!("{{name: t, inputs: {{a: u8}}, expr: a, cases: ['1 => 1'], known: [{pin}]}}");
+        scratch.write("set/s.yaml", format!("tests: [{test}]"));
+        // Where the entry holds, it is stale.
+        matrix(&scratch, &format!("--targets {here}")).exits(code);
+    }
 }

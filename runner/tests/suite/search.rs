@@ -138,3 +138,10 @@ fn minimize_carries_no_written_result_over() {
     assert_eq!(scratch.read(&format!("findings/{name}")), "# my notes");
     assert_eq!(files(&scratch, "findings").len(), 2);
 }
+
+#[test]
+fn a_search_whose_time_is_up_runs_no_more_of_its_round_through_another_compiler() {
+    let scratch = Scratch::new();
+    scratch.run("fuzz --time 1ms --compiler c --targets x86_64 --json out.json").exits(0);
+    assert_eq!(scratch.json("out.json")["programs"], 1);
+}

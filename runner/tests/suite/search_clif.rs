@@ -291,12 +291,7 @@ fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
 fn what_needs_a_feature_of_two_levels_is_not_compiled_without_it() {
     let targets = "--targets x86_64,x86_64-v2,x86_64-v3";
     let search = format!("fuzz --lang clif --ops atomic_store --count 1000 --opt none {targets}");
-    // What it finds is Cranelift's wrong byte order in a 128-bit compare-and-swap.
-    Scratch::new()
-        .run(&search)
-        .exits(1)
-        .says("wrong-code on x86_64, x86_64-v2")
-        .omits("unsupported");
+    Scratch::new().run(&search).exits(0).says("wide_big_endian_swap was met").omits("unsupported");
 }
 
 #[test]
@@ -312,4 +307,21 @@ fn a_compile_failure_has_one_cause_whatever_its_function_is_named() {
         (&first[0].symptom, &first[0].signature),
         (&second[0].symptom, &second[0].signature)
     );
+}
+
+#[test]
+fn a_pin_that_names_a_feature_covers_the_targets_that_have_it_and_is_recorded_so() {
+    let scratch = Scratch::new();
+    let file = |feature: &str| {
+        let function =
+            "function %f() -> i8 {\nblock0:\nv0 = iconst.i8 1\nreturn v0\n}\n; run: %f() == 2";
+        let pin = format!("; known: aarch64 feature={feature} gives 1 because it is written wrong");
+        scratch.write("f.clif", format!("test run\n{function}\n{pin}\n"))
+    };
+    scratch.write("board.yaml", "extends: aarch64\nflags: [has_lse]");
+    file("has_lse").run("matrix f.clif --targets aarch64-lse,board.yaml --record a.rec").exits(0);
+    scratch.run("compare a.rec").exits(0);
+    scratch.run("matrix f.clif --targets aarch64,board.yaml --json out.json").exits(1);
+    assert_eq!(scratch.json("out.json")["failures"][0]["targets"], serde_json::json!(["aarch64"]));
+    file("has_lze").run("matrix f.clif").exits(2).says("did you mean `has_lse`?");
 }

@@ -111,6 +111,11 @@ fn rust(target: &Target, tools: &Tools, monitor: &Monitor) -> Support {
     let words = ["rustc", "--print", "target-libdir", "--target", &target.triple];
     let Some(libraries) = ask(words, "", monitor) else { return Support::Unknown };
     let has_std = has_file(Path::new(libraries.trim_end()), "libstd-");
+    // rustc knows many targets for which nobody builds its library.
+    let offers = |list: String| list.split_whitespace().any(|triple| triple == &*target.triple);
+    if !has_std && !ask(["rustup", "target", "list"], "", monitor).is_none_or(offers) {
+        return Support::Unknown;
+    }
     let linker = tools.linker.as_ref().filter(|linker| {
         find_program(linker).is_none() || target.libc() == Libc::Glibc && lacks_libc(target)
     });

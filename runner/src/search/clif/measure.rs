@@ -334,3 +334,28 @@ pub(super) fn signature(program: &Program) -> String {
     let notes = Vec::from_iter(notes.into_iter().flatten().map(<&str>::from));
     format!("{prefix}{} [{}]", words.join(" "), notes.join(" "))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signature_of(parameters: &str, work: &str) -> String {
+        let values = parameters.split(',').enumerate().map(|(place, _)| format!("v{place}: i32"));
+        let values = Vec::from_iter(values).join(", ");
+        let text = format!(
+            "function %f({parameters}) -> i32 apple_aarch64 {{\nblock0({values}):\nv20 = {work}\nreturn v20\n}}"
+        );
+        let functions = cranelift_reader::parse_functions(&text).unwrap().into();
+        let mut program = Program { header: Default::default(), functions, cases: Vec::new() };
+        program.cases.push(program.case(vec![0; parameters.split(',').count()]));
+        signature(&program)
+    }
+
+    #[test]
+    fn only_an_extended_argument_on_the_stack_stands_for_all_under_its_convention() {
+        let many = format!("{}i32 uext", "i32, ".repeat(9));
+        assert_eq!(signature_of(&many, "ineg v0"), signature_of(&many, "bnot v0"));
+        let others = [signature_of("i32 uext", "ineg v0"), signature_of("i32", "bnot v0")];
+        assert!(others[0] != others[1] && !others.contains(&signature_of(&many, "ineg v0")));
+    }
+}
