@@ -43,7 +43,7 @@ tests:
         count: 84
         why: &wasi wasi-libc's `fmaf` rounds twice.
       - {targets: [wasm32-wasip1], compiler: clang, for: {T: [f32]}, kind: value, count: 84, why: *wasi}
-      - targets: [i686, armv7]
+      - targets: [x86_64, i686, armv7]
         compiler: go
         version: "1.19"
         for: {T: [f64]}
@@ -64,7 +64,7 @@ tests:
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: c, for: {T: [f64]}, kind: value, count: 1, why: *musl}
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: clang, for: {T: [f64]}, kind: value, count: 1, why: *musl}
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: rust, for: {T: [f64]}, kind: value, count: 1, why: *musl}
-      - {targets: [i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 1, why: *go}
+      - {targets: [x86_64, i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 1, why: *go}
 
   - name: separate_operations_are_not_fused
     for: {T: *floats}
@@ -91,7 +91,7 @@ tests:
     expr: (-a).mul_add(b, c)
     over: &signs [0.0, -0.0, 1.0, 0.1]
     known:
-      - {targets: [i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 3, why: *go}
+      - {targets: [x86_64, i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 3, why: *go}
   - {name: negated_addend, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(b, -c)", over: *signs}
   - {name: negated_both, for: {T: *floats}, inputs: {a: T, b: T, c: T}, expr: "a.mul_add(-b, -c)", over: *signs}
 
@@ -119,4 +119,4 @@ tests:
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: c, for: {T: [f64]}, kind: value, count: 1, why: *musl}
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: clang, for: {T: [f64]}, kind: value, count: 1, why: *musl}
       - {targets: [x86_64-musl, wasm32-wasip1], compiler: rust, for: {T: [f64]}, kind: value, count: 1, why: *musl}
-      - {targets: [i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 9, why: *go}
+      - {targets: [x86_64, i686, armv7], compiler: go, version: "1.19", for: {T: [f64]}, kind: value, count: 9, why: *go}

@@ -52,7 +52,7 @@ pub struct Searching {
     limits: Limits,
     #[command(flatten)]
     skips: Skips,
-    /// Take the tests with `known` entries in this set, or folder of sets, as pinned faults too
+    /// Take the tests with `known` entries in this set, or directory of sets, as pinned faults too
     #[arg(long, value_name = "PATH", help_heading = "Judging")]
     known: Vec<PathBuf>,
     /// Report pinned faults as new
@@ -67,23 +67,24 @@ pub struct Searching {
 
 #[derive(clap::Args)]
 pub struct Out {
-    /// The folder for findings [default: findings]
+    /// The directory for findings [default: findings]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
 impl Out {
-    /// A folder that was named is made at once, so that a mistake shows before a long run.
-    pub fn folder(&self) -> Result<&Path> {
-        let Some(folder) = &self.out else { return Ok(Path::new("findings")) };
-        let making = |cause| Error::io(format_args!("make the folder {}", folder.display()), cause);
-        std::fs::create_dir_all(folder).map_err(making).map(|()| folder.as_path())
+    /// A directory that was named is made at once, so that a mistake shows before a long run.
+    pub fn directory(&self) -> Result<&Path> {
+        let Some(directory) = &self.out else { return Ok(Path::new("findings")) };
+        let making =
+            |cause| Error::io(format_args!("make the directory {}", directory.display()), cause);
+        std::fs::create_dir_all(directory).map_err(making).map(|()| directory.as_path())
     }
 }
 
 impl Searching {
     pub fn resolve(&self) -> Result<(Search, Settings)> {
-        let out = self.out.folder().map(Path::to_owned);
+        let out = self.out.directory().map(Path::to_owned);
         self.output.files.prepare_with(self.record.as_deref())?;
         let mut settings = matrix::for_compilers(self.variants.settings()?)?;
         settings.selection.shard = self.shard;

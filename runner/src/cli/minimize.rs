@@ -29,7 +29,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let out = arguments.out.folder();
+    let out = arguments.out.directory();
     arguments.output.files.prepare()?;
     let mut settings = arguments.variants.settings()?;
     settings.selection.filters = arguments.filters.clone();

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 #[derive(Clone)]
 pub enum Keep {
     Nothing,
-    /// Under `TARGET/GUEST/` in this folder.
+    /// Under `TARGET/GUEST/` in this directory.
     Files(PathBuf),
     /// The text of each function, by the names of its target and its object.
     Listings(Arc<Mutex<Vec<(String, String, Listing)>>>),
@@ -34,30 +34,32 @@ impl Keep {
     /// Copies what a user's program was and left.
     pub(super) fn program(&self, target: &str, name: &str, files: &[PathBuf]) -> Result<()> {
         let Self::Files(root) = self else { return Ok(()) };
-        let folder = root.join(file_name(target)).join(name);
+        let directory = root.join(file_name(target)).join(name);
         let copy = |file: &PathBuf| {
-            fs::copy(file, folder.join(file.file_name().unwrap_or_default())).map(drop)
+            fs::copy(file, directory.join(file.file_name().unwrap_or_default())).map(drop)
         };
-        fs::create_dir_all(&folder)
-            .and_then(|()| files.iter().try_for_each(copy))
-            .map_err(|cause| Error::io(format_args!("keep files in {}", folder.display()), cause))
+        fs::create_dir_all(&directory).and_then(|()| files.iter().try_for_each(copy)).map_err(
+            |cause| Error::io(format_args!("keep files in {}", directory.display()), cause),
+        )
     }
 
-    /// Keeps the files in another compiler's build folder.
-    pub(super) fn folder(&self, target: &Target, name: &str, built: &Path) -> Result<()> {
+    /// Keeps the files in another compiler's build directory.
+    pub(super) fn build_directory(&self, target: &Target, name: &str, built: &Path) -> Result<()> {
         let Self::Files(root) = self else { return Ok(()) };
-        let folder = root.join(file_name(&target.name)).join(file_name(name));
+        let directory = root.join(file_name(&target.name)).join(file_name(name));
         let copy = || {
-            fs::create_dir_all(&folder)?;
+            fs::create_dir_all(&directory)?;
             for entry in fs::read_dir(built)? {
                 let entry = entry?;
                 if entry.file_type()?.is_file() {
-                    fs::copy(entry.path(), folder.join(entry.file_name()))?;
+                    fs::copy(entry.path(), directory.join(entry.file_name()))?;
                 }
             }
             Ok(())
         };
-        copy().map_err(|cause| Error::io(format_args!("keep files in {}", folder.display()), cause))
+        copy().map_err(|cause| {
+            Error::io(format_args!("keep files in {}", directory.display()), cause)
+        })
     }
 
     pub(super) fn guest(
@@ -80,20 +82,21 @@ impl Keep {
                 Ok(())
             }
             Self::Files(root) => {
-                let folder = root.join(file_name(&target.name)).join(name);
-                write(&folder, objects, image).map_err(|cause| {
-                    Error::io(format_args!("keep files in {}", folder.display()), cause)
+                let directory = root.join(file_name(&target.name)).join(name);
+                write(&directory, objects, image).map_err(|cause| {
+                    Error::io(format_args!("keep files in {}", directory.display()), cause)
                 })
             }
         }
     }
 }
 
-fn write(folder: &Path, objects: &[Object], image: &Image) -> std::io::Result<()> {
-    fs::create_dir_all(folder)?;
+fn write(directory: &Path, objects: &[Object], image: &Image) -> std::io::Result<()> {
+    fs::create_dir_all(directory)?;
     for (place, object) in objects.iter().enumerate() {
-        let path =
-            |extension| folder.join(format!("{place:03}-{}.{extension}", file_name(&object.name)));
+        let path = |extension| {
+            directory.join(format!("{place:03}-{}.{extension}", file_name(&object.name)))
+        };
         let text = |part: fn(&Listing) -> &str| {
             let each = object
                 .listings
@@ -106,7 +109,7 @@ fn write(folder: &Path, objects: &[Object], image: &Image) -> std::io::Result<()
         fs::write(path("optimised.clif"), text(|listing| &listing.optimised))?;
         fs::write(path("s"), text(|listing| &listing.asm))?;
     }
-    let guest = folder.join("guest");
+    let guest = directory.join("guest");
     fs::write(&guest, image.bytes())?;
     fs::set_permissions(guest, PermissionsExt::from_mode(0o755))
 }

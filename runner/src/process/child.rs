@@ -1,6 +1,6 @@
 //! One child from start to end, watched by the calling thread with `poll`.
 
-use super::interrupt::{live, uninterrupted};
+use super::live::{live, uninterrupted};
 use super::trace::{self, Channel, Observer, Printed};
 use super::{Command, End, Finished, Patience, Stderr, Stdin, busy, dumps, find_program, sys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};

@@ -1,45 +1,14 @@
 //! Ends the runner on a signal, with no process and no temporary file left.
 //!
-//! The handler takes this module's locks and never gives them back. So no other thread starts a
+//! The handler takes the locks of [`super::live`] and never gives them back. So no other thread starts a
 //! process, or reports a child that the handler killed as a crash, before the runner dies.
 
+use super::live::{alone, live};
 use super::{dumps, scratch, sys};
 use crate::model::{Error, Result};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
-
-/// What the handler has to clean up.
-pub(super) struct Live {
-    pub groups: Vec<Pid>,
-    pub folders: Vec<PathBuf>,
-}
-
-static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
-
-/// Shared by those who make something that must not be left half made, such as a process.
-static GATE: RwLock<()> = RwLock::new(());
-
-pub(super) fn live() -> MutexGuard<'static, Live> {
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs a short `step`, such as writing a file and renaming it, either whole or not at all.
-/// The step must not itself start a process or use a [`Scratch`](super::Scratch).
-pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    let _gate = GATE.read().unwrap_or_else(PoisonError::into_inner);
-    step()
-}
-
-/// As [`uninterrupted`], and no process starts meanwhile. Every program is written so: a child
-/// that started then would hold the file open until its own `exec`, and for that long running the
-/// file would fail with ETXTBSY.
-pub fn alone<T>(step: impl FnOnce() -> T) -> T {
-    let _gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
-    step()
-}
 
 /// From now on Ctrl-C, SIGTERM, SIGHUP, SIGQUIT and SIGXCPU clean up, and then kill the runner
 /// as usual, but with no core file.

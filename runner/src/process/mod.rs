@@ -12,6 +12,7 @@ mod command;
 mod dumps;
 mod interrupt;
 mod limits;
+mod live;
 mod monitor;
 mod permits;
 mod scratch;
@@ -22,8 +23,9 @@ mod usage;
 
 pub use command::{Command, End, Finished, Patience, Stderr, Stdin, find_program, signal_name};
 pub use dumps::{CoreDumps, Handler, remove_emulator_cores};
-pub use interrupt::{alone, install_interrupt_handler, uninterrupted};
+pub use interrupt::install_interrupt_handler;
 pub use limits::{most_threads, spare_thread};
+pub use live::{alone, uninterrupted};
 pub use monitor::{Bounds, Monitor};
 pub use permits::{Permit, Permits};
 pub use scratch::{Scratch, kept_cache_folder, remove_tree, user_cache_folder};

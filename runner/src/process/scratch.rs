@@ -4,7 +4,7 @@
 //! nobody holds was left by a killed runner, and the next run removes it.
 
 use super::End;
-use super::interrupt::{alone, live, uninterrupted};
+use super::live::{alone, live, uninterrupted};
 use crate::model::{Error, Result};
 use rustix::fs::StatVfsMountFlags;
 use rustix::process::geteuid;

@@ -161,9 +161,9 @@ impl<L: Language> Scribe<'_, L> {
 
         let stem = file.file_stem().unwrap_or_default().display().to_string();
         let set = lab.language.set(&stem, std::slice::from_ref(&seen.subject))?;
-        if let Keep::Files(folder) = self.keep {
+        if let Keep::Files(directory) = self.keep {
             let settings =
-                Settings { keep: Keep::Files(folder.join(&stem)), ..lab.settings.clone() };
+                Settings { keep: Keep::Files(directory.join(&stem)), ..lab.settings.clone() };
             lab.run(subjects, &settings, &lab.patient)?;
         }
         let info = TestInfo {
@@ -217,12 +217,12 @@ fn versions(example: &Example) -> Vec<String> {
 /// Writes `stem.extension`, or `stem_2.extension` and so on where that holds something else: a
 /// user may have worked on an earlier finding.
 pub(super) fn write_new(out: &Path, stem: &str, extension: &str, bytes: &[u8]) -> Result<PathBuf> {
-    let making = |cause| Error::io(format_args!("make the folder {}", out.display()), cause);
+    let making = |cause| Error::io(format_args!("make the directory {}", out.display()), cause);
     std::fs::create_dir_all(out).map_err(making)?;
     let stems = std::iter::once(stem.to_owned()).chain((2u64..).map(|n| format!("{stem}_{n}")));
     let path = stems
         .map(|stem| out.join(format!("{stem}.{extension}")))
         .find(|path| !path.exists() || std::fs::read(path).is_ok_and(|held| held == bytes))
-        .expect("a folder has fewer files than there are numbers");
+        .expect("a directory has fewer files than there are numbers");
     write_whole(&path, bytes).map(|()| path)
 }

@@ -9,7 +9,7 @@ mod project;
 mod stamp;
 
 pub use copy::{Home, Moment, Own, clear_copies};
-pub use observe::{Allowed, Kind, Mishap, Phase, Reach, Seen, SharedWrites, Watch};
+pub use observe::{Allowed, Kind, Mishap, Phase, Reach, Seen, SharedWrites, Watch, is_program_for};
 pub use paths::WithoutPath;
 pub use project::{Project, without_dots};
 

@@ -123,7 +123,7 @@ fn home<'a>(modules: &'a [Module], path: &[String]) -> Option<&'a Module> {
 
 #[test]
 fn no_files_of_the_stages_that_run_tests_import_each_other_in_a_circle() {
-    let stages = ["target", "load", "build", "engine", "matrix"];
+    let stages = ["process", "target", "load", "build", "engine", "matrix"];
     let modules = modules();
     let mut left: Vec<(&Path, Vec<&Path>)> = Vec::new();
     for module in modules.iter().filter(|module| stages.contains(&&*module.path[0])) {

@@ -241,5 +241,20 @@ fn a_harness_that_runs_on_the_host_never_passes_for_a_target() {
     pebble(&[("pebble.yaml", "source:", "run: $RUN \"$OUT\"\nsource:")])
         .run(&format!("{matrix} 'my language/pebble.yaml'"))
         .exits(0)
-        .omits("has no $RUN");
+        .omits("ran code of");
+
+    // To name `$RUN` or the target is not to start anything there.
+    let line = "extends: scripted.yaml\nrun: sh \"$HERE/harness.sh\" $ARCH $RUN";
+    scratch.write("named.yaml", line).run(&format!("{matrix} named.yaml")).exits(2);
+    scratch.write("trusted.yaml", format!("{line}\ntrust: It asks a board."));
+    scratch.run(&format!("{matrix} trusted.yaml")).exits(0).says("of s390x: It asks a board.");
+}
+
+#[test]
+fn a_harness_of_the_hosts_own_compiler_never_passes_for_a_target_that_runs_natively() {
+    let scratch = pebble(&[("pebble.yaml", "$CC -static", "cc -static")]);
+    for target in ["i686", "x86_64-musl", "aarch64-musl"] {
+        let options = "--arms runtime --compiler 'my language/pebble.yaml'";
+        scratch.run(&format!("matrix set.yaml --targets {target} {options}")).exits(2);
+    }
 }

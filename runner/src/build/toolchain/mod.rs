@@ -19,12 +19,12 @@ pub use packages::{Package, install_command, launcher_package};
 pub use tools::{Launch, Tools, sysroot};
 
 use crate::model::{Error, Host, Result};
-use crate::process::{Command, End, Finished, Monitor, Patience, alone, find_program};
-use crate::target::{HEADER_BYTES, Launcher, Target, Unavailable};
+use crate::process::{Command, End, Finished, Monitor, Patience, alone};
+use crate::target::{Launcher, Target, Unavailable};
 use std::ffi::OsString;
 use std::fs;
 use std::hash::Hash;
-use std::io::{self, Read};
+use std::io;
 use std::ops::ControlFlow;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ const BUILD_MEMORY: u64 = 32 << 30;
 /// How much of a build's standard output is kept. Go lists one refusal in about 100 bytes.
 const STDOUT_KEPT: usize = 4 << 20;
 
-/// The name of `$RUN` in the toolchain's folder.
+/// The name of `$RUN` in the toolchain's directory.
 const STARTER: &str = "runner-start";
 
 /// One target's way to build one binary, and to start it.
@@ -205,7 +205,6 @@ impl Toolchain {
             stdout.extend(&bytes[..bytes.len().min(STDOUT_KEPT - stdout.len())]);
             ControlFlow::Continue(())
         })?;
-        self.take_starts();
         if !finished.end.is_success() {
             finished.rule_out_trouble(format_args!("a build for {}", self.target.name))?;
         }
@@ -219,23 +218,6 @@ impl Toolchain {
             End::Cancelled => Built::Cancelled,
             end => Built::Failed { end, message },
         })
-    }
-
-    /// Why `$OUT` cannot run on `host` as the target's code, if it cannot.
-    pub fn unfit(&self, host: &Host) -> Option<String> {
-        let Ok(file) = std::fs::File::open(&self.out) else {
-            return Some("the build did not write a program to \"$OUT\"".to_owned());
-        };
-        let mut header = Vec::new();
-        let is_read = file.take(HEADER_BYTES as u64).read_to_end(&mut header).is_ok();
-        let is_script = header.starts_with(b"#!") && !matches!(host, Host::Emulated { .. });
-        if !(is_script || is_read && self.target.is_code(&header)) {
-            return Some(format!(
-                "\"$OUT\" is no program for {}: compile with $CC or `--target $TRIPLE`, and reuse no file from another target's build",
-                self.target.arch()
-            ));
-        }
-        find_program(&self.out).is_none().then(|| "\"$OUT\" is not executable".to_owned())
     }
 
     /// The tool for want of which a line failed, if that is why.

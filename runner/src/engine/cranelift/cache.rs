@@ -3,7 +3,7 @@
 //! Only code is kept. Every case is still folded, run and judged, every time. A key covers the
 //! runner's own binary and all that the compiler was given; a file carries a hash of its key and
 //! contents, and one that fails it is compiled again. Files appear by rename, so runs may share
-//! the folder. No trouble with the cache is ever an error: the code is then simply compiled.
+//! the directory. No trouble with the cache is ever an error: the code is then simply compiled.
 
 use crate::process::kept_cache_folder;
 use serde::Serialize;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-/// Files are spread over this many folders, each bounded by itself, so that a run which adds a
+/// Files are spread over this many directories, each bounded by itself, so that a run which adds a
 /// few files need not look at all the others. It is the number of bits in [`Cache::grown`].
 const SHELVES: u8 = 64;
 
@@ -27,7 +27,7 @@ const SHELF_BYTES: u64 = 8 << 20;
 const TOUCH_AFTER: Duration = Duration::from_secs(3600);
 
 pub struct Cache {
-    folder: PathBuf,
+    directory: PathBuf,
     /// Has hashed the identity of this binary.
     seed: blake3::Hasher,
     /// A bit for each shelf that this run added to.
@@ -57,7 +57,7 @@ fn bytes_of(value: &impl Hash) -> Vec<u8> {
 impl Cache {
     /// The user's cache, unless `RUNNER_CACHE` is `off` or there is no safe place for one.
     pub fn of_user() -> Option<Self> {
-        let folder = kept_cache_folder()?;
+        let directory = kept_cache_folder()?;
         // Any rebuild or reinstall changes these, also one against a patched Cranelift.
         let binary = fs::metadata("/proc/self/exe").ok()?;
         let mut seed = blake3::Hasher::new();
@@ -68,7 +68,7 @@ impl Cache {
             binary.mtime(),
             binary.mtime_nsec(),
         )));
-        Some(Self { folder, seed, grown: AtomicU64::new(0) })
+        Some(Self { directory, seed, grown: AtomicU64::new(0) })
     }
 
     /// What `make` gives, which must depend on `key` alone.
@@ -89,7 +89,7 @@ impl Cache {
     }
 
     fn shelf(&self, shelf: u8) -> PathBuf {
-        self.folder.join(format!("{shelf:02}"))
+        self.directory.join(format!("{shelf:02}"))
     }
 }
 

@@ -97,7 +97,6 @@ impl Job<'_> {
             }
         }
         if let (Ok(launcher), false) = (launcher, all.is_empty()) {
-            self.rule_out_host()?;
             let bench =
                 Bench::new(compiler, &selected.target, launcher, self.opt, self.run.monitor)?;
             self.build(name, &bench, Vec::from_iter(&all), &mut results)?;
@@ -127,10 +126,10 @@ impl Job<'_> {
             let attempt =
                 bench.build(&Vec::from_iter(unit.iter().map(|planned| &planned.version)))?;
             let level = self.opt.map_or(String::new(), |opt| format!("-{opt}"));
-            self.run.settings.keep.folder(
+            self.run.settings.keep.build_directory(
                 &selected.target,
                 &format!("{name}-{}{level}-{builds}", compiler.name),
-                bench.folder(),
+                bench.directory(),
             )?;
             builds += 1;
             match attempt {
@@ -196,7 +195,12 @@ impl Job<'_> {
                 cases().map(|(planned, _)| planned.version.subject.program().result()),
             ),
         };
-        for ((planned, row), mut answer) in cases().zip(harness.run(self.run.monitor)?) {
+        let is_built_there = bench.take_starts();
+        let answers = harness.run(self.run.monitor)?;
+        if !answers.is_empty() {
+            self.rule_out_host(bench, is_built_there)?;
+        }
+        for ((planned, row), mut answer) in cases().zip(answers) {
             // A version of the mixed arm stands for many cases, of which only some may trap.
             let refuses =
                 planned.arm != Arm::Mixed && compiler.refusals.arms.contains(&planned.version.arm);
@@ -229,23 +233,31 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Refuses a `run` line that would give the host's results for another target's.
-    fn rule_out_host(&self) -> Result<()> {
-        let Pairing { compiler, site, .. } = self.pairing;
+    /// Refuses a harness that has just given the host's results for another target's.
+    /// `is_built_there` says that its build started something through `$RUN`.
+    fn rule_out_host(&self, bench: &Bench, is_built_there: bool) -> Result<()> {
+        let Pairing { compiler, site, selected, .. } = self.pairing;
         let (name, target) = (&compiler.name, &site.target);
-        let Some(line) = &compiler.run else { return Ok(()) };
-        if site.host == Host::Native || reads(line, "RUN") {
+        let is_host = site.host == Host::Native && selected.target.is_hosts_platform();
+        if bench.take_starts() || is_host || bench.starts_targets_code() {
             return Ok(());
         }
-        if !may_reach_target(&compiler.build, line) {
-            return Err(Error::new(format!(
-                "the `run` line of {name} has no `$RUN`, so it would give the host's results for {target}. Start the target's code with `$RUN`, or leave {target} out of --targets"
-            )));
-        }
-        left_unchecked(
-            self.run,
-            format!("that {name} ran code of {target}: its `run` line has no $RUN"),
-        );
+        let why = match (&compiler.trust, &compiler.run) {
+            (Some(why), _) => why,
+            _ if is_built_there => "only its build started anything through $RUN",
+            (None, run) => {
+                let cure = match run {
+                    Some(_) => "its `run` line started nothing through `$RUN`",
+                    None => {
+                        "\"$OUT\" has another ISA or C library, which `$CC` or `--target $TRIPLE` would mend"
+                    }
+                };
+                return Err(Error::new(format!(
+                    "{name} gave the host's results for {target}: {cure}. If it reaches {target} in its own way, say how in its file: `trust: HOW`"
+                )));
+            }
+        };
+        left_unchecked(self.run, format!("that {name} ran code of {target}: {why}"));
         Ok(())
     }
 
@@ -264,18 +276,4 @@ impl Job<'_> {
             );
         }
     }
-}
-
-/// Whether lines that started nothing through `$RUN` while they ran may have reached the target
-/// all the same: `run` tells targets apart by name, or the build ran the target's code.
-fn may_reach_target(build: &str, run: &str) -> bool {
-    reads(run, "TARGET") || reads(run, "ARCH") || reads(build, "RUN")
-}
-
-/// Whether a shell line has `$variable` or `${variable}`.
-fn reads(line: &str, variable: &str) -> bool {
-    line.split('$').skip(1).any(|rest| {
-        let after = rest.trim_start_matches('{').strip_prefix(variable);
-        after.is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
-    })
 }

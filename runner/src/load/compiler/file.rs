@@ -21,6 +21,8 @@ pub(super) fn resolve(
     compiler.about = text(&file.about).unwrap_or_default();
     compiler.version = text(&file.version).or(compiler.version);
     compiler.lacks = text(&file.lacks).or(compiler.lacks);
+    // A base's word is for the base's own line.
+    compiler.trust = text(&file.trust).or(compiler.trust.filter(|_| file.run.is_none()));
     compiler.run = text(&file.run).or(compiler.run);
     compiler.build = text(&file.build).unwrap_or(compiler.build);
     compiler.source = text(&file.source).unwrap_or(compiler.source);

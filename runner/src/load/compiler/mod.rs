@@ -45,11 +45,13 @@ pub struct Compiler {
     pub build: String,
     /// A shell line that starts the harness, where `$OUT` is no binary.
     pub run: Option<String>,
+    /// How `run` reaches each target, where that is not through `$RUN`.
+    pub trust: Option<String>,
     /// `$OPT` at each level. Without any, the compiler has one level.
     pub opts: BTreeMap<Opt, String>,
     pub env: BTreeMap<String, String>,
-    /// `$HERE`: the folder of the file that gave `build`, unless that is built in.
-    pub folder: Option<PathBuf>,
+    /// `$HERE`: the directory of the file that gave `build`, unless that is built in.
+    pub directory: Option<PathBuf>,
     pub spelling: Spelling,
     /// What the language can be made to evaluate while compiling.
     pub constant: Option<Spelling>,
@@ -177,10 +179,10 @@ pub fn built_in() -> Vec<&'static str> {
     names
 }
 
-/// `word` is a built-in name, or a path from `folder`.
-fn read(word: &str, folder: &Path, depth: usize) -> Result<Compiler> {
-    let path = folder.join(word);
-    let (source, folder) = match BUILT_IN.get_file(format!("{}.yaml", word.to_lowercase())) {
+/// `word` is a built-in name, or a path from `directory`.
+fn read(word: &str, directory: &Path, depth: usize) -> Result<Compiler> {
+    let path = directory.join(word);
+    let (source, directory) = match BUILT_IN.get_file(format!("{}.yaml", word.to_lowercase())) {
         Some(file) => (Source::new(file.path(), String::from_utf8_lossy(file.contents())), None),
         None if path.is_file() || word.contains(['/', '.']) => {
             (Source::read(&path)?, path.parent())
@@ -200,17 +202,20 @@ fn read(word: &str, folder: &Path, depth: usize) -> Result<Compiler> {
         Some(name) if depth == MOST_BASES => {
             return Err(source.error(name.span(&source), "this file extends itself"));
         }
-        Some(name) => {
-            read(name, folder.unwrap_or(Path::new("")), depth + 1).map_err(|error| match error {
+        Some(name) => read(name, directory.unwrap_or(Path::new("")), depth + 1).map_err(
+            |error| match error {
                 Error::Message(why) => source.error(name.span(&source), why),
                 placed => placed,
-            })?
-        }
+            },
+        )?,
     };
     base.name = source.path().file_stem().unwrap_or_default().display().to_string();
-    if let Some(folder) = folder.filter(|_| written.build.is_some() || base.folder.is_none()) {
-        let folder = std::path::absolute(Path::new(".").join(folder));
-        base.folder = Some(folder.map_err(|cause| Error::io("find the working folder", cause))?);
+    if let Some(directory) =
+        directory.filter(|_| written.build.is_some() || base.directory.is_none())
+    {
+        let directory = std::path::absolute(Path::new(".").join(directory));
+        base.directory =
+            Some(directory.map_err(|cause| Error::io("find the working directory", cause))?);
     }
     file::resolve(&written, &source, base)
 }

@@ -21,6 +21,8 @@ pub struct File {
     pub(super) build: Option<Text>,
     /// A shell line that starts the harness, where `$OUT` is no binary.
     pub(super) run: Option<Text>,
+    /// How `run` reaches each target, where that is not through `$RUN`.
+    pub(super) trust: Option<Text>,
     /// `$OPT` at the levels `none` and `speed`.
     #[serde(default)]
     pub(super) opt: Map<Text>,

@@ -1,6 +1,6 @@
 //! What a compiled file shows of itself.
 
-use crate::target::{HEADER_BYTES, Libc};
+use crate::target::{HEADER_BYTES, Libc, Target};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ReadCache};
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,14 @@ impl Binary {
         };
         Some(Self { identity: Identity::of(hasher.finalize()), libc })
     }
+}
+
+/// Whether a file is a program of the target's ISA, and shows no other C library than the target's.
+pub fn is_program_for(target: &Target, path: &Path) -> bool {
+    let is_known_libc = matches!(target.libc(), Libc::Glibc | Libc::Musl);
+    let libc = || Binary::read(path)?.libc;
+    target.is_code(&header(path))
+        && !(is_known_libc && libc().is_some_and(|it| it != target.libc()))
 }
 
 /// The objects in an archive, or else the file itself.

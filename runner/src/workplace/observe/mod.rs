@@ -16,6 +16,7 @@ mod start;
 mod witness;
 mod writes;
 
+pub use binary::is_program_for;
 pub use delivery::Reach;
 pub use endings::{Allowed, Mishap, Phase};
 pub(super) use ledger::Ledger;

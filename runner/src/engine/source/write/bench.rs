@@ -6,7 +6,8 @@ use crate::lang::Type;
 use crate::load::compiler::{Compiler, Construct};
 use crate::model::{Error, Opt, Outcome, Result};
 use crate::process::{Command, End, Monitor, Patience};
-use crate::target::{Launcher, Target, Unavailable};
+use crate::target::{Launcher, RunsOn, Target, Unavailable};
+use crate::workplace::is_program_for;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
@@ -21,11 +22,11 @@ const LOG_READ: u64 = 64 << 20;
 /// The lines of a compiler's message that a failure shows.
 const MESSAGE_LINES: usize = 12;
 
-/// A folder in which one compiler builds for one target at one level.
+/// A directory in which one compiler builds for one target at one level.
 pub struct Bench<'a> {
     compiler: &'a Compiler,
     toolchain: Toolchain,
-    folder: TempDir,
+    directory: TempDir,
     monitor: &'a Monitor,
 }
 
@@ -50,25 +51,25 @@ impl<'a> Bench<'a> {
         opt: Option<Opt>,
         monitor: &'a Monitor,
     ) -> Result<Self> {
-        let folder = monitor.scratch().folder("build")?;
+        let directory = monitor.scratch().folder("build")?;
         let mut toolchain =
-            Toolchain::new(target, launcher, &folder.path().join("harness"), None, monitor)?;
+            Toolchain::new(target, launcher, &directory.path().join("harness"), None, monitor)?;
         compiler.env.iter().for_each(|(name, value)| toolchain.set(name, value));
         toolchain.set("SOURCE", &compiler.source);
         toolchain
             .set("OPT", opt.and_then(|opt| compiler.opts.get(&opt)).map_or("", String::as_str));
-        toolchain.set("HERE", compiler.folder.as_deref().unwrap_or(folder.path()));
-        Ok(Self { compiler, toolchain, folder, monitor })
+        toolchain.set("HERE", compiler.directory.as_deref().unwrap_or(directory.path()));
+        Ok(Self { compiler, toolchain, directory, monitor })
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
     }
 
     /// The first line that the file's `version` prints, or why the compiler cannot be used.
     pub fn version(&self) -> Result<Result<String, Unavailable>> {
         let Some(line) = &self.compiler.version else { return Ok(Ok(String::new())) };
-        match self.toolchain.build(line, self.folder(), self.monitor)? {
+        match self.toolchain.build(line, self.directory(), self.monitor)? {
             Built::Done(said) => {
                 // Reports put the compiler's name before its version.
                 let line = said.lines().next().unwrap_or_default().trim();
@@ -91,7 +92,7 @@ impl<'a> Bench<'a> {
     pub fn lacking(&self) -> Result<Vec<Type>> {
         let Some(line) = &self.compiler.lacks else { return Ok(Vec::new()) };
         let (printed, finished) =
-            self.monitor.output(&self.toolchain.shell(line, self.folder(), self.monitor))?;
+            self.monitor.output(&self.toolchain.shell(line, self.directory(), self.monitor))?;
         let types = printed.split_whitespace().map(str::parse).collect::<Result<_, _>>();
         match (finished.end, types) {
             (End::Exited(0), Ok(types)) => Ok(types),
@@ -111,20 +112,20 @@ impl<'a> Bench<'a> {
             .expect("versions are checked before they are built");
         // A build that writes nothing must not leave an earlier binary to be run.
         let _ = std::fs::remove_file(self.toolchain.out());
-        std::fs::write(self.folder().join(&self.compiler.source), &source.text)
-            .map_err(|cause| Error::io("write to the temporary folder", cause))?;
+        std::fs::write(self.directory().join(&self.compiler.source), &source.text)
+            .map_err(|cause| Error::io("write to the temporary directory", cause))?;
         let line = format!(
             "(\n{}\n) >{LOG} 2>&1 || {{ status=$?; head -c 30000 {LOG} >&2; exit $status; }}",
             self.compiler.build
         );
-        let end = match self.toolchain.build(&line, self.folder(), self.monitor)? {
+        let end = match self.toolchain.build(&line, self.directory(), self.monitor)? {
             Built::Done(_) => return Ok(Attempt::Built),
             Built::Missing(missing) => return Ok(Attempt::Missing(missing)),
             Built::Cancelled => return Ok(Attempt::Cancelled),
             Built::Failed { end, .. } => end,
         };
         let mut log = Vec::new();
-        std::fs::File::open(self.folder().join(LOG))
+        std::fs::File::open(self.directory().join(LOG))
             .and_then(|file| file.take(LOG_READ).read_to_end(&mut log))
             .map_err(|cause| Error::io("read what the compiler said", cause))?;
         let log = String::from_utf8_lossy(&log).into_owned();
@@ -164,7 +165,7 @@ impl<'a> Bench<'a> {
     /// The start of a message, without the names of temporary files, which change from run to run.
     pub fn excerpt(&self, end: End, message: &str) -> String {
         let lines: Vec<_> = message.trim().lines().take(MESSAGE_LINES).collect();
-        let text = lines.join("\n").replace(&format!("{}/", self.folder().display()), "");
+        let text = lines.join("\n").replace(&format!("{}/", self.directory().display()), "");
         let scratch = regex::escape(&self.monitor.scratch().path().to_string_lossy());
         let temporary = regex::Regex::new(&format!(r"{scratch}/[^\s:]*")).expect("it is escaped");
         let text = temporary.replace_all(&text, "(a temporary file)").into_owned();
@@ -177,7 +178,7 @@ impl<'a> Bench<'a> {
     /// Runs a line that prints a count. `None` once the budget is spent.
     pub fn count(&self, line: &str) -> Result<Option<u64>> {
         let (printed, finished) =
-            self.monitor.output(&self.toolchain.shell(line, self.folder(), self.monitor))?;
+            self.monitor.output(&self.toolchain.shell(line, self.directory(), self.monitor))?;
         match printed.trim().parse() {
             // `grep -c` fails when it counts nothing, so the exit code is not read.
             Ok(count) => Ok(Some(count)),
@@ -187,6 +188,19 @@ impl<'a> Bench<'a> {
                 self.compiler.name, finished.stderr
             ))),
         }
+    }
+
+    /// Whether `$RUN` has started anything since the last call.
+    pub fn take_starts(&self) -> bool {
+        self.toolchain.take_starts()
+    }
+
+    /// Whether [`Self::harness`] is the target's own code under the target's launcher. What a
+    /// user's command makes of its file, we cannot tell.
+    pub fn starts_targets_code(&self) -> bool {
+        let Self { compiler, toolchain, .. } = self;
+        let is_users = matches!(toolchain.target().runs_on, RunsOn::Command(_));
+        compiler.run.is_none() && (is_users || is_program_for(toolchain.target(), toolchain.out()))
     }
 
     /// Starts the harness. Arguments may be added.
@@ -200,7 +214,7 @@ impl<'a> Bench<'a> {
         };
         let shell = self.toolchain.shell(
             &format!("exec {} \"$@\"", line.trim_end()),
-            self.folder(),
+            self.directory(),
             self.monitor,
         );
         Command { patience: Patience::Silence(self.monitor.timeout()), ..shell.args(["harness"]) }

@@ -106,7 +106,7 @@ pub fn evaluate(
 ) -> Result<Outcome, Doubt> {
     let mut agreed = None;
     for &order in orders {
-        let mut machine = Machine::new(functions, order);
+        let mut machine = Evaluator::new(functions, order);
         let outcome = machine.outcome(arguments)?;
         if agreed.as_ref().is_some_and(|agreed| *agreed != outcome) {
             return Err(Doubt::ByteOrder);
@@ -125,7 +125,7 @@ pub fn trace(
     arguments: &[u128],
     order: Endianness,
 ) -> Vec<Vec<Option<Held>>> {
-    let mut machine = Machine::new(functions, order);
+    let mut machine = Evaluator::new(functions, order);
     machine.trace =
         functions.iter().map(|function| vec![None; function.dfg.num_values()]).collect();
     // What was computed before a doubt arose is still of use.
@@ -146,7 +146,7 @@ pub fn callee(functions: &[Function], caller: &Function, reference: FuncRef) -> 
     })
 }
 
-struct Machine<'a> {
+struct Evaluator<'a> {
     functions: &'a [Function],
     memory: Memory,
     steps: u32,
@@ -176,7 +176,7 @@ enum Flow {
     Return(Results),
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Evaluator<'a> {
     fn new(functions: &'a [Function], order: Endianness) -> Self {
         Self { functions, memory: Memory::new(order), steps: 0, depth: 0, trace: Vec::new() }
     }
