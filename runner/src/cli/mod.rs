@@ -95,10 +95,12 @@ pub fn main() -> u8 {
     let words = Vec::from_iter(std::env::args_os());
     let parsed = definition().try_get_matches_from(&words);
     let parsed = parsed.and_then(|matches| Arguments::from_arg_matches(&matches));
+    // First of all, since any later step may fail. `--help` and `--version` ask for no run.
+    if parsed.as_ref().err().is_none_or(clap::Error::use_stderr) {
+        remove_earlier_reports(&words);
+    }
     let Arguments { command, jobs, timings } = parsed.unwrap_or_else(|refusal| {
-        // `--help` and `--version` are no refusals.
         if refusal.use_stderr() {
-            remove_earlier_reports(&words);
             qualify::remove_earlier_evidence(&words);
         }
         refusal.exit()
@@ -106,7 +108,7 @@ pub fn main() -> u8 {
     if timings {
         crate::engine::cranelift::codegen::start_clock();
     }
-    let ending = start(command, jobs).inspect_err(|_| remove_earlier_reports(&words));
+    let ending = start(command, jobs);
     // A panic has printed its own message.
     let panicked = |_| Err(Error::new("the runner itself failed; please report this"));
     let result = ending.and_then(|ending| ending.recv().unwrap_or_else(panicked));

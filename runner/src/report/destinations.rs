@@ -96,13 +96,13 @@ impl Destinations {
     }
 }
 
-/// Removes the earlier reports that a command line names, where its command will not start. The
-/// line need not be valid, so only a file that is such a report goes.
+/// Removes the earlier reports that a command line names. The line need not be valid, so
+/// only a file that is such a report goes.
 pub fn remove_earlier_reports(words: &[OsString]) {
     for report in [Report::Junit, Report::Json, Report::Markdown, Report::Html] {
         for path in option_values(words, &report.to_string()) {
             if path.is_file() && report.is_in(path).unwrap_or(false) {
-                // The reason why the command does not start is the one to report.
+                // A command that gets as far as `prepare` reports this.
                 let _ = Sink::of(path).and_then(|sink| sink.clear());
             }
         }

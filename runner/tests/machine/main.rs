@@ -62,7 +62,9 @@ fn after(scratch: &Scratch, setup: &str, options: &str) -> Finished {
 
 #[track_caller]
 fn assert_tidy(scratch: &Scratch) {
-    for entry in walkdir::WalkDir::new(scratch.path("")).min_depth(1) {
+    // A kept copy of the project has links to whatever else is in `/tmp`.
+    let all = walkdir::WalkDir::new(scratch.path("")).min_depth(1).into_iter();
+    for entry in all.filter_entry(|entry| !entry.path_is_symlink()) {
         let entry = entry.unwrap();
         let name = entry.file_name().to_string_lossy();
         let is_litter = name.starts_with(".runner-") || name.starts_with("runner-scratch.");
