@@ -4,12 +4,12 @@ use super::baseline::{ClaimedRow, History};
 use super::judged_row::{Heading, JudgedRow, example};
 use super::known::{self, Watch};
 use super::marks::{Likeness, Marks};
+use super::other_side;
 use super::row::{self, Finding};
 use super::split::Split;
 use super::substance::Substance;
 use super::{Detail, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::lang::Value;
-use crate::load::ENDING;
 use crate::model::{
     Agreed, Arm, Cell, Claim, Counts, Example, Expected, FEW_CASES, FailureMap, Format, Kind, Opt,
     Outcome, Rows, Site, Skip, SkipReason, Table, TestInfo, Totals, Variant,
@@ -290,7 +290,8 @@ impl Tally {
             }
         }
         if !marks.known.is_empty() {
-            self.watch_other_side(case, judged, headings, marks);
+            let alone = other_side::watch(&self.info, case, judged, headings, &mut self.known);
+            alone.into_iter().for_each(|target| marks.skip(&lone_skip(), target));
         }
         if let Some((kind, computed)) =
             row::folder_fault(claim, &self.info.format).zip(claim.computed.as_ref())
@@ -318,47 +319,6 @@ impl Tally {
     fn excuses(&mut self, case: ClaimedRow, variant: Option<&Variant>, outcome: &Outcome) -> bool {
         let history = self.history.as_mut();
         history.is_some_and(|history| history.excuses(&self.info, case, variant, outcome))
-    }
-
-    /// Looks at the outcomes that agree in a case where others are known to differ.
-    fn watch_other_side(
-        &mut self,
-        case: ClaimedRow,
-        judged: &JudgedRow,
-        headings: &[Heading],
-        marks: &mut Marks,
-    ) {
-        let mut entries: SmallVec<[(usize, Kind); 2]> = SmallVec::new();
-        let mut rest: SmallVec<[(usize, &Outcome); 8]> = SmallVec::new();
-        for (&(column, outcome), &finding) in judged.given.iter().zip(&judged.findings) {
-            match finding {
-                Finding::Agrees => rest.push((headings[column].target, outcome)),
-                Finding::Known(entry, _) if entries.iter().any(|seen| seen.0 == entry) => {}
-                Finding::Known(entry, kind) => entries.push((entry, kind)),
-                Finding::Differs(_) => {}
-            }
-        }
-        let Some(&(alone, outcome)) = rest.first().filter(|_| !entries.is_empty()) else { return };
-        let targets = rest.iter().map(|&(target, _)| Targets(1 << target)).collect();
-        for &(entry, _) in &entries {
-            self.known[entry].other_side.add(case.name(&self.info), outcome, targets);
-        }
-        // An ending is a value only if it is the one that the set expects.
-        let is_ending = matches!(case.rows, Rows::Labels(all) if all[case.row].text == ENDING);
-        let is_checked = rest.len() > 1
-            || is_ending
-            || case.claim.computed.is_some()
-            || case.claim.written.is_some()
-            || entries.iter().any(|&(entry, _)| self.info.known[entry].pin.others().is_some());
-        let differs =
-            |(_, kind): &&(_, Kind)| matches!(kind, Kind::Value | Kind::NanBits | Kind::Trap);
-        match entries.iter().find(differs) {
-            _ if is_checked => {}
-            Some(&(entry, _)) => self.known[entry].other_side.unchecked.insert(alone),
-            // The excused side gave no result, as if it had not run the case.
-            None if self.info.format.is_text() => marks.skip(&lone_skip(), alone),
-            None => {}
-        }
     }
 
     pub fn skips_by_reason(&self, scope: &Scope) -> BTreeMap<(SkipReason, Option<String>), u64> {

@@ -30,7 +30,9 @@ const NOBODY: u32 = 65534;
 /// A directory with a set, and the reports of an earlier run.
 fn directory(set: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("set.yaml", set).write("p.c", "int main(void) { return 0; }");
+    scratch
+        .write("set.yaml", set)
+        .write("p.c", "#include <stdio.h>\nint main(void) { puts(\"a=1\"); }");
     for (report, text) in STALE {
         scratch.write(report, text);
     }

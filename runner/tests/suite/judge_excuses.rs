@@ -17,7 +17,7 @@ fn matrix(scratch: &Scratch, words: &str, keys: &str, options: &str) -> Finished
     scratch.run(&format!("matrix set/s.yaml {options}"))
 }
 
-/// Compares plain outputs, named `a`, `b` and so on, under an entry for `a`.
+/// Compares plain outputs, named `a`, `b` and so on, under an entry that by default is for `a`.
 fn known(outputs: &str, entry: &str) -> Finished {
     let scratch = Scratch::new();
     let mut names = String::new();
@@ -25,7 +25,8 @@ fn known(outputs: &str, entry: &str) -> Finished {
         scratch.write(&name.to_string(), text.replace(',', "\n"));
         names += &format!(" {name}");
     }
-    scratch.write("k.yaml", format!("captured: {{output: [{{targets: a, why: w, {entry}}}]}}"));
+    let targets = if entry.contains("targets") { "" } else { "targets: a," };
+    scratch.write("k.yaml", format!("captured: {{output: [{{{targets} why: w, {entry}}}]}}"));
     scratch.run(&format!("compare{names} --known k.yaml"))
 }
 
@@ -43,6 +44,7 @@ fn the_side_that_an_entry_does_not_excuse_is_still_checked() {
         ("x=1,y=1, y=1,", "x=1,y=1, x=2,y=1,", "got: 1"),
         ("x=1, x=x=2,", "x=1, x=2,", "cases: [x], got: 1"),
         ("x=1,y=1, x=2,y=3,", "x=1,y=1, x=3,y=2,", "kind: value, count: 2"),
+        ("x=1, x=2,", "x=1, x=3,", "targets: [a, b], kind: value, count: 1"),
     ] {
         let entry = format!("{entry}, {}", offered(&known(outputs, entry)));
         known(outputs, &entry).exits(0);
