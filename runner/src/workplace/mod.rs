@@ -24,9 +24,9 @@ use stamp::Stamp;
 use std::fs::File;
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 /// What a workplace is for. Equal orders get the same copy in each run.
 #[derive(Clone, Copy)]
@@ -57,6 +57,7 @@ pub enum Placing<'a> {
 #[derive(Default)]
 pub struct Workplaces {
     store: OnceLock<Result<Store>>,
+    began: OnceLock<SystemTime>,
     listings: Mutex<FxHashMap<Project, Arc<Listing>>>,
 }
 
@@ -89,16 +90,9 @@ impl Workplaces {
         }
     }
 
-    /// A copy for lines that are for no target, and keep no build.
-    pub fn plain(&self, project: &Project, placing: Placing, monitor: &Monitor) -> Result<Home> {
-        let home = self.home(project, placing, Stamp::of(&()), monitor)?;
-        home.drop_builds().map_err(|cause| home.unusable(cause))?;
-        home.refresh(Stamp::of(&()))?;
-        Ok(home)
-    }
-
     pub fn open(&self, order: Order, monitor: &Monitor) -> Result<Workplace> {
         let Order { project, target, launcher, env, .. } = order;
+        let run_began = *self.began.get_or_init(SystemTime::now);
         let settings = Toolchain::settings(target, &launcher.host);
         let key = Stamp::of(&(&target.name, &launcher.host, settings, env));
         let home = self.home(project, order.placing, key, monitor)?;
@@ -110,8 +104,9 @@ impl Workplaces {
         let mut toolchain = Toolchain::in_directory(&tools, target, launcher, &out, order.memory)?;
         toolchain.set("TMPDIR", home.own(Own::Tmp));
         env.iter().for_each(|(name, value)| toolchain.add(name, value));
-        let (project, shares_a_build) = (project.clone(), AtomicBool::new(false));
-        Ok(Workplace { home, toolchain, project, ledger, lines, shares_a_build })
+        let (project, began) = (project.clone(), Mutex::new(SystemTime::now()));
+        let ours = self.store(monitor)?.ours(monitor);
+        Ok(Workplace { home, toolchain, project, ledger, lines, ours, run_began, began })
     }
 
     /// Waits for the sole right, among threads and runners, to use files that variants share.
@@ -128,8 +123,11 @@ pub struct Workplace {
     project: Project,
     ledger: Mutex<Ledger>,
     lines: Stamp,
-    /// Whether `make` has worked among files that other variants use too.
-    shares_a_build: AtomicBool,
+    /// The runner's own directories.
+    ours: Vec<PathBuf>,
+    /// When the run's first workplace was opened, and when this one was last made ready.
+    run_began: SystemTime,
+    began: Mutex<SystemTime>,
 }
 
 impl Workplace {
@@ -149,6 +147,7 @@ impl Workplace {
 
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
+        *self.began.lock().unwrap_or_else(PoisonError::into_inner) = SystemTime::now();
         self.home.refresh(self.lines)
     }
 
@@ -175,12 +174,12 @@ impl Workplace {
         !(file.starts_with(self.home.path()) || is_projects) && machine::is_installed(file)
     }
 
-    fn note_shared_build(&self) {
-        self.shares_a_build.store(true, Relaxed);
+    fn is_ours(&self, file: &Path) -> bool {
+        self.ours.iter().any(|ours| file.starts_with(ours))
     }
 
-    fn shares_a_build(&self) -> bool {
-        self.shares_a_build.load(Relaxed)
+    fn began(&self) -> SystemTime {
+        *self.began.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

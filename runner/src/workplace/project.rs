@@ -15,6 +15,7 @@ pub struct Project {
     pub(super) root: PathBuf,
     /// Copied whole, even from a directory that is otherwise left out.
     pub(super) needed: Vec<PathBuf>,
+    listed: Vec<PathBuf>,
 }
 
 impl Project {
@@ -32,36 +33,60 @@ impl Project {
 
     /// `directory` is where its lines run, at or below `root`.
     pub fn at(root: &Path, directory: &Path) -> Self {
-        let needed = Some(directory.to_owned()).filter(|it| !is_crowded(it));
-        let is_left_out = |it: &PathBuf| it != root && is_crowded(root);
-        Self { root: root.into(), needed: Vec::from_iter(needed.filter(is_left_out)) }
+        let mut project =
+            Self { root: root.into(), needed: git_directories(root), listed: Vec::new() };
+        if is_crowded(root) {
+            project.need(directory);
+        }
+        project
     }
 
-    /// Makes sure that the copy has `path`, and gives it no link in its place.
+    /// Makes sure that the copy has more of `path` than a link.
     pub fn need(&mut self, path: &Path) {
-        let path = without_dots(path);
-        while !path.starts_with(&self.root) {
-            if !is_crowded(&self.root) {
-                self.needed.push(self.root.clone());
-            }
-            self.root.pop();
+        if !is_crowded(path) {
+            self.needed.push(without_dots(path));
         }
-        if !is_crowded(&path) {
-            self.needed.push(path);
-        }
+    }
+
+    /// As [`Self::need`], for what the user names as an input.
+    pub fn list(&mut self, path: &Path) {
+        self.listed.push(without_dots(path));
+        self.need(path);
+    }
+
+    pub(super) fn lists(&self, file: &Path) -> bool {
+        self.listed.iter().any(|listed| without_dots(file).starts_with(listed))
     }
 
     /// Makes sure that a file which is written at `path` stays in the copy.
     pub fn need_place_for(&mut self, path: &Path) {
         let path = without_dots(path);
-        if !path.starts_with(&self.root) || is_crowded(&self.root) {
+        if !path.starts_with(&self.root) || !self.is_alone_in_root() {
             self.need(&path);
         }
+    }
+
+    pub(super) fn is_alone_in_root(&self) -> bool {
+        !is_crowded(&self.root)
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
+}
+
+/// Where the `.git` of a worktree or a submodule leads, if `file` is one.
+pub(super) fn git_directory(file: &Path) -> Option<PathBuf> {
+    let text = std::fs::read_to_string(file).ok()?;
+    file.with_file_name(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok()
+}
+
+/// What Git would change elsewhere for a repository at `root`: see `gitrepository-layout(5)`.
+fn git_directories(root: &Path) -> Vec<PathBuf> {
+    let Some(own) = git_directory(&root.join(".git")) else { return Vec::new() };
+    let common = std::fs::read_to_string(own.join("commondir")).ok();
+    let common = common.and_then(|name| own.join(name.trim()).canonicalize().ok());
+    common.into_iter().chain([own]).collect()
 }
 
 /// Whether much else lives in a directory, as in the user's home, above it, or in `/tmp`.

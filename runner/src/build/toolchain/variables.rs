@@ -123,9 +123,9 @@ fn for_c(target: &Target, tools: &Tools) -> Texts {
         ("CXX_FOR_BUILD", inherited("CXX_FOR_BUILD", "c++")),
     ]);
     texts.extend(C_FLAGS.iter().filter_map(|&name| Some((name.into(), inherited_c_flags(name)?))));
+    let beside = |name: &str| Some((name.to_uppercase(), tools.beside_ar(name)?));
+    texts.extend(["ranlib", "strip", "nm", "objcopy"].into_iter().filter_map(beside));
     if !target.is_hosts_platform() {
-        let beside = |name: &str| Some((name.to_uppercase(), tools.beside_ar(name)?));
-        texts.extend(["ranlib", "strip", "nm", "objcopy"].into_iter().filter_map(beside));
         let multiarch = format!("/usr/lib/{}/pkgconfig", host.replace("i686", "i386"));
         let own = sysroot(target).map(|root| root.join("lib/pkgconfig").display().to_string());
         let places = own.into_iter().chain([multiarch, "/usr/share/pkgconfig".into()]);

@@ -3,15 +3,13 @@
 use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
-use super::watch::Spooling;
-use crate::build::toolchain::build_timeout;
 use crate::engine::Run;
 use crate::judge::lines::{Output, Side};
 use crate::load::{ProgramTest, Where};
 use crate::model::{Cell, Error, Outcome, Result};
-use crate::process::{Command, End, Patience};
+use crate::process::End;
 use crate::report::Activity;
-use crate::target::Selected;
+use crate::target::{Emulate, Selected, built_in};
 use crate::workplace::{Moment, SharedWrites, Watch};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -46,33 +44,44 @@ impl Program<'_> {
 
     /// Runs the `claim` line on the host and gives the file of its lines, unless the budget ends it.
     pub fn claim(&self, line: &str) -> Result<Option<PathBuf>> {
-        let Self { run, body, .. } = self;
+        let Self { run, body, name, .. } = self;
         let Some(_turn) = self.turn()? else { return Ok(None) };
         let _doing = self.doing("host", "running the claim of");
-        let home =
-            run.workplaces.plain(&instance::project(body), instance::placing(body), run.monitor)?;
-        let patience = Patience::Total(build_timeout(run.monitor));
-        let mut command =
-            Command::new("/bin/sh", patience).args(["-ec", line, "sh"]).args(&body.args);
-        command.dir = Some(home.place_of(&body.folder));
-        command.env = body.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        command.stdin = body.stdin.clone();
-        command.memory = body.memory;
-        let lines = self.scratch.join("claim");
-        let spooling = Spooling { body, home: &home, lines: &lines, earlier: None };
-        let (watched, ()) = spooling.watch(command, run.monitor, |command, on_stdout| {
-            Ok((run.monitor.run(command, on_stdout)?, ()))
-        })?;
-        match watched.finished.end {
-            End::Exited(0) => Ok(Some(lines)),
-            End::Cancelled if watched.excess.is_none() => Ok(None),
-            end => Err(Error::new(format!(
-                "{}: its `claim` line ended with {}, so there is nothing to check against\n{}",
-                self.name,
-                ending::name(end, &watched),
-                watched.finished.stderr.trim_end()
-            ))),
-        }
+        let host = built_in().iter().find(|target| target.is_hosts_platform());
+        let target =
+            host.ok_or_else(|| Error::new("a `claim` needs a host that is a built-in target"))?;
+        let launcher = target.launcher(Emulate::WhenNeeded, run.monitor);
+        let launcher =
+            launcher.map_err(|why| Error::new(format!("cannot run a `claim`: {why}")))?;
+        // It has the arguments only where it asks for them.
+        let claim = ProgramTest {
+            build: None,
+            run: Some(format!("{line}\n# $@")),
+            outputs: Vec::new(),
+            files: body.files.iter().filter(|it| body.folder.join(it).exists()).cloned().collect(),
+            end: End::Exited(0),
+            ..ProgramTest::clone(body)
+        };
+        let wanted =
+            Wanted { body: &claim, name, target, launcher: &launcher, environment: &Vec::new() };
+        let instance =
+            Instance::open(wanted, instance::placing(body), &run.workplaces, run.monitor)?;
+        let why = match instance.run(Watch::default(), &self.scratch.join("claim"), None)? {
+            Ok(Ran { output, .. }) => match output.ending {
+                Some(Outcome::Crash(end)) => {
+                    format!("ended with {end}\n{}", output.notes.join("\n"))
+                }
+                Some(Outcome::Timeout) => "took too long".to_owned(),
+                _ => return Ok(Some(output.lines)),
+            },
+            Err(Halt::Unbuilt(message)) => format!("did not compile\n{message}"),
+            Err(Halt::Missing(missing)) => format!("failed: {missing}"),
+            Err(Halt::Cancelled | Halt::SharedWrite) => return Ok(None),
+        };
+        Err(Error::new(format!(
+            "{name} has nothing to be checked against, since its `claim` line {}",
+            why.trim_end()
+        )))
     }
 }
 
@@ -162,7 +171,8 @@ impl<'a> Attempt<'a> {
         let shared_writes = if turn.0.is_some() { SharedWrites::Allow } else { SharedWrites::Stop };
         let watch = Watch { shared_writes, ..Watch::default() };
         let results = self.results.join(if earlier.is_none() { "first" } else { "again" });
-        if start == Start::Afresh {
+        // What others wrote while it waited is not its own.
+        if start == Start::Afresh || turn.0.is_some() && start == Start::AtBuild {
             self.instance.workplace.refresh()?;
         }
         let built = match start {

@@ -5,13 +5,22 @@ use crate::build::toolchain::build_timeout;
 use crate::load::ProgramTest;
 use crate::model::Outcome;
 use crate::process::{End, Finished, Monitor};
-use crate::workplace::{Allowed, Mishap, Seen};
+use crate::workplace::{Allowed, Mishap, Phase, Seen};
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// A line's `$0`, by which its own shell's complaints are told from those of any other.
 pub(super) const SHELL_NAME: &str = "runner-sh";
 
 /// What dash, bash and the C library say of a file that is not there.
 const NOT_THERE: [&str; 4] = ["not found", "No such file", "can't cd", "Directory nonexistent"];
+
+/// How dash and bash say that they could not start a command.
+static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+    let faults = format!("{}|Permission denied", NOT_THERE.join("|"));
+    let pattern = format!(r"^(?<shell>[^\s:]+): (?:line )?\d+: (?<subject>.*)(?:{faults})");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 
 /// The status of a command that could not be started.
 const NOT_STARTED: End = End::Exited(127);
@@ -35,8 +44,14 @@ pub(super) fn expected(body: &ProgramTest) -> Outcome {
 /// What went wrong in a line. A command that its shell could not start has no process to show it.
 pub(super) fn mishap(seen: &Seen, finished: &Finished, allowed: Allowed) -> Option<Mishap> {
     let is_complaint = |line: &str| {
-        let mut faults = NOT_THERE.iter().chain(&["Permission denied"]);
-        line.starts_with(SHELL_NAME) && faults.any(|words| line.contains(words))
+        let Some(found) = COMPLAINT.captures(line) else { return false };
+        let (shell, subject) = (&found["shell"], &found["subject"]);
+        // `system` and `popen` call theirs so.
+        let is_programs = shell == "sh" && seen.has_child_that_missed();
+        // A Makefile may ask a tool that is not installed, and Autoconf asks many.
+        let is_question =
+            allowed.phase == Phase::Build && !subject.contains('/') || shell.ends_with("configure");
+        shell == SHELL_NAME || !is_programs && !is_question
     };
     seen.mishap(finished.end, allowed).or_else(|| {
         let has_complained = finished.stderr.lines().any(is_complaint);
@@ -45,17 +60,22 @@ pub(super) fn mishap(seen: &Seen, finished: &Finished, allowed: Allowed) -> Opti
     })
 }
 
-/// Whether a message says that something in a directory of this name is not there.
+/// Whether a message says that a file of this name, or something in such a directory, is not there.
 pub(super) fn misses(message: &str, directory: &str) -> bool {
     let names_it =
         |line: &str| line.split(['/', ' ', '\'', '"', ':']).any(|word| word == directory);
     let says_so = |line: &str| {
         NOT_THERE.iter().chain(&["no program", "not a directory"]).any(|it| line.contains(it))
     };
-    message.lines().any(|line| names_it(line) && says_so(line) && !line.contains("make target"))
+    let is_makefile = directory == "Makefile"
+        && (message.contains("no makefile found") || message.contains("No rule to make"));
+    is_makefile
+        || message
+            .lines()
+            .any(|line| names_it(line) && says_so(line) && !line.contains("make target"))
 }
 
-pub(super) fn name(end: End, watched: &Watched) -> String {
+fn name(end: End, watched: &Watched) -> String {
     match watched.excess {
         Some(Excess::Output) => format!("over {OUTPUT_GIB} GiB of output"),
         Some(Excess::Time) => End::TimedOut.to_string(),

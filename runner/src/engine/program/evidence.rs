@@ -1,12 +1,11 @@
 //! Whether a run has shown enough for its agreement to count.
 
 use super::watch::Watched;
-use crate::build::toolchain::Toolchain;
 use crate::load::ProgramTest;
 use crate::model::Host;
-use crate::workplace::{Reach, Seen};
+use crate::workplace::{Reach, Seen, Workplace};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The end of each message that `trust` would settle.
 const OWN_WAY: &str = "If the set has its own way to the target, say which under `trust`";
@@ -20,11 +19,18 @@ pub(super) struct Evidence {
     /// As `doubt`. That is in order beside another variant of the target that is at its level.
     pub above_level: Option<String>,
     pub emulated_threads: bool,
+    /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
+    pub allowed_endings: Option<Vec<String>>,
+    /// What its programs wrote that is not compared.
+    pub has_stderr: bool,
+    pub unlisted_files: Vec<String>,
 }
 
 pub(super) struct Facts<'a> {
     pub body: &'a ProgramTest,
-    pub toolchain: &'a Toolchain,
+    pub workplace: &'a Workplace,
+    /// Variables of `for`, each with an option that has to reach some process.
+    pub options: &'a [(String, String)],
     pub built: Option<&'a Seen>,
     pub seen: &'a Seen,
     pub watched: &'a Watched,
@@ -35,7 +41,7 @@ pub(super) struct Facts<'a> {
 
 impl Facts<'_> {
     pub fn weigh(&self) -> Evidence {
-        let (target, seen) = (self.toolchain.target(), self.seen);
+        let (target, seen) = (self.workplace.toolchain.target(), self.seen);
         let mut evidence =
             Evidence { emulated_threads: seen.emulated_threads(), ..Evidence::default() };
         let own_way = |why: String| format!("{why}. {OWN_WAY}");
@@ -59,7 +65,7 @@ impl Facts<'_> {
             ));
             let is_host = target.is_hosts_platform()
                 && target.is_base_level()
-                && *self.toolchain.host() == Host::Native;
+                && *self.workplace.toolchain.host() == Host::Native;
             *if is_host { &mut evidence.only_tools } else { &mut evidence.doubt } = Some(why);
         }
         let is_compared = if has_run && !is_trusted && built.is_none() {
@@ -72,7 +78,27 @@ impl Facts<'_> {
                 is_passed_on: true,
             })
         };
-        if let Some(name) = seen.left_running() {
+        evidence.allowed_endings = Some(seen.failed_endings());
+        evidence.has_stderr = !self.body.compares_stderr && seen.has_program_on_stderr();
+        let is_unlisted = |file: &PathBuf| {
+            !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
+        };
+        let names = seen.unread_files().into_iter().filter(is_unlisted);
+        evidence
+            .unlisted_files
+            .extend(names.filter_map(|it| Some(it.file_name()?.display().to_string())));
+        let is_lost = |(_, word): &&(String, String)| {
+            ![seen].into_iter().chain(self.built).any(|it| it.has_passed(word))
+        };
+        if let Some((name, word)) = self.options.iter().find(is_lost).filter(|_| !is_trusted) {
+            evidence.doubt = Some(own_way(format!(
+                "`{word}`, which `for` gives to `{name}`, reached no compiler and no program. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+            )));
+        } else if self.has_run_no_test() {
+            evidence.doubt = Some(
+                "its test harness found no test to run. Correct the filter that it is given".into(),
+            );
+        } else if let Some(name) = seen.left_running() {
             evidence.doubt = Some(format!(
                 "`{name}` was still running when its line ended, so nothing shows how it ends. Have the line `wait` for it"
             ));
@@ -80,6 +106,16 @@ impl Facts<'_> {
             evidence.doubt.get_or_insert_with(|| self.why_nothing_was_compared());
         }
         evidence
+    }
+
+    /// By the words of Rust's and Go's harnesses, which succeed all the same.
+    fn has_run_no_test(&self) -> bool {
+        let head = String::from_utf8_lossy(&self.watched.head);
+        let is_count =
+            |line: &str| line.strip_prefix("running ").is_some_and(|it| !it.starts_with("0 "));
+        let in_rust = head.contains("running 0 tests") && !head.lines().any(is_count);
+        let idle_packages = head.matches("no tests to run\nPASS\n").count();
+        in_rust || idle_packages > 0 && idle_packages == head.matches("PASS\n").count()
     }
 
     fn is_compared(&self, reach: &Reach) -> bool {
@@ -122,6 +158,8 @@ impl Facts<'_> {
             !self.body.compares_stderr && !self.watched.finished.stderr.trim().is_empty();
         let advice = if has_errors {
             "To compare standard error, write `stderr: true`; to compare files, list them under `outputs`"
+        } else if self.seen.has_hidden_output() {
+            "A test driver shows what passing tests print only with `--verbose`, and Go with `-v`"
         } else {
             "Have it print its results, or list the files that it writes under `outputs`"
         };

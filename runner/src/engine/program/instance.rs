@@ -50,15 +50,17 @@ pub struct Instance<'a> {
     name: String,
     monitor: &'a Monitor,
     built: Option<Seen>,
+    /// The variables of `for` whose values are options, each with the first of those.
+    options: Vec<(String, String)>,
 }
 
 /// The files that a program's lines work among.
-pub(super) fn project(body: &ProgramTest) -> Project {
+fn project(body: &ProgramTest) -> Project {
     let mut project = match &body.project {
         Some(root) => Project::at(root, &body.folder),
         None => Project::around(&body.folder),
     };
-    body.files.iter().for_each(|file| project.need(&body.folder.join(file)));
+    body.files.iter().for_each(|file| project.list(&body.folder.join(file)));
     body.outputs.iter().for_each(|file| project.need_place_for(&body.folder.join(file)));
     project
 }
@@ -98,12 +100,19 @@ impl<'a> Instance<'a> {
             lines: &[&body.build, &body.run].map(|line| line.as_deref().unwrap_or_default()),
         };
         let workplace = workplaces.open(order, monitor)?;
+        let option = |(name, value): &(String, String)| {
+            let word = value.split_whitespace().next().filter(|_| !name.ends_with("OPTIONS"))?;
+            let is_option = word.starts_with('-') && word.parse::<f64>().is_err();
+            is_option.then(|| (name.clone(), word.to_owned()))
+        };
+        let options = environment.iter().filter_map(option).collect();
         Ok(Self {
             workplace,
             body,
             name: format!("{name} on {}", target.name),
             monitor,
             built: None,
+            options,
         })
     }
 
@@ -126,7 +135,8 @@ impl<'a> Instance<'a> {
     pub fn build(&mut self, watch: Watch) -> Step<()> {
         let Some(line) = &self.body.build else { return Ok(Ok(())) };
         let (command, mut stdout) = (self.shell(line, Phase::Build), Vec::new());
-        let watch = Watch { kind: Kind::Line, ..watch };
+        let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
+        let watch = Watch { kind: Kind::Line, sought: &sought, ..watch };
         let (finished, seen) = self.workplace.run(&command, watch, self.monitor, &mut |bytes| {
             stdout.extend(&bytes[..bytes.len().min(BUILD_OUTPUT_KEPT - stdout.len())]);
             ControlFlow::Continue(())
@@ -189,7 +199,7 @@ impl<'a> Instance<'a> {
         };
         if let Some(cache) = home.left_out().iter().find(is_missed) {
             return Err(Error::new(format!(
-                "{} needs {}, which a build tool made and so is not in its copy of the project. Build that in the set's `build` line, or list what is needed under `files`",
+                "{} needs {}, which a build tool made for this machine and so is not in its copy of the project. Build that in the set's `build` line, or list what is needed under `files`",
                 self.name,
                 cache.display()
             )));
@@ -225,8 +235,9 @@ impl<'a> Instance<'a> {
         let lines = results.join("stdout");
         let earlier = earlier.map(|it| &*it.lines);
         let spooling = Spooling { body, home: &workplace.home, lines: &lines, earlier };
-        let watch =
-            Watch { kind: if body.run.is_some() { Kind::Line } else { Kind::Command }, ..watch };
+        let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
+        let kind = if body.run.is_some() { Kind::Line } else { Kind::Command };
+        let watch = Watch { kind, sought: &sought, ..watch };
         let (watched, seen) = spooling.watch(self.command(), monitor, |command, on_stdout| {
             workplace.run(command, watch, monitor, on_stdout)
         })?;
@@ -260,12 +271,17 @@ impl<'a> Instance<'a> {
             }
         }
 
+        if let Some((name, _)) = body.outputs.iter().zip(&places).find(|(_, it)| it.is_dir()) {
+            let why = "which is a directory: name each file";
+            return Err(Error::new(format!("the `outputs` of {} list {name}, {why}", self.name)));
+        }
         let written = |place: &&PathBuf| place.is_file() && started.precedes_change_of(place);
         let written = Vec::from_iter(places.iter().map(|place| Some(place).filter(written)));
         let (ending, notes) = ending::judge(body, mishap.as_ref(), &watched, monitor);
         let evidence = evidence::Facts {
             body,
-            toolchain: &workplace.toolchain,
+            workplace,
+            options: &self.options,
             built: self.built.as_ref(),
             seen: &seen,
             watched: &watched,

@@ -19,10 +19,15 @@ use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
 use crate::model::{Cell, Outcome, Result, Variant};
 use crate::record::Printed;
+use crate::report::text::capped;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+
+/// So many of the files that were not compared are named.
+const FILES_NAMED: usize = 3;
 
 pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let info = &run.infos[test];
@@ -52,7 +57,9 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             first_run(&program, place, target, environment)
         })?;
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
-    if !all_agree(&sides, claim.as_deref())? {
+    if all_agree(&sides, claim.as_deref())? {
+        compare_allowed_endings(run, test, attempts.iter().flatten());
+    } else {
         run_again(run, &mut attempts, &mut sides)?;
     }
     report_evidence(&program, test, &Vec::from_iter(attempts.iter().flatten()));
@@ -133,6 +140,26 @@ fn run_again(
     Ok(())
 }
 
+/// A line that handles a failure, or a driver that skips a test, may print the same either way.
+fn compare_allowed_endings<'a>(
+    run: &Run,
+    test: usize,
+    attempts: impl Iterator<Item = &'a Attempt<'a>>,
+) {
+    let mut all = attempts
+        .filter_map(|it| Some((&it.selected.target.name, it.evidence.allowed_endings.as_ref()?)));
+    let Some(first) = all.next() else { return };
+    if let Some(other) = all.find(|(_, endings)| *endings != first.1) {
+        let [first, other] = [first, other].map(|(target, endings)| match &endings[..] {
+            [] => format!("none failed on {target}"),
+            _ => format!("they had {} on {target}", endings.join(", ")),
+        });
+        run.doubt(test, None, format!(
+            "its programs ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
+        ));
+    }
+}
+
 /// Leaves the test with no verdict on each target that lacks evidence, and tells what else the
 /// agreement does not show.
 fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
@@ -150,11 +177,19 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
         }
     }
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or(0);
+    let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));
     let unchecked = [
         body.trust.as_ref().map(|why| format!("that {name} ran each target's code, which its set asks us to trust: {why}")),
         body.is_silent.then(|| format!("what {name} computes: its set calls it silent, so its ending is its result")),
         attempts.iter().any(|attempt| attempt.evidence.emulated_threads).then(|| {
             format!("{name} under a weaker memory order: it has threads, and emulation gives them this machine's order")
+        }),
+        attempts.iter().any(|attempt| attempt.evidence.has_stderr).then(|| {
+            format!("what {name} printed to standard error; `stderr: true` compares it")
+        }),
+        (!files.is_empty()).then(|| {
+            let shown = capped(files.iter().map(|&file| file.clone()), FILES_NAMED).join(", ");
+            format!("what {name} wrote to {shown}; `outputs` compares files")
         }),
         lines::left_out(name, left_out),
     ];

@@ -3,6 +3,7 @@
 //! The numbers are from `ptrace(2)`, `seccomp(2)` and the kernel's system call tables.
 
 use super::{checked, install_filter, low_half_of_argument};
+use Call::*;
 use libc::{c_int, c_long, seccomp_data, sock_filter};
 use rustix::process::Pid;
 use std::io::{self, PipeReader, PipeWriter};
@@ -16,10 +17,24 @@ use std::sync::Arc;
 pub enum Call {
     Execve,
     Execveat,
-    /// These three stop only where they are to write.
+    /// These two stop only where they are to write, or are for a directory.
     Open,
     Openat,
-    Creat,
+    /// `creat`, `truncate` and `chmod`.
+    Alter,
+    /// `fchmodat` and `utimensat`.
+    AlterAt,
+    Remove,
+    RemoveAt,
+    Rename,
+    RenameAt,
+    Mkdir,
+    MkdirAt,
+    /// Of either kind.
+    Link,
+    LinkAt,
+    SymlinkAt,
+    Chdir,
     /// `prctl(PR_SET_PTRACER)`
     InviteTracer,
 }
@@ -28,59 +43,66 @@ pub enum Call {
 pub struct Abi {
     audit: u32,
     calls: &'static [(u32, Call)],
+    /// `O_DIRECTORY`
+    pub directory_flag: u32,
     pub word_bytes: usize,
     /// The places of the first four arguments among the general registers, where a tracer can set them.
     registers: Option<[usize; 4]>,
 }
 
-const GENERIC_CALLS: &[(u32, Call)] =
-    &[(221, Call::Execve), (281, Call::Execveat), (56, Call::Openat), (167, Call::InviteTracer)];
-
+#[rustfmt::skip]
 const X86_64: Abi = Abi {
     audit: 0xc000_003e,
     calls: &[
-        (59, Call::Execve),
-        (322, Call::Execveat),
-        (2, Call::Open),
-        (257, Call::Openat),
-        (85, Call::Creat),
-        (157, Call::InviteTracer),
+        (59, Execve), (322, Execveat), (2, Open), (257, Openat), (85, Alter), (76, Alter),
+        (90, Alter), (268, AlterAt), (280, AlterAt), (87, Remove), (84, Remove), (263, RemoveAt),
+        (82, Rename), (264, RenameAt), (316, RenameAt), (83, Mkdir), (258, MkdirAt), (86, Link),
+        (88, Link), (265, LinkAt), (266, SymlinkAt), (80, Chdir), (157, InviteTracer),
     ],
+    directory_flag: 0o200000,
     word_bytes: 8,
     registers: Some([14, 13, 12, 7]),
 };
 
+#[rustfmt::skip]
 const I386: Abi = Abi {
     audit: 0x4000_0003,
     calls: &[
-        (11, Call::Execve),
-        (358, Call::Execveat),
-        (5, Call::Open),
-        (295, Call::Openat),
-        (8, Call::Creat),
-        (172, Call::InviteTracer),
+        (11, Execve), (358, Execveat), (5, Open), (295, Openat), (8, Alter), (92, Alter),
+        (15, Alter), (306, AlterAt), (320, AlterAt), (10, Remove), (40, Remove), (301, RemoveAt),
+        (38, Rename), (302, RenameAt), (353, RenameAt), (39, Mkdir), (296, MkdirAt), (9, Link),
+        (83, Link), (303, LinkAt), (304, SymlinkAt), (12, Chdir), (172, InviteTracer),
     ],
     word_bytes: 4,
     registers: Some([0, 1, 2, 3]),
+    ..X86_64
 };
 
-const AARCH64: Abi =
-    Abi { audit: 0xc000_00b7, calls: GENERIC_CALLS, word_bytes: 8, registers: Some([0, 1, 2, 3]) };
+#[rustfmt::skip]
+const AARCH64: Abi = Abi {
+    audit: 0xc000_00b7,
+    calls: &[
+        (221, Execve), (281, Execveat), (56, Openat), (45, Alter), (53, AlterAt), (88, AlterAt),
+        (35, RemoveAt), (38, RenameAt), (276, RenameAt), (34, MkdirAt), (37, LinkAt),
+        (36, SymlinkAt), (49, Chdir), (167, InviteTracer),
+    ],
+    directory_flag: 0o40000,
+    word_bytes: 8,
+    registers: Some([0, 1, 2, 3]),
+};
 
-const RISCV64: Abi = Abi { audit: 0xc000_00f3, registers: None, ..AARCH64 };
+const RISCV64: Abi = Abi { audit: 0xc000_00f3, calls: AARCH64.calls, registers: None, ..X86_64 };
 
+#[rustfmt::skip]
 const S390X: Abi = Abi {
     audit: 0x8000_0016,
     calls: &[
-        (11, Call::Execve),
-        (354, Call::Execveat),
-        (5, Call::Open),
-        (288, Call::Openat),
-        (8, Call::Creat),
-        (172, Call::InviteTracer),
+        (11, Execve), (354, Execveat), (5, Open), (288, Openat), (8, Alter), (92, Alter),
+        (15, Alter), (299, AlterAt), (315, AlterAt), (10, Remove), (40, Remove), (294, RemoveAt),
+        (38, Rename), (295, RenameAt), (347, RenameAt), (39, Mkdir), (289, MkdirAt), (9, Link),
+        (83, Link), (296, LinkAt), (297, SymlinkAt), (12, Chdir), (172, InviteTracer),
     ],
-    word_bytes: 8,
-    registers: None,
+    ..RISCV64
 };
 
 static ABIS: [Abi; 5] = [X86_64, I386, AARCH64, RISCV64, S390X];
@@ -91,23 +113,23 @@ fn filter() -> Vec<sock_filter> {
     let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0);
     let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0);
     let when = |test, value, then: Vec<_>| [vec![step(BPF_JMP | test, value, then.len())], then];
-    let of_call = |&(number, call): &(u32, Call)| {
+    let of_call = |abi: &Abi, &(number, call): &(u32, Call)| {
         let stop = vec![step(BPF_RET, libc::SECCOMP_RET_TRACE | call as u32, 0)];
-        let writes = (libc::O_WRONLY | libc::O_RDWR) as u32;
+        let writes = (libc::O_WRONLY | libc::O_RDWR) as u32 | abi.directory_flag;
         let only_if = |argument, test, value| {
             let stop = when(test, value, stop.clone()).concat();
             [vec![load(low_half_of_argument(argument))], stop, vec![allow]].concat()
         };
         let then = match call {
-            Call::Open => only_if(1, BPF_JSET, writes),
-            Call::Openat => only_if(2, BPF_JSET, writes),
-            Call::InviteTracer => only_if(0, BPF_JEQ, libc::PR_SET_PTRACER as u32),
-            Call::Execve | Call::Execveat | Call::Creat => stop.clone(),
+            Open => only_if(1, BPF_JSET, writes),
+            Openat => only_if(2, BPF_JSET, writes),
+            InviteTracer => only_if(0, BPF_JEQ, libc::PR_SET_PTRACER as u32),
+            _ => stop.clone(),
         };
         when(BPF_JEQ, number, then).concat()
     };
     let of_abi = |abi: &Abi| {
-        let calls = abi.calls.iter().flat_map(of_call);
+        let calls = abi.calls.iter().flat_map(|call| of_call(abi, call));
         let then = [load(offset_of!(seccomp_data, nr))].into_iter().chain(calls).chain([allow]);
         when(BPF_JEQ, abi.audit, then.collect()).concat()
     };

@@ -1,6 +1,6 @@
 //! Reads the arguments of a stopped system call, and puts those of another `exec` in their place.
 
-use super::{Exec, Process};
+use super::{Exec, Process, Writing};
 use crate::process::sys::ptrace::{self, Call, Stopped};
 use rustix::process::{Resource, getrlimit};
 use std::cell::RefCell;
@@ -77,31 +77,56 @@ impl Memory {
         self.read(address, null)?.chunks(width).map(|bytes| self.string(word(bytes))).collect()
     }
 
-    /// The place of the path among the call's arguments.
+    /// The place of the path among the arguments of an `exec`.
     fn first(&self) -> usize {
-        matches!(self.stopped.call, Call::Execveat | Call::Openat).into()
+        (self.stopped.call == Call::Execveat).into()
     }
 
-    /// The file that the call names, as an absolute path.
-    pub fn path(&self) -> Option<PathBuf> {
-        let name = PathBuf::from(self.string(self.stopped.arguments[self.first()])?);
-        let base = match self.stopped.arguments[0] as i32 {
+    /// The file that the argument at `place` names, as an absolute path.
+    fn path(&self, place: usize) -> Option<PathBuf> {
+        use Call::*;
+        let name = PathBuf::from(self.string(self.stopped.arguments[place])?);
+        let follows_directory = matches!(
+            self.stopped.call,
+            Execveat | Openat | AlterAt | RemoveAt | RenameAt | MkdirAt | LinkAt | SymlinkAt
+        );
+        let base = match follows_directory.then(|| self.stopped.arguments[place - 1] as i32) {
             _ if name.is_absolute() => return Some(self.task.as_we_name_it(name)),
-            descriptor if self.first() == 1 && descriptor != libc::AT_FDCWD => {
-                self.task.entry(&format!("fd/{descriptor}")).read_link().ok()?
-            }
-            _ => self.task.directory()?,
+            None | Some(libc::AT_FDCWD) => self.task.directory()?,
+            Some(descriptor) => self.task.entry(&format!("fd/{descriptor}")).read_link().ok()?,
         };
         Some(base.join(name).components().collect())
     }
 
-    pub fn appends(&self) -> bool {
-        self.stopped.call != Call::Creat
-            && self.stopped.arguments[self.first() + 1] & libc::O_APPEND as u64 != 0
+    /// The files that the call is for, each with how it would change, unless it is only entered.
+    pub fn files(&self) -> Vec<(PathBuf, Option<Writing>)> {
+        let opened = |place: usize| match self.stopped.arguments[place + 1] as i32 {
+            flags if flags as u32 & self.stopped.abi.directory_flag != 0 => vec![(place, None)],
+            flags if flags & libc::O_APPEND != 0 => vec![(place, Some(Writing::Append))],
+            _ => vec![(place, Some(Writing::Contents))],
+        };
+        let moved = |from, to| vec![(from, Some(Writing::Remove)), (to, Some(Writing::MoveHere))];
+        let places = match self.stopped.call {
+            Call::Open => opened(0),
+            Call::Openat => opened(1),
+            Call::Alter => vec![(0, Some(Writing::Contents))],
+            Call::AlterAt => vec![(1, Some(Writing::Contents))],
+            Call::Remove => vec![(0, Some(Writing::Remove))],
+            Call::RemoveAt => vec![(1, Some(Writing::Remove))],
+            Call::Rename => moved(0, 1),
+            Call::RenameAt => moved(1, 3),
+            Call::Mkdir => vec![(0, Some(Writing::Create))],
+            Call::MkdirAt | Call::Link => vec![(1, Some(Writing::Create))],
+            Call::SymlinkAt => vec![(2, Some(Writing::Create))],
+            Call::LinkAt => vec![(3, Some(Writing::Create))],
+            Call::Chdir => vec![(0, None)],
+            Call::Execve | Call::Execveat | Call::InviteTracer => Vec::new(),
+        };
+        places.into_iter().filter_map(|(place, how)| Some((self.path(place)?, how))).collect()
     }
 
     pub fn exec(&self) -> Option<Exec> {
-        let file = self.path()?;
+        let file = self.path(self.first())?;
         let [arguments, variables] =
             [1, 2].map(|place| self.strings(self.stopped.arguments[self.first() + place]));
         let directory = self.task.directory()?;

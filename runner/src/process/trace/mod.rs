@@ -1,7 +1,8 @@
 //! Follows every process that a child starts, with `ptrace`, and tells an [`Observer`].
 //!
-//! A process stops only when it is made, starts a program, opens a file to write, gets a signal or
-//! ends. Whatever is left when the child ends is killed, in whichever process group it is. What a
+//! A process stops only when it is made, starts a program, names a file to change or a directory to
+//! enter, gets a signal or ends.
+//! Whatever is left when the child ends is killed, in whichever process group it is. What a
 //! daemon or another machine does on the child's behalf is not seen.
 
 mod memory;
@@ -19,11 +20,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-/// How a file is opened for writing.
+/// How a file is about to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writing {
     Append,
-    Replace,
+    /// Its bytes, mode or times. It may not be there yet.
+    Contents,
+    /// As a directory or a link.
+    Create,
+    Remove,
+    /// Another takes its name.
+    MoveHere,
 }
 
 /// Each call is made while the process in question is stopped, and its parent has not heard of it.
@@ -37,7 +44,9 @@ pub trait Observer: Send {
     fn started(&mut self, process: Process);
     /// The `exec` that [`Self::will_start`] gave could not be put in place.
     fn cannot_replace(&mut self, process: Process);
-    /// `Break` kills the child, and the file is not opened.
+    /// A process is about to open a directory, or to work in it.
+    fn will_enter(&mut self, directory: &Path);
+    /// `Break` kills the child, and the file stays as it is.
     fn will_write(&mut self, process: Process, file: &Path, how: Writing) -> ControlFlow<()>;
     /// It is about to get this signal from one of the traced processes.
     fn signalled_by_kin(&mut self, process: Process, signal: i32);

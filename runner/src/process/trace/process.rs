@@ -132,6 +132,13 @@ impl Process {
             }
     }
 
+    /// The bytes that wait in the pipe which is its standard input.
+    pub fn unread_input(self) -> u64 {
+        let open =
+            File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.entry("fd/0"));
+        open.ok().and_then(|pipe| rustix::io::ioctl_fionread(&pipe).ok()).unwrap_or(0)
+    }
+
     /// `None` where the kernel does not count.
     pub fn write_count(self) -> Option<WriteCount> {
         File::open(self.entry("io")).ok().map(WriteCount)

@@ -1,7 +1,7 @@
 //! The loop that takes each stop of each traced thread, and lets it go on.
 
 use super::memory::Memory;
-use super::{Observer, Printed, Process, Writing};
+use super::{Observer, Printed, Process};
 use crate::process::End;
 use crate::process::sys::ptrace::{self, Call, Change, Reap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -125,19 +125,20 @@ impl Tracer<'_> {
                     self.observer.cannot_replace(process);
                 }
             }
-            Call::Open | Call::Openat | Call::Creat => {
-                let how = if memory.appends() { Writing::Append } else { Writing::Replace };
-                let Some(file) = memory.path() else { return };
-                if self.observer.will_write(process, &file, how).is_break() {
-                    self.kill_all();
+            Call::InviteTracer => self.release(task, process),
+            _ => {
+                for (file, how) in memory.files() {
+                    let Some(how) = how else { return self.observer.will_enter(&file) };
+                    if self.observer.will_write(process, &file, how).is_break() {
+                        return self.kill_all();
+                    }
                 }
             }
-            Call::InviteTracer => self.release(task, process),
         }
     }
 
     /// LeakSanitizer ends a program by tracing its threads, and a thread can have one tracer only.
-    /// Once released, a process can start no program and open no file to write.
+    /// Once released, a process can start no program and change no file.
     fn release(&mut self, caller: Process, process: Process) {
         let threads = self.owners.extract_if(|_, &mut owner| owner == process);
         let others = threads.map(|(thread, _)| thread).filter(|&thread| thread != caller);

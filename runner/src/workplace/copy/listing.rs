@@ -4,7 +4,7 @@
 //! to the original, so `../` leads to what it leads to for the user.
 
 use crate::model::{Error, Result};
-use crate::workplace::project::{Project, is_crowded};
+use crate::workplace::project::{Project, git_directory, is_crowded};
 use crate::workplace::stamp::Stamp;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry, Metadata};
@@ -44,7 +44,7 @@ pub(super) struct Original {
 pub struct Listing {
     /// Those of `/`.
     pub(super) top: Entries,
-    /// Other tools' caches, which no copy has.
+    /// Other tools' caches and settings, which no copy has.
     pub left_out: Vec<PathBuf>,
 }
 
@@ -95,6 +95,9 @@ impl Lister<'_> {
                 .push((name.into(), Entry::Directory(self.entries(&directory.join(name), take)?)));
         }
         let found = Vec::from_iter(fs::read_dir(directory).into_iter().flatten().flatten());
+        if take == Take::All && found.iter().any(|it| it.file_name() == "config.status") {
+            self.left_out.extend(configured_files(directory));
+        }
         // What CMake left among the sources names the user's compiler and paths.
         let is_cmakes = |name: &OsStr| name == "CMakeCache.txt" || name == "CMakeFiles";
         for found in found {
@@ -125,6 +128,12 @@ impl Lister<'_> {
         let is_loose = take == Take::LooseFiles && !leads_to_needed;
         Ok(if about.is_dir() && !is_loose {
             self.directory(path, if is_needed { None } else { Some(take) })?
+        } else if about.is_file() && !leads_to_needed && self.left_out.contains(&path) {
+            None
+        } else if let Some(target) = path.ends_with(".git").then(|| git_directory(&path)).flatten()
+        {
+            let target = self.within_copy(&path, target).into_os_string().into_vec();
+            Some(Entry::Text([&b"gitdir: "[..], &target, b"\n"].concat()))
         } else if about.is_file() && !(is_loose && about.len() > LOOSE_FILE_BYTES) {
             Some(Entry::File(self.original(&about)?))
         } else if about.is_symlink() {
@@ -178,7 +187,8 @@ impl Lister<'_> {
 
     /// A link that names a file of the project by its absolute path must lead to that file's copy.
     fn within_copy(&self, link: &Path, target: PathBuf) -> PathBuf {
-        if !target.starts_with(&self.project.root) {
+        let Project { root, needed, .. } = self.project;
+        if !needed.iter().chain([root]).any(|copied| target.starts_with(copied)) {
             return target;
         }
         let up = PathBuf::from_iter(link.ancestors().skip(2).map(|_| ".."));
@@ -198,12 +208,14 @@ enum Kind {
 impl Kind {
     fn of(directory: &Path) -> Self {
         let has = |name| directory.join(name).exists();
-        let is_gits = directory.iter().any(|part| part == ".git");
+        let is_gits = directory.iter().any(|part| part.as_encoded_bytes().ends_with(b".git"));
         if is_gits && directory.ends_with("objects") && has("../HEAD") {
             Self::GitObjects
-        } else if is_gits {
-            if directory.ends_with(".git/lfs") { Self::Installed } else { Self::Ordinary }
-        } else if directory.ends_with("node_modules") || has("pyvenv.cfg") || has("conda-meta") {
+        } else if directory.ends_with(".git/lfs")
+            || directory.ends_with("node_modules")
+            || has("pyvenv.cfg")
+            || has("conda-meta")
+        {
             Self::Installed
         } else if has("CACHEDIR.TAG")
             || has(".rustc_info.json")
@@ -215,6 +227,18 @@ impl Kind {
             Self::Ordinary
         }
     }
+}
+
+/// What Autoconf's `configure` wrote for the user's own machine. Its `config.status` lists that.
+fn configured_files(directory: &Path) -> Vec<PathBuf> {
+    let status = fs::read(directory.join("config.status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let list = |line| {
+        ["config_files=", "config_headers="].iter().find_map(|it| str::strip_prefix(line, it))
+    };
+    let pairs = status.lines().filter_map(list).flat_map(|list| list.split(['"', ' ']));
+    let names = pairs.filter_map(|pair| pair.split(':').next()).filter(|name| !name.is_empty());
+    names.chain(["config.status", "config.cache"]).map(|name| directory.join(name)).collect()
 }
 
 /// An empty store that reads the original's objects: see `gitrepository-layout(5)`.

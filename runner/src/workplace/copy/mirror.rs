@@ -75,6 +75,7 @@ pub(super) struct Mirror<'a> {
     pub builds: Vec<PathBuf>,
     /// Whether the file system has noted a read of any file.
     pub notes_reads: bool,
+    has_compiled: bool,
 }
 
 impl<'a> Mirror<'a> {
@@ -88,6 +89,7 @@ impl<'a> Mirror<'a> {
             changes: Vec::new(),
             builds: Vec::new(),
             notes_reads: false,
+            has_compiled: false,
         };
         let mut present = present(home)?;
         present.remove(std::ffi::OsStr::new(super::OURS));
@@ -151,7 +153,7 @@ impl<'a> Mirror<'a> {
             if is_intact || is_equal() {
                 self.note(original, about);
                 let is_on_time = about.modified().is_ok_and(|it| it == original.modified);
-                let is_on_time = is_on_time || about.mtime() as u64 == COMPILED_AT.as_secs();
+                let is_on_time = is_on_time || is_compiled(about);
                 self.unchanged.push(Unchanged { copy, original, is_on_time });
                 return Ok(());
             }
@@ -192,12 +194,13 @@ impl<'a> Mirror<'a> {
     }
 
     fn note(&mut self, original: &Original, copy: &Metadata) {
+        self.has_compiled |= is_compiled(copy);
         self.manifest.extend(original.stamp);
         self.manifest.extend([pair(original, copy), Stamp::of_file(copy)]);
     }
 
-    /// Copies what is missing.
-    pub fn finish(mut self, times: Times) -> io::Result<Manifest> {
+    /// Copies what is missing, and tells whether any file of the project is a compiled one.
+    pub fn finish(mut self, times: Times) -> io::Result<(Manifest, bool)> {
         for Unchanged { copy, original, is_on_time } in std::mem::take(&mut self.unchanged) {
             let modified = match times {
                 Times::Originals if !is_on_time => original.modified,
@@ -223,7 +226,7 @@ impl<'a> Mirror<'a> {
         }
         // A line may make any file a program, so no child may still hold one open.
         alone(|| ());
-        Ok(self.manifest)
+        Ok((self.manifest, self.has_compiled))
     }
 }
 
@@ -246,6 +249,10 @@ fn copy(
     let modified = if is_compiled { SystemTime::UNIX_EPOCH + COMPILED_AT } else { modified };
     copy.set_times(FileTimes::new().set_accessed(NEVER).set_modified(modified))?;
     copy.metadata()
+}
+
+pub(super) fn is_compiled(copy: &Metadata) -> bool {
+    copy.mtime() as u64 == COMPILED_AT.as_secs()
 }
 
 fn pair(original: &Original, copy: &Metadata) -> Stamp {

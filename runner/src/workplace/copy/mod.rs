@@ -17,6 +17,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The directory of a home that is no part of the project.
 const OURS: &str = ".runner";
@@ -50,6 +51,7 @@ pub struct Home {
     path: PathBuf,
     /// `None` where the lines run among the user's own files.
     listing: Option<Arc<Listing>>,
+    has_users_build: AtomicBool,
     _lock: Option<File>,
 }
 
@@ -94,6 +96,21 @@ impl Home {
     /// The user's directories that are other tools' caches, and so are not in the copy.
     pub fn left_out(&self) -> &[PathBuf] {
         self.listing.as_ref().map_or(&[], |listing| &listing.left_out)
+    }
+
+    pub(super) fn is_left_out(&self, place: &Path) -> bool {
+        let original = self.original_of(&super::without_dots(place));
+        original.is_some_and(|original| self.left_out().iter().any(|it| original.starts_with(it)))
+    }
+
+    /// Whether the project has compiled files, as it does where the user has built it.
+    pub(super) fn has_users_build(&self) -> bool {
+        self.has_users_build.load(Relaxed)
+    }
+
+    /// Whether a file is the copy of one of those.
+    pub(super) fn is_users_build(&self, file: &Path) -> bool {
+        file.metadata().is_ok_and(|about| mirror::is_compiled(&about))
     }
 
     pub fn now(&self) -> Result<Moment> {
@@ -159,7 +176,8 @@ impl Home {
         } else {
             Times::ChangedAreNew
         };
-        let manifest = mirror.finish(times)?;
+        let (manifest, has_compiled) = mirror.finish(times)?;
+        self.has_users_build.store(has_compiled, Relaxed);
         let bytes = postcard::to_stdvec(&State { lines, manifest }).map_err(io::Error::other)?;
         fs::write(state, bytes)
     }

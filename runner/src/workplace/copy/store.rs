@@ -69,7 +69,12 @@ impl Store {
             if let Some(lock) = lock(&path).map_err(unusable)? {
                 fs::create_dir_all(path.join(OURS)).map_err(unusable)?;
                 self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
-                return Ok(Home { path, listing, _lock: Some(lock) });
+                return Ok(Home {
+                    path,
+                    listing,
+                    has_users_build: false.into(),
+                    _lock: Some(lock),
+                });
             }
         }
         unreachable!("the numbers do not end")
@@ -92,7 +97,7 @@ impl Home {
     pub(in crate::workplace) fn once(directory: &Path, listing: Arc<Listing>) -> Result<Self> {
         let path = directory.canonicalize().map_err(unusable)?;
         fs::create_dir(path.join(OURS)).map_err(unusable)?;
-        Ok(Self { path, listing: Some(listing), _lock: None })
+        Ok(Self { path, listing: Some(listing), has_users_build: false.into(), _lock: None })
     }
 }
 

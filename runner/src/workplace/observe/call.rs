@@ -12,6 +12,10 @@ static C_DRIVER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// A linker that a build calls by itself, as in `ld -r`.
+static LINKER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(.*-)?ld(\.\w+)?$").expect("the pattern is valid"));
+
 /// These take the compiler as their first argument, and may never start it.
 const CACHES: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
@@ -116,7 +120,7 @@ impl Call {
         let language = match &*name {
             "rustc" => Language::Rust,
             "link" if exec.file.ancestors().any(|it| it.ends_with("pkg/tool")) => Language::Go,
-            _ if C_DRIVER.is_match(&name) => Language::C,
+            _ if C_DRIVER.is_match(&name) || LINKER.is_match(&name) => Language::C,
             _ => return None,
         };
         let words = words().skip(skipped).flat_map(|word| expanded(word, language, exec));
@@ -177,7 +181,7 @@ impl Call {
             !name.split('.').skip(1).any(|extension| made.contains(&extension))
         };
         let (sources, made): (Vec<_>, Vec<_>) = files.iter().partition(is_source);
-        self.has_source = !sources.is_empty();
+        self.has_source = !sources.is_empty() && !LINKER.is_match(&file_name(&self.compiler[0]));
         self.inputs = made.into_iter().map(|it| self.path(it)).chain(self.libraries()).collect();
         let each = |extension| {
             let name = |file: &String| Path::new(&file_name(file)).with_extension(extension);
@@ -213,7 +217,8 @@ impl Call {
     /// The compiler and what it was told of the machine.
     pub fn in_short(&self) -> String {
         let name = if self.language == Language::Go {
-            "go".to_owned()
+            let value = |name| Some(format!("{name}={} ", self.exec.variable(name)?.display()));
+            String::from_iter(["GOARCH", "GOAMD64"].into_iter().filter_map(value)) + "go"
         } else {
             file_name(&self.compiler[0])
         };

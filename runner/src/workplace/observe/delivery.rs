@@ -84,10 +84,18 @@ impl Seen {
             (Stream::Pipe(_), _) => {
                 let readers = Vec::from_iter(self.readers(output));
                 // With no reader of that kind, a parent has taken it, as `$(...)` and `go test` do.
-                if readers.is_empty() {
+                if readers.is_empty()
+                    && !self.ancestors(place).any(|it| self.nodes[it].hides_output)
+                {
                     reach.pass_on(program);
                 }
-                for reader in readers {
+                let has_read = |&reader: &Place| {
+                    program.wrote.is_none_or(|wrote| self.nodes[reader].unread != wrote)
+                };
+                // What a filter makes of its input may be of any length.
+                for reader in
+                    readers.into_iter().filter(|it| !std::ptr::eq(node, program) || has_read(it))
+                {
                     for (file, _) in
                         self.nodes[reader].files.iter().filter(|&&(_, bytes)| bytes > 0)
                     {
@@ -138,7 +146,44 @@ impl Seen {
                 .filter(|(_, it)| matches!(input, Stream::Pipe(_)) && it.streams[1] == *input);
             open.extend(writers.map(|(place, _)| place).filter(|it| !visited.contains(it)));
         }
-        visited.iter().any(|&it| self.nodes[it].is_targets()) || self.files_were_used()
+        visited.iter().any(|&it| self.nodes[it].is_targets() || self.nodes[it].has_read_results)
+    }
+
+    pub fn has_program_on_stderr(&self) -> bool {
+        let has = |it: &Node| {
+            it.is_targets() && it.streams[2] == self.channels[1] && !it.printed[1].is_empty()
+        };
+        self.nodes.iter().any(has)
+    }
+
+    /// Whether a test driver kept what its tests printed to itself.
+    pub fn has_hidden_output(&self) -> bool {
+        self.nodes.iter().any(|it| it.hides_output)
+    }
+
+    /// The files that the target's output went into, that are still there and that nothing read.
+    pub fn unread_files(&self) -> Vec<PathBuf> {
+        let mut files = self.reach().files;
+        files.retain(|file| !self.reads.was_used(file) && file.exists());
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// Whether what goes into `stream` is seen by the user, at once or through filters.
+    pub(super) fn is_shown(&self, stream: &Stream) -> bool {
+        let (mut open, mut visited) = (vec![stream], Vec::new());
+        while let Some(next) = open.pop() {
+            if self.channels.contains(next) {
+                return true;
+            }
+            visited.push(next);
+            let readers = self.readers(next).filter(|_| matches!(next, Stream::Pipe(_)));
+            open.extend(
+                readers.map(|it| &self.nodes[it].streams[1]).filter(|it| !visited.contains(it)),
+            );
+        }
+        false
     }
 
     /// Whether a file that the target's output went into has been read since.

@@ -11,6 +11,18 @@ use crate::process::{End, SHELL_OFFSET};
 /// These run programs that are meant to fail, and succeed only if each ended as it was meant to.
 const HARNESSES: [&str; 5] = ["rustdoc", "ctest", "meson", "cargo-nextest", "test-driver"];
 
+/// These fail only where a step of theirs has.
+const BUILD_TOOLS: [&str; 5] = ["make", "gmake", "ninja", "cargo", "go"];
+
+/// These try compilers out, by whatever tool.
+const CONFIGURERS: [&str; 4] = ["configure", "cmake", "meson", "build-script-build"];
+
+/// Where one of these is given a program's output and fails, the output is wrong.
+const COMPARERS: [&str; 6] = ["cmp", "diff", "md5sum", "sha1sum", "sha256sum", "b3sum"];
+
+/// With `|| true`, these complain of what is as it should be already.
+const TIDIERS: [&str; 5] = ["mkdir", "rm", "rmdir", "ln", "kill"];
+
 /// The statuses with which a shell's child tells that it could not start its command.
 const CANNOT_START: [i32; 2] = [126, 127];
 
@@ -127,7 +139,31 @@ impl Seen {
                         && node.end == Some(own))
             })
         };
-        if let Some(&(place, _, end)) = program.or_else(command) {
+        let ran_program = self.at_or_below(Node::is_targets);
+        // A script with no `set -e`, or a loop in a recipe, goes on after these.
+        let step = || {
+            failures.iter().find(|&&(place, node, end)| {
+                let is_tool = node.is_called(&BUILD_TOOLS)
+                    && (failed_compiler[place] || ran_program[place] && !failed_program[place]);
+                let is_comparison = node.is_called(&COMPARERS) && self.is_fed_by_target(place);
+                (is_tool && !self.is_trial(place) || is_comparison && !self.is_in_harness(place))
+                    && !(place == 0 && tells(expected, end))
+            })
+        };
+        let compiler = self.places().find(|&(place, node)| {
+            let is_read = !self.channels.contains(&node.streams[2]);
+            node.is_building
+                && node
+                    .end
+                    .is_some_and(|end| !end.is_success() && !(is_read && allowed.handles(end)))
+                && self.is_shown(&node.streams[2])
+                && !self.is_trial(place)
+                && !self.is_in_harness(place)
+        });
+        if let Some((place, node)) = compiler {
+            return node.end.map(|end| Mishap { is_compilers: true, ..mishap(place, end) });
+        }
+        if let Some(&(place, _, end)) = program.or_else(command).or_else(step) {
             return Some(mishap(place, end));
         }
 
@@ -170,13 +206,36 @@ impl Seen {
         }
     }
 
+    /// Whether it is part of a question about the compiler, or of what a program of the target does.
+    fn is_trial(&self, place: Place) -> bool {
+        let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
+        ancestors.any(|it| it.is_targets() || it.is_called(&CONFIGURERS) && !it.has_failed())
+    }
+
+    /// How the target's programs ended, of those that failed with a reader still there.
+    pub fn failed_endings(&self) -> Vec<String> {
+        let failed = self
+            .nodes
+            .iter()
+            .filter(|it| it.is_targets() && it.has_failed() && !it.lost_its_reader);
+        let mut endings = Vec::from_iter(failed.filter_map(|it| Some(it.end?.to_string())));
+        endings.sort();
+        endings
+    }
+
+    /// Whether a child of one of the target's programs could not start a command.
+    pub fn has_child_that_missed(&self) -> bool {
+        let missed = |end| matches!(end, End::Exited(code) if CANNOT_START.contains(&code));
+        self.nodes.iter().any(|it| it.role == Role::Child && it.end.is_some_and(missed))
+    }
+
     fn is_in_harness(&self, place: Place) -> bool {
         let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
         ancestors.any(|it| it.is_called(&HARNESSES) && it.end.is_some_and(End::is_success))
     }
 
     /// Whether a command that failed was only asked something: it fed no pipe, no signal ended it
-    /// but the line's own, and it made no complaint. A build may also shrug at `mkdir` or `rm`.
+    /// but the line's own, and it made no complaint. A build may shrug at any but a compiler's.
     fn is_question(
         &self,
         place: Place,
@@ -202,7 +261,11 @@ impl Seen {
                 !(is_piped && CANNOT_START.contains(&code))
             }
             _ if is_piped || !allowed.stops_at_failure() => false,
-            _ => is_quiet || allowed.phase == Phase::Build && !failed_compiler[place],
+            _ => {
+                is_quiet
+                    || node.is_called(&TIDIERS)
+                    || allowed.phase == Phase::Build && !failed_compiler[place]
+            }
         }
     }
 

@@ -34,7 +34,22 @@ impl Program {
     fn explain(&self, name: &str, target: &Target) -> Option<String> {
         let call = self.origin.as_ref().map_or("", |it| &it.call);
         let (level, libc) = (&target.level, target.libc());
-        let compile = "Compile it with `$CC` or `$CXX` (`make CC=\"$CC\"` overrides a Makefile's own), and Rust with `--target $TRIPLE $RUSTFLAGS`";
+        let compile = match call.split(' ').next().unwrap_or_default() {
+            "rustc" => {
+                "Give Rust `--target $TRIPLE`, and add to `$RUSTFLAGS` but do not replace it"
+            }
+            first if first.starts_with("GO") => {
+                "Leave `GOARCH` and `GOAMD64` as the runner sets them"
+            }
+            _ => {
+                "Compile it with `$CC` or `$CXX` (`make CC=\"$CC\"` overrides a Makefile's own), Rust with `--target $TRIPLE`, and Go with the `GOARCH` that it is given"
+            }
+        };
+        let has_old = if call == name {
+            format!("`{name}`")
+        } else {
+            format!("`{name}` has the code of `{call}`, which")
+        };
         Some(match self.flaw? {
             Flaw::OtherIsa => format!("`{name}` is no program for {}. {compile}", target.arch()),
             Flaw::OtherLibc => format!("`{name}` is not linked with {libc}. {compile}"),
@@ -45,7 +60,7 @@ impl Program {
                 )
             }
             Flaw::Level(Level::Below) => format!(
-                "the level {level} did not reach the compiler of `{name}`, which was called as `{call}`. {compile}, and add no `-march` or `target-cpu` of your own"
+                "the level {level} did not reach the compiler of `{name}`, which was called as `{call}`. {compile}, and name no processor of your own"
             ),
             Flaw::Level(Level::Native) => format!(
                 "`{name}` was built by `{call}`, for this machine's processor and not for {level}. Take that option out"
@@ -53,8 +68,11 @@ impl Program {
             Flaw::Level(Level::Above) => format!(
                 "`{name}` was built by `{call}`, which is above the level {level}. Take that option out, or name the target that has those features"
             ),
+            Flaw::Level(Level::Prebuilt) => format!(
+                "{has_old} was there before the run, so nothing shows what it was built from, or for which level. Build it in the set's `build` line. On the first level of an ISA, listing it under `files` makes it an input"
+            ),
             Flaw::Level(Level::Borrowed) => format!(
-                "`make` worked in a directory that all targets share, and `{name}` has code that this target's build did not compile. Build in `$OUT.build`, or with `make -B`"
+                "{has_old} was built for another variant, in a directory that all targets share. Build in `$OUT.build`, or with `make -B`"
             ),
             Flaw::Level(Level::Stale) => {
                 format!("`{call}` failed, and `{name}` is what an earlier build left")

@@ -22,6 +22,13 @@ pub(super) struct Origin {
     pub call: String,
 }
 
+impl Origin {
+    /// Whether it is the name of a file that this variant did not build, and no call.
+    pub fn is_elsewhere(&self) -> bool {
+        matches!(self.level, Level::Prebuilt | Level::Borrowed)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 enum Record {
     Built(Identity, Origin),

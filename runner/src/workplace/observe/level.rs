@@ -23,7 +23,9 @@ pub(super) enum Level {
     Below,
     /// For another C library or system.
     OtherPlatform,
-    /// An object that `make` took from another variant's build, for all we know.
+    /// Older than the run.
+    Prebuilt,
+    /// Another variant has built it, in a place that they share.
     Borrowed,
     /// A build script.
     ForCargo,
@@ -113,10 +115,17 @@ fn is_other_platform(call: &Call, triple: Option<&str>, target: &Target) -> bool
             triple.is_ok_and(|triple| !triple.is_same_platform(&target.triple))
         });
     }
-    let specs = call.options.iter().filter(|it| it.contains("specs") || it.ends_with(".specs"));
+    let is_for_libc =
+        |it: &&String| ["specs", "sysroot", "-isystem"].iter().any(|word| it.contains(word));
+    let specs = call.options.iter().filter(is_for_libc);
     let name = super::call::file_name(&call.compiler[0]);
     let mut words = specs.map(|it| &**it).chain(triple).chain([&*name]);
-    target.libc() == Libc::Glibc && words.any(|word| word.contains("musl"))
+    let is_musls = words.any(|word| word.contains("musl"));
+    match target.libc() {
+        Libc::Glibc => is_musls,
+        Libc::Musl => !is_musls && call.has_source && target.toolchain.cc.is_none(),
+        Libc::Wasi | Libc::Other => false,
+    }
 }
 
 fn of_go(call: &Call, target: &Target) -> Level {

@@ -10,6 +10,8 @@ mod endings;
 mod flaws;
 mod ledger;
 mod level;
+mod makes;
+mod provenance;
 mod reads;
 mod seen;
 mod start;
@@ -30,6 +32,8 @@ use crate::process::trace::Exec;
 pub struct Watch<'a> {
     pub kind: Kind,
     pub shared_writes: SharedWrites,
+    /// Words to look for among the arguments of every process: see [`Seen::has_passed`].
+    pub sought: &'a [&'a str],
     /// May change each `exec`. It sees a target's program before the launcher is put in front.
     pub change: Option<&'a (dyn Fn(&mut Exec) + Sync)>,
 }

@@ -1,11 +1,11 @@
 //! Tells whether a file that a program has written is opened afterwards: see `inotify(7)`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Enough to follow a result, and few beside the kernel's limit for a user.
 const MOST_WATCHED: usize = 256;
@@ -14,7 +14,8 @@ const MOST_WATCHED: usize = 256;
 pub(super) struct Reads {
     queue: Option<OwnedFd>,
     watches: FxHashMap<PathBuf, i32>,
-    read: Mutex<FxHashSet<i32>>,
+    /// How many events each watch has had.
+    events: Mutex<FxHashMap<i32, u64>>,
 }
 
 impl Reads {
@@ -32,18 +33,30 @@ impl Reads {
         }
     }
 
-    /// Whether it was read, or moved to where it may be. One that has no watch may have been.
-    pub fn was_used(&self, file: &Path) -> bool {
-        let (Some(queue), Some(watch)) = (&self.queue, self.watches.get(file)) else { return true };
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+    fn events(&self) -> MutexGuard<'_, FxHashMap<i32, u64>> {
+        let mut counts = self.events.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(queue) = &self.queue else { return counts };
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut events = inotify::Reader::new(queue, &mut buffer);
         while let Ok(event) = events.next() {
             if !event.events().contains(ReadFlags::IGNORED) {
-                read.insert(event.wd());
+                *counts.entry(event.wd()).or_default() += 1;
             }
         }
+        counts
+    }
+
+    /// It grows whenever one of the files is used.
+    pub fn count(&self) -> u64 {
+        self.events().values().sum()
+    }
+
+    /// Whether it was read, or moved to where it may be. One that has no watch may have been.
+    pub fn was_used(&self, file: &Path) -> bool {
+        let events = self.events();
         // An overflow of the queue has no watch.
-        read.contains(watch) || read.contains(&-1)
+        self.watches
+            .get(file)
+            .is_none_or(|watch| events.contains_key(watch) || events.contains_key(&-1))
     }
 }

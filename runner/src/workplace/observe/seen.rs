@@ -39,6 +39,13 @@ pub(super) struct Program {
     pub is_declared: bool,
 }
 
+impl Program {
+    /// One that is above the level is the target's too, and is told of apart.
+    pub fn is_targets(&self) -> bool {
+        matches!(self.flaw, None | Some(Flaw::Level(Level::Above)))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flaw {
     OtherIsa,
@@ -62,6 +69,14 @@ pub(super) struct Node {
     pub wrote: Option<u64>,
     /// The files that a filter, or a program and its children, wrote, with their sizes at its end.
     pub files: Vec<(PathBuf, u64)>,
+    /// Whether a file with a program's output was read while it lived.
+    pub has_read_results: bool,
+    /// For a filter, the bytes that it left in its pipe.
+    pub unread: u64,
+    /// Whether it is a test driver that keeps what passing tests print to itself.
+    pub hides_output: bool,
+    /// Whether it is a compiler that was asked for a file, and not just whether it could make one.
+    pub is_building: bool,
     pub threads: u32,
     /// The signals that it got from the command's other processes, or from itself.
     pub kin_signals: Vec<i32>,
@@ -76,9 +91,8 @@ impl Node {
         if let Role::Program(program) = &self.role { Some(program) } else { None }
     }
 
-    /// Whether it ran the target's code. A program above the level does, and is told of apart.
     pub fn is_targets(&self) -> bool {
-        self.program().is_some_and(|it| matches!(it.flaw, None | Some(Flaw::Level(Level::Above))))
+        self.program().is_some_and(Program::is_targets)
     }
 
     /// Whether it is a tool that reads a pipe, which may carry a program's output.
@@ -109,6 +123,8 @@ pub struct Seen {
     pub(super) reads: Reads,
     /// The threads that the launcher has of its own, if that is an emulator.
     pub(super) emulator_threads: Option<u32>,
+    /// Those of the sought words that were an argument.
+    pub(super) passed: Vec<String>,
     /// The shared file that it was stopped from writing.
     pub shared_write: Option<PathBuf>,
 }
@@ -142,6 +158,13 @@ impl Seen {
     /// Whether any program ran that is compiled, and is none of this machine's tools.
     pub fn has_run_own_code(&self) -> bool {
         self.nodes.iter().any(|node| node.program().is_some())
+    }
+
+    /// Whether a [sought](super::Watch::sought) word was an argument of some process. Cargo and Go
+    /// may have used it for what they have in their caches.
+    pub fn has_passed(&self, word: &str) -> bool {
+        self.passed.iter().any(|it| it == word)
+            || self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
     }
 
     pub fn has_compiled(&self) -> bool {

@@ -1,23 +1,18 @@
 //! Watches one command, and writes down what it [sees](Seen).
 
-use super::binary::{self, header};
+use super::binary::header;
 use super::call::{Call, Language, file_name};
-use super::ledger::Origin;
-use super::level::{self, Level};
-use super::seen::{Flaw, Node, Place, Program, Role, Seen};
-use super::writes::{self, Destination};
-use super::{Kind, SharedWrites, Watch, start};
+use super::level::Level;
+use super::seen::{Flaw, Node, Place, Role, Seen};
+use super::writes::{Destination, Guard};
+use super::{Kind, SharedWrites, Watch, makes, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{Channel, Exec, Observer, Printed, Process, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
-use crate::target::Libc;
 use crate::workplace::{Workplace, without_dots};
 use rustc_hash::FxHashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-
-/// These build only what is older than its sources, whoever built it.
-const MAKES: [&str; 5] = ["make", "gmake", "bmake", "ninja", "samu"];
 
 /// The threads that QEMU has of its own.
 const EMULATOR_THREADS: u32 = 1;
@@ -33,11 +28,14 @@ struct Live {
     /// The program that a target's own command is starting, which that may now do itself.
     launching: Option<PathBuf>,
     has_started: bool,
+    /// The count of reads of results at its birth.
+    reads: u64,
 }
 
 struct Next {
     role: Role,
     names: [String; 2],
+    hides_output: bool,
     call: Option<Call>,
 }
 
@@ -47,6 +45,7 @@ pub(in crate::workplace) struct Witness<'a> {
     monitor: &'a Monitor,
     seen: Seen,
     live: FxHashMap<Process, Live>,
+    guard: Guard<'a>,
     fault: Option<Error>,
 }
 
@@ -55,7 +54,15 @@ impl<'a> Witness<'a> {
         let is_emulated = matches!(workplace.toolchain.host(), Host::Emulated { .. });
         let seen =
             Seen { emulator_threads: is_emulated.then_some(EMULATOR_THREADS), ..Seen::default() };
-        Self { workplace, watch, monitor, seen, live: Default::default(), fault: None }
+        Self {
+            workplace,
+            watch,
+            monitor,
+            seen,
+            live: Default::default(),
+            guard: Guard::new(workplace),
+            fault: None,
+        }
     }
 
     pub fn finish(self) -> Result<Seen> {
@@ -76,37 +83,6 @@ impl<'a> Witness<'a> {
         self.seen.ancestors(place).any(|it| self.seen.nodes[it].role == Role::Compiler)
     }
 
-    /// What a compiled file is to the target, unless it is a tool of this machine.
-    fn program(&self, file: &Path, header: &[u8], is_declared: bool) -> Option<Program> {
-        let (workplace, target) = (self.workplace, self.workplace.toolchain.target());
-        let is_code = target.is_code(header);
-        let is_foreign = is_code && !target.arch().is_host();
-        if !(is_code || header.starts_with(&object::elf::ELFMAG))
-            || !(is_declared || is_foreign || !workplace.is_installed(file))
-        {
-            return None;
-        }
-        let mut ledger = workplace.ledger();
-        let binary = is_code.then(|| ledger.binary(file)).flatten();
-        let origin = binary.and_then(|it| ledger.origin(it.identity)).cloned();
-        let level = origin.as_ref().map_or(Level::Unknown, |it| it.level);
-        let is_known_libc = matches!(target.libc(), Libc::Glibc | Libc::Musl);
-        let flaw = match level {
-            _ if !is_code => Some(Flaw::OtherIsa),
-            Level::ForCargo => return None,
-            _ if is_known_libc && binary?.libc.is_some_and(|it| it != target.libc()) => {
-                Some(Flaw::OtherLibc)
-            }
-            Level::At => None,
-            Level::Unknown if origin.is_none() && self.workplace.shares_a_build() => {
-                Some(Flaw::Level(Level::Borrowed))
-            }
-            Level::Unknown if target.is_base_level() => None,
-            level => Some(Flaw::Level(level)),
-        };
-        Some(Program { file: file.into(), flaw, origin, is_declared })
-    }
-
     /// A tool that the user built earlier lies in a cache, which the copy does not have.
     fn left_out_tool(&self, file: &Path) -> Option<PathBuf> {
         let home = &self.workplace.home;
@@ -121,18 +97,12 @@ impl<'a> Witness<'a> {
     /// Decides what a process becomes, and gives the `exec` to make if that is another.
     fn prepare(&mut self, process: Process, asked: Exec) -> Option<Exec> {
         let (workplace, place) = (self.workplace, self.live.get(&process)?.place);
-        let is_from_make =
-            self.seen.nodes[place].parent.is_some_and(|it| self.seen.nodes[it].is_called(&MAKES));
-        if is_from_make && !asked.directory.starts_with(workplace.home.path()) {
-            workplace.note_shared_build();
-        }
         let is_declared = workplace.toolchain.is_starter(&asked.file);
         let mut exec = match is_declared {
             true => start::behind_starter(&asked).unwrap_or_else(|| asked.clone()),
             false => asked.clone(),
         };
-        let is_left_out = !exec.file.is_file();
-        if is_left_out {
+        if !exec.file.is_file() {
             exec.file = self.left_out_tool(&exec.file)?;
         }
         let file = exec.file.clone();
@@ -144,8 +114,14 @@ impl<'a> Witness<'a> {
         let names = [file_name(&file), if is_interpreter { script } else { String::new() }];
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
         let program =
-            (!is_left_out && call.is_none()).then(|| self.program(&file, &header, is_declared));
-        let program = program.flatten();
+            call.is_none().then(|| workplace.program(&file, &header, is_declared)).flatten();
+        let hides_output = hides_output(&names, &exec);
+        let is_passed = |word: &&&str| exec.arguments.iter().any(|it| it == **word);
+        self.seen
+            .passed
+            .extend(self.watch.sought.iter().filter(is_passed).map(|&word| word.to_owned()));
+        workplace.note_copies(&exec);
+        makes::remake_if_stale(&mut exec, &workplace.home);
         if let Some(change) = self.watch.change {
             change(&mut exec);
         }
@@ -155,10 +131,10 @@ impl<'a> Witness<'a> {
             lives.any(|it| it.place == ancestor && it.launching.as_ref() == Some(&file))
         });
         let can_run = program.as_ref().is_some_and(|it| {
+            // One that the host can run, and that is not the target's, is a tool.
+            let is_tool = matches!(it.flaw, Some(Flaw::OtherLibc | Flaw::Level(Level::Prebuilt)));
             it.flaw != Some(Flaw::OtherIsa)
-                && (is_declared
-                    || it.flaw != Some(Flaw::OtherLibc)
-                    || !workplace.toolchain.target().arch().is_host())
+                && (is_declared || !is_tool || !workplace.toolchain.target().arch().is_host())
         });
         if can_run && !is_launched {
             exec = start::launched(exec, &workplace.toolchain);
@@ -173,9 +149,10 @@ impl<'a> Witness<'a> {
             place == 0 && self.watch.kind == Kind::Line && !self.live[&process].has_started;
         let role = match program {
             _ if is_shell => Role::Shell,
+            Some(_) if is_probe(&file) => Role::Probe,
+            Some(program) if !program.is_targets() => Role::Program(program),
             _ if self.seen.nodes[place].is_targets() => self.seen.nodes[place].role.clone(),
             _ if self.program_around(place).is_some() => Role::Child,
-            Some(_) if is_probe(&file) => Role::Probe,
             Some(program) => Role::Program(program),
             None if call.is_some() => Role::Compiler,
             None => Role::Tool,
@@ -186,39 +163,8 @@ impl<'a> Witness<'a> {
         // rustc and Go link through gcc, and a cache may or may not call the compiler.
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
-        self.live.get_mut(&process)?.next = Some(Next { role, names, call });
+        self.live.get_mut(&process)?.next = Some(Next { role, names, hides_output, call });
         (exec != asked).then_some(exec)
-    }
-
-    /// Enters what a compiler has made in the ledger.
-    fn compiled(&mut self, call: &Call, end: End) {
-        let target = self.workplace.toolchain.target();
-        let is_targets = |file: &&PathBuf| {
-            let header = header(file);
-            !header.is_empty()
-                && (!header.starts_with(&object::elf::ELFMAG) || target.is_code(&header))
-        };
-        let outputs = Vec::from_iter(call.outputs.iter().filter(is_targets));
-        if outputs.is_empty() {
-            return;
-        }
-        let own =
-            if end.is_success() { level::of(call, target, self.monitor) } else { Level::Stale };
-        let mut origin = Origin { level: own, call: call.in_short() };
-        let inputs = call.inputs.iter().filter(|input| !self.workplace.is_installed(input));
-        for input in inputs.filter(|_| own != Level::ForCargo) {
-            for part in binary::parts(input) {
-                let part = self.workplace.ledger().origin(part).cloned();
-                let is_object = input.extension().is_some_and(|it| it == "o");
-                let borrowed = (is_object && self.workplace.shares_a_build())
-                    .then(|| Origin { level: Level::Borrowed, call: file_name(input) });
-                let part = part.or(borrowed).filter(|it| it.level > origin.level);
-                origin = part.unwrap_or(origin);
-            }
-        }
-        for output in outputs.into_iter().filter_map(|file| binary::Binary::read(file)) {
-            self.workplace.ledger().built(output.identity, origin.clone());
-        }
     }
 }
 
@@ -228,6 +174,19 @@ fn is_probe(file: &Path) -> bool {
     name.starts_with("conftest")
         || name.starts_with("cmTC_")
         || file.iter().any(|it| it == "meson-private")
+}
+
+/// The options are those of each tool's manual. Go shows all where it is given no package.
+fn hides_output(names: &[String; 2], exec: &Exec) -> bool {
+    let words = || exec.arguments.iter().skip(1).filter_map(|it| it.to_str());
+    let has = |options: &[&str]| words().any(|word| options.contains(&word));
+    let is = |name: &str| names.iter().any(|it| it == name);
+    let is_verbose = has(&["-v", "-V", "-VV", "--verbose", "--extra-verbose", "-json", "-v=true"])
+        || exec
+            .variable("GOFLAGS")
+            .is_some_and(|it| it.to_string_lossy().split(' ').any(|it| it == "-v"));
+    let names_package = words().any(|word| word.starts_with('.'));
+    !is_verbose && (is("ctest") || has(&["test"]) && (is("meson") || is("go") && names_package))
 }
 
 fn printed_so_far(printed: &Printed) -> [u64; 2] {
@@ -255,6 +214,10 @@ impl Observer for Witness<'_> {
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
             files: Vec::new(),
+            has_read_results: false,
+            unread: 0,
+            hides_output: false,
+            is_building: false,
             threads: 0,
             kin_signals: Vec::new(),
             lost_its_reader: false,
@@ -267,6 +230,7 @@ impl Observer for Witness<'_> {
             written: None,
             launching: None,
             has_started: false,
+            reads: self.seen.reads.count(),
         };
         self.live.insert(process, live);
     }
@@ -285,12 +249,15 @@ impl Observer for Witness<'_> {
         live.has_started = true;
         node.threads = 0;
         let next = live.next.take();
-        if node.is_targets() {
+        if node.is_targets() && next.as_ref().is_none_or(|next| next.role == node.role) {
             return;
         }
         node.streams = process.streams();
         let Some(next) = next else { return node.role = Role::Tool };
         (node.role, node.names, live.call) = (next.role, next.names, next.call);
+        node.hides_output = next.hides_output;
+        let outputs = live.call.iter().flat_map(|call| &call.outputs);
+        node.is_building = outputs.into_iter().any(|it| !it.starts_with("/dev") && !is_probe(it));
         if node.program().is_some() {
             live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
         }
@@ -316,23 +283,29 @@ impl Observer for Witness<'_> {
         )));
     }
 
+    fn will_enter(&mut self, directory: &Path) {
+        self.guard.enter(directory);
+    }
+
     fn will_write(&mut self, process: Process, file: &Path, how: Writing) -> ControlFlow<()> {
         let Some(place) = self.live.get(&process).map(|live| live.place) else {
             return ControlFlow::Continue(());
         };
-        match writes::destination(self.workplace, file, &self.seen.nodes[place]) {
-            Destination::Device => return ControlFlow::Continue(()),
+        match self.guard.destination(file, how, &self.seen.nodes[place]) {
+            Destination::Nowhere => return ControlFlow::Continue(()),
             Destination::Private => {}
-            Destination::Shared(_) if how == Writing::Append => {}
             Destination::Shared(_) if self.watch.shared_writes == SharedWrites::Allow => {}
             Destination::Shared(file) => {
                 self.seen.shared_write = Some(file);
                 return ControlFlow::Break(());
             }
             Destination::Original(file) => {
-                self.fault = Some(writes::refusal(self.workplace, &file));
+                self.fault = Some(self.guard.refusal(&file));
                 return ControlFlow::Break(());
             }
+        }
+        if matches!(how, Writing::Create | Writing::Remove) {
+            return ControlFlow::Continue(());
         }
         let is_filter = self.seen.nodes[place].is_filter() && !self.is_below_compiler(place);
         if let Some(writer) = self.program_around(place).or(is_filter.then_some(place)) {
@@ -355,10 +328,8 @@ impl Observer for Witness<'_> {
         if !live.has_started {
             node.streams = process.streams();
         }
-        if node.is_called(&MAKES)
-            && process.directory().is_some_and(|it| !it.starts_with(self.workplace.home.path()))
-        {
-            self.workplace.note_shared_build();
+        if node.is_filter() {
+            node.unread = process.unread_input();
         }
         // QEMU writes a core file of its own making.
         if self.seen.emulator_threads.is_some() && !node.kin_signals.is_empty() {
@@ -370,6 +341,7 @@ impl Observer for Witness<'_> {
         let Some(live) = self.live.remove(&process) else { return };
         let node = &mut self.seen.nodes[live.place];
         node.end = Some(end);
+        node.has_read_results = self.seen.reads.count() > live.reads;
         for (range, now) in node.printed.iter_mut().zip(printed_so_far(printed)) {
             range.end = now;
         }
@@ -381,7 +353,7 @@ impl Observer for Witness<'_> {
             }
         }
         if let Some(call) = live.call {
-            self.compiled(&call, end);
+            self.workplace.compiled(&call, end, self.monitor);
         }
     }
 }

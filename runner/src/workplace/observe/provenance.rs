@@ -1,0 +1,133 @@
+//! Where a compiled file comes from, and so whether it is the target's code.
+
+use super::binary::{self, Binary, header};
+use super::call::{Call, file_name};
+use super::ledger::Origin;
+use super::level::{self, Level};
+use super::seen::{Flaw, Program};
+use crate::process::trace::Exec;
+use crate::process::{End, Monitor};
+use crate::target::Libc;
+use crate::workplace::Workplace;
+use object::elf::ELFMAG;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// A program that these copy is as old as it was.
+const COPIERS: [&str; 2] = ["cp", "install"];
+
+impl Workplace {
+    /// What a compiled file is to the target, unless it is a tool of this machine.
+    pub(super) fn program(&self, file: &Path, header: &[u8], is_declared: bool) -> Option<Program> {
+        let target = self.toolchain.target();
+        let is_code = target.is_code(header);
+        let is_foreign = is_code && !target.arch().is_host();
+        if !(is_code || header.starts_with(&ELFMAG))
+            || !(is_declared || is_foreign || !self.is_installed(file))
+        {
+            return None;
+        }
+        let binary = is_code.then(|| self.ledger().binary(file)).flatten();
+        let known = binary.and_then(|it| self.ledger().origin(it.identity).cloned());
+        let origin = match (self.made_elsewhere(file), known) {
+            (Some(level), known) if known.is_none() || self.home.is_users_build(file) => {
+                (!self.is_listed(file)).then(|| Origin { level, call: file_name(file) })
+            }
+            (_, known) => known,
+        };
+        let is_known_libc = matches!(target.libc(), Libc::Glibc | Libc::Musl);
+        let flaw = match origin.as_ref().map_or(Level::Unknown, |it| it.level) {
+            _ if !is_code => Some(Flaw::OtherIsa),
+            Level::ForCargo => return None,
+            _ if is_known_libc && binary?.libc.is_some_and(|it| it != target.libc()) => {
+                Some(Flaw::OtherLibc)
+            }
+            Level::At => None,
+            Level::Unknown if target.is_base_level() => None,
+            level => Some(Flaw::Level(level)),
+        };
+        Some(Program { file: file.into(), flaw, origin, is_declared })
+    }
+
+    /// Whether a file was there before this variant's lines began, and if so since when.
+    fn made_elsewhere(&self, file: &Path) -> Option<Level> {
+        let real = file.canonicalize().ok().filter(|real| !self.is_installed(real))?;
+        if real.starts_with(self.home.path()) {
+            return self.home.is_users_build(&real).then_some(Level::Prebuilt);
+        }
+        match real.metadata().and_then(|about| about.modified()).ok()? {
+            written if written >= self.began() => None,
+            written if written >= self.run_began => Some(Level::Borrowed),
+            _ => Some(Level::Prebuilt),
+        }
+    }
+
+    /// Whether the user names it as an input, for a level at which any code of the ISA will do.
+    fn is_listed(&self, file: &Path) -> bool {
+        let original = self.home.original_of(file).unwrap_or_else(|| file.into());
+        self.toolchain.target().is_base_level() && self.project.lists(&original)
+    }
+
+    pub(super) fn note_copies(&self, exec: &Exec) {
+        let is_copier = COPIERS.contains(&&*file_name(&exec.file));
+        let files = exec.arguments.iter().skip(1).filter(|_| is_copier);
+        // The last is where they go.
+        for file in files.rev().skip(1).map(|name| exec.directory.join(name)) {
+            let is_program = file.metadata().is_ok_and(|about| about.mode() & 0o100 != 0);
+            let is_library = file_name(&file).contains(".so");
+            let program =
+                (is_program && !is_library).then(|| self.program(&file, &header(&file), false));
+            let origin = program.flatten().and_then(|it| it.origin);
+            if let Some((binary, origin)) =
+                Binary::read(&file).zip(origin.filter(Origin::is_elsewhere))
+            {
+                self.ledger().built(binary.identity, origin);
+            }
+        }
+    }
+
+    /// Enters what a compiler has made in the ledger.
+    pub(super) fn compiled(&self, call: &Call, end: End, monitor: &Monitor) {
+        let target = self.toolchain.target();
+        let is_targets = |file: &&PathBuf| {
+            let header = header(file);
+            !header.is_empty() && (!header.starts_with(&ELFMAG) || target.is_code(&header))
+        };
+        let outputs = Vec::from_iter(call.outputs.iter().filter(is_targets));
+        if outputs.is_empty() {
+            return;
+        }
+        let own = if end.is_success() { level::of(call, target, monitor) } else { Level::Stale };
+        let mut origin = Origin { level: own, call: call.in_short() };
+        let inputs = call.inputs.iter().filter(|input| !self.is_installed(input));
+        for input in inputs.filter(|_| own != Level::ForCargo) {
+            for part in binary::parts(input) {
+                let known = self.ledger().origin(part).cloned();
+                let part = known.or_else(|| self.unknown_input(input));
+                origin = part.filter(|it| it.level > origin.level).unwrap_or(origin);
+            }
+        }
+        for output in outputs.into_iter().filter_map(|file| Binary::read(file)) {
+            self.ledger().built(output.identity, origin.clone());
+        }
+    }
+
+    /// What it means for a program that no call made this object, or a member of this archive.
+    fn unknown_input(&self, input: &Path) -> Option<Origin> {
+        let target = self.toolchain.target();
+        let has = |extension: &str| input.extension().is_some_and(|it| it == extension);
+        // `ar` keeps the members that it is not given anew.
+        let is_users_archive =
+            has("a") && self.home.original_of(input).is_some_and(|it| it.exists());
+        let level = self.made_elsewhere(input).or(is_users_archive.then_some(Level::Prebuilt))?;
+        // What fits the linker here cannot be from the user's build for another target.
+        let is_distinct =
+            target.is_base_level() && (target.is_hosts_platform() || !target.arch().is_host());
+        let is_shared_object =
+            has("o") && !input.canonicalize().ok()?.starts_with(self.home.path());
+        let is_source = ["s", "S"].into_iter().any(has);
+        let is_vendored = level == Level::Prebuilt && is_distinct && !is_shared_object;
+        (!is_vendored && !is_source && !self.is_listed(input))
+            .then(|| Origin { level, call: file_name(input) })
+    }
+}
