@@ -56,6 +56,59 @@ fn make_takes_neither_the_user_s_objects_nor_another_variant_s() {
 }
 
 #[test]
+fn nothing_that_the_user_s_own_build_generated_stands_in() {
+    let scratch = program("\n#include \"n.h\"\nprintf(\"n=%d\\n\", SIZE);", &[]);
+    let rules = "p: p.c n.h\n\t$(CC) p.c -o p\nn.h:\n\techo \"#define SIZE $$(echo __SIZEOF_LONG__ | $(CC) -E -P -)\" >$@\n";
+    in_set(scratch.write("set/Makefile", rules), "make; cc -c p.c; ar rc libp.a p.o; cp p old");
+    let run = |keys: &[&str], targets| {
+        entry(&scratch, keys);
+        matrix(&scratch, &format!("--targets {targets}"))
+    };
+    run(&["build: make && cp p $OUT"], "x86_64,i686").exits(1).says("(value)");
+    run(&["build: $CC libp.a -o $OUT"], "x86_64,x86_64-v2")
+        .exits(2)
+        .says("`libp.a`, which was there before");
+    run(&["build: cp old $OUT", "claim: echo n=8"], "x86_64").exits(2).says("there before the run");
+    run(&["run: $RUN ./old", "claim: echo n=8", "files: [old]"], "x86_64").exits(0);
+}
+
+#[test]
+fn no_removal_or_move_reaches_the_user_s_files() {
+    let scratch = program(r#"puts("a=1");"#, &[]);
+    scratch.write("data/sub/in", "mine").write("set/node_modules/m/index.js", "mine");
+    let absolute = format!("rm {}", scratch.path("set/p.c").display());
+    for step in [
+        "rm -r ../data/sub",
+        "cd ../data; mv sub/in moved",
+        "rm -r node_modules/*",
+        "chmod 0 ../data/sub/in",
+        &absolute,
+    ] {
+        entry(&scratch, &[&format!("build: {step}"), "project: ."]);
+        matrix(&scratch, "").exits(2).says("your own file");
+    }
+    assert_eq!(
+        [scratch.read("data/sub/in"), scratch.read("set/node_modules/m/index.js")],
+        ["mine"; 2]
+    );
+    assert!(scratch.path("set/p.c").exists());
+}
+
+#[test]
+fn git_in_the_copy_of_a_worktree_leaves_the_user_s_index_alone() {
+    let scratch = program(r#"puts("a=1");"#, &["run: git add -A; $RUN $OUT"]);
+    let git = "git -c user.name=t -c user.email=t@example.invalid";
+    in_set(
+        &scratch,
+        &format!(
+            "git init -q; git add .; {git} commit -qm first; git worktree add -q ../tree; touch ../tree/new"
+        ),
+    );
+    scratch.run("matrix tree/s.yaml").exits(0);
+    in_set(&scratch, "cd ../tree; git diff --cached --quiet");
+}
+
+#[test]
 fn files_keep_the_order_of_their_times() {
     let scratch = program(r#"puts("a=1");"#, &[]);
     let rules =

@@ -77,6 +77,9 @@ fn a_program_with_another_c_library_does_not_count() {
     let run = |line, targets| with(&scratch, &[line], &format!("--targets {targets}"));
     run("build: gcc p.c -o $OUT", "x86_64,x86_64-musl").exits(2).says("not linked with musl");
     run("build: gcc -static p.c -o $OUT", "x86_64,x86_64-musl").exits(2).says("with musl");
+    run("build: gcc -c p.c && $CC p.o -o $OUT", "x86_64,x86_64-musl")
+        .exits(2)
+        .says("does not build for");
     run("build: musl-gcc -static p.c -o $OUT", "x86_64,x86_64-musl")
         .exits(2)
         .says("does not build for");
@@ -100,7 +103,12 @@ fn no_spelling_of_a_line_hides_how_its_program_ended() {
         run_line(&scratch, line, &[]).exits(1).says("SIGABRT");
         assert_eq!(failures(&scratch), json!([["crash", ["aarch64"], 1]]), "{line}");
     }
-    run_line(&scratch, "$RUN $OUT || true", &["handled: [SIGABRT]"]).exits(0);
+    run_line(
+        &program("abort();", &[]),
+        "$RUN $OUT || true",
+        &["handled: [SIGABRT]", "silent: true"],
+    )
+    .exits(0);
 }
 
 #[test]
@@ -154,9 +162,55 @@ fn an_old_binary_never_stands_in_for_one_that_did_not_compile() {
     let scratch = program(PRINTS, &[]);
     scratch.script("set/build.sh", "$CC -DN=$N p.c -o p\ncp p $OUT");
     let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh"];
+    with(&scratch, &keys, "").exits(1).says("#error new");
+    let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh 2>log"];
     with(&scratch, &keys, "").exits(2).says("an earlier build left");
     let keys = ["run: $CC p.c -o p && echo '#error new' >>p.c && sh build.sh && $RUN ./p"];
     with(&scratch, &keys, "").exits(1).says("#error new");
+}
+
+#[test]
+fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/bad.c", "#error not ported").write("set/want", "a=2\n");
+    scratch.write("set/sub/Makefile", "all:\n\t$(CC) -c ../bad.c\n");
+    for (step, says) in [
+        ("$CC -c bad.c", "not ported"),
+        ("$CC -c bad.c 2>&1 | tee log", "not ported"),
+        ("make -C sub >log 2>&1", "`make`"),
+        ("./tset", "exit 127"),
+        ("$OUT <missing", "exit 127"),
+        ("$OUT >got; cmp -s got want", "`cmp`"),
+        ("$OUT | diff - want >/dev/null", "`diff`"),
+    ] {
+        scratch.write("set/all.sh", format!("{step}\n$OUT"));
+        run_line(&scratch, "sh all.sh", &[]).exits(1).says(says);
+    }
+    scratch.write("set/all.sh", "$CC -c bad.c 2>/dev/null; cmp -s p.c want; mkdir sub; $OUT");
+    run_line(&scratch, "sh all.sh", &[]).exits(0);
+    matrix(&program(PRINTS, &["claim: cat missing | sort; echo a=1"]), "").exits(2).says("`claim`");
+}
+
+#[test]
+fn endings_that_are_allowed_must_not_differ_unseen() {
+    let scratch = program(r#"puts("a=1"); return 3 * ARM;"#, &[]);
+    run_line(&scratch, "$RUN $OUT", &["handled: [3]"]).exits(2).says("exit 3 on aarch64");
+}
+
+#[test]
+fn an_option_under_for_must_reach_some_process() {
+    let scratch = program(PRINTS, &[]);
+    let run = |build| with(&scratch, &[build, "for: {OPT: [-O0, -O2]}"], "--targets aarch64");
+    run("build: $CC $OPTS p.c -o $OUT").exits(2).says("gives to `OPT`");
+    run("build: $CC $OPT p.c -o $OUT").exits(0);
+}
+
+#[test]
+fn what_a_program_writes_beside_its_compared_output_is_named() {
+    let main = r#"puts("done"); fputs("x", stderr); fputs("y", fopen("t", "w")); fflush(0); rename("t", "r");"#;
+    matrix(&program(main, &[]), "").exits(0).says("to standard error").says("wrote to r;");
+    let silent = main.replace(r#"puts("done");"#, "");
+    matrix(&program(&silent, &["outputs: [r]"]), "").exits(0).omits("wrote to");
 }
 
 #[test]
@@ -168,6 +222,8 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT >r; echo done", "# none"),
         ("$RUN $OUT | sort >r; echo done", "# none"),
         ("$RUN $OUT >/dev/null && echo ok", "# none"),
+        ("$RUN $OUT | sed -n /^hash/p | cksum", "# none"),
+        ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
         ("$RUN $OUT e >r", "outputs: [r]"),
         ("echo seed=1; $RUN $OUT", "lines: seed=1"),
     ] {

@@ -29,6 +29,8 @@ fn cmake_knows_the_processor_and_can_run_the_target_s_programs() {
         add_test(NAME by_path COMMAND ./p)"#;
     scratch.write("set/CMakeLists.txt", lists).write("set/b/CMakeCache.txt", "the user's own");
     is_told_of_aarch64(&scratch, &["build: cmake -B b && cmake --build b", "run: cd b; ctest -V"]);
+    entry(&scratch, &["build: cmake -B b && cmake --build b", "run: cd b; ctest", "lines: Passed"]);
+    matrix(&scratch, "--targets x86_64,aarch64").exits(2);
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl<'a> Instance<'a> {
         let who = mishap.who.as_ref().map_or("the build".to_owned(), |who| format!("`{who}`"));
         Halt::Unbuilt(match message.trim_end() {
             "" => format!("{who} ended with {}, and gave no message", mishap.end),
-            _ if mishap.is_compilers => message,
+            _ if mishap.is_compilers && message.contains("error") => message,
             said => format!("{said}\n{who} ended with {}", mishap.end),
         })
     }

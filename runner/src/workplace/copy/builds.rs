@@ -48,10 +48,29 @@ pub(super) fn remove_products(directory: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether Cargo may no longer build a test or a program that it has left among its units.
+pub(super) fn may_end_a_unit(change: &Change) -> bool {
+    let is_gone = is_rust_source(&change.path) && change.cause == Cause::Removed;
+    is_gone || change.path.ends_with("Cargo.toml") && change.cause == Cause::Edited
+}
+
+/// Cargo links these again where it still has them.
+pub(super) fn remove_linked_units(directory: &Path) -> io::Result<()> {
+    for entry in walkdir::WalkDir::new(directory).max_depth(4) {
+        let path = entry?.into_path();
+        let is_unit =
+            path.parent().is_some_and(|it| it.ends_with("deps") || it.ends_with("examples"));
+        if is_unit && path.is_file() && path.extension().is_none_or(|it| it == "wasm") {
+            std::fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
 /// A compiled file gets an old time in a copy, so no build would notice that it has changed.
 pub(super) fn is_new_library(change: &Change) -> bool {
     let is_library = change.path.extension().is_some_and(|it| it == "a" || it == "so" || it == "o");
-    is_library && change.cause == Cause::Edited && change.was_read
+    is_library && matches!(change.cause, Cause::Edited | Cause::Removed) && change.was_read
 }
 
 /// What is known of the lines that last used a copy.
@@ -72,7 +91,7 @@ pub(super) fn escapes_cargo(change: &Change, earlier: &Earlier) -> bool {
     !is_watched
         && match change.cause {
             Cause::Added => is_source(),
-            Cause::Edited => was_read,
+            Cause::Edited | Cause::Removed => was_read,
             Cause::Line => was_read && !earlier.were_the_same,
         }
 }

@@ -37,11 +37,12 @@ pub(super) struct Change {
     pub was_read: bool,
 }
 
+/// All but the last are the user's doing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
     Added,
-    /// The user has changed or removed it.
     Edited,
+    Removed,
     /// A line made it, or changed it.
     Line,
 }
@@ -185,7 +186,7 @@ impl<'a> Mirror<'a> {
         } else {
             fs::remove_file(&path)?;
             let was_copied = self.earlier.contains(&Stamp::of_file(&about));
-            let cause = if was_copied { Cause::Edited } else { Cause::Line };
+            let cause = if was_copied { Cause::Removed } else { Cause::Line };
             if about.is_file() {
                 self.changes.push(Change { path, cause, was_read: was_read(&about) });
             }

@@ -165,6 +165,9 @@ impl Home {
                 mirror::remove(&build, &build.symlink_metadata()?)?;
             }
         }
+        if mirror.changes.iter().any(builds::may_end_a_unit) {
+            mirror.builds.iter().try_for_each(|build| builds::remove_linked_units(build))?;
+        }
         let known = builds::Earlier {
             were_the_same: earlier.lines == lines,
             reads_were_noted: mirror.notes_reads,

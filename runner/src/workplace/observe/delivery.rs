@@ -63,6 +63,9 @@ impl Seen {
     }
 
     fn follow_file(&self, program: &Node, file: &Path, reach: &mut Reach) {
+        if file.metadata().is_ok_and(|about| about.len() == 0) {
+            return;
+        }
         reach.files.push(file.into());
         if self.reads.was_used(file) {
             reach.pass_on(program);
@@ -79,7 +82,6 @@ impl Seen {
                 let (start, end) = (program.printed[channel].start, node.printed[channel].end);
                 reach.printed[channel].push(start..end);
             }
-            (Stream::File(file), _) if file.metadata().is_ok_and(|it| it.len() == 0) => {}
             (Stream::File(file), _) => self.follow_file(program, file, reach),
             (Stream::Pipe(_), _) => {
                 let readers = Vec::from_iter(self.readers(output));
@@ -101,7 +103,7 @@ impl Seen {
                     {
                         self.follow_file(program, file, reach);
                     }
-                    if !visited.contains(&reader) {
+                    if !visited.contains(&reader) && self.nodes[reader].wrote != Some(0) {
                         self.follow(program, reader, reach, visited);
                     }
                 }

@@ -146,7 +146,8 @@ impl Seen {
                 let is_tool = node.is_called(&BUILD_TOOLS)
                     && (failed_compiler[place] || ran_program[place] && !failed_program[place]);
                 let is_comparison = node.is_called(&COMPARERS) && self.is_fed_by_target(place);
-                (is_tool && !self.is_trial(place) || is_comparison && !self.is_in_harness(place))
+                (is_tool || is_comparison && !self.is_in_harness(place))
+                    && !self.is_trial(place)
                     && !(place == 0 && tells(expected, end))
             })
         };

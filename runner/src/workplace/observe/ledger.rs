@@ -32,7 +32,7 @@ impl Origin {
 #[derive(Serialize, Deserialize)]
 enum Record {
     Built(Identity, Origin),
-    Tool(PathBuf, Stamp),
+    Used(PathBuf, Stamp),
 }
 
 pub(in crate::workplace) struct Ledger {
@@ -40,7 +40,7 @@ pub(in crate::workplace) struct Ledger {
     origins: FxHashMap<Identity, Origin>,
     /// What this run has built at the level.
     confirmed: FxHashSet<Identity>,
-    tools: FxHashSet<PathBuf>,
+    used: FxHashMap<PathBuf, Stamp>,
     /// A suite starts one program many times.
     binaries: FxHashMap<Stamp, Binary>,
 }
@@ -56,12 +56,19 @@ fn records(path: &Path) -> Option<Vec<Record>> {
     while !rest.is_empty() {
         let record;
         (record, rest) = postcard::take_from_bytes(rest).ok()?;
-        if matches!(&record, Record::Tool(tool, earlier) if stamp(tool) != Some(*earlier)) {
-            return None;
-        }
         records.push(record);
     }
-    Some(records)
+    let used = FxHashMap::from_iter(records.iter().filter_map(|record| match record {
+        Record::Used(file, stamp) => Some((file, *stamp)),
+        Record::Built(..) => None,
+    }));
+    let modified = |file: &Path| file.metadata().and_then(|about| about.modified()).ok();
+    let cargo_sees = |file: &Path| {
+        file.extension().is_some_and(|it| it == "rs") && modified(file) > modified(path)
+    };
+    used.into_iter()
+        .all(|(file, earlier)| stamp(file) == Some(earlier) || cargo_sees(file))
+        .then_some(records)
 }
 
 impl Ledger {
@@ -72,18 +79,18 @@ impl Ledger {
             drop_builds()?;
             File::create(path)?;
         }
-        let (mut origins, mut tools) = (FxHashMap::default(), FxHashSet::default());
+        let (mut origins, mut used) = (FxHashMap::default(), FxHashMap::default());
         for record in records.into_iter().flatten() {
             match record {
                 Record::Built(identity, origin) => _ = origins.insert(identity, origin),
-                Record::Tool(tool, _) => _ = tools.insert(tool),
+                Record::Used(file, stamp) => _ = used.insert(file, stamp),
             }
         }
         let file = File::options().append(true).open(path)?;
         Ok(Self {
             file,
             origins,
-            tools,
+            used,
             confirmed: Default::default(),
             binaries: Default::default(),
         })
@@ -121,10 +128,12 @@ impl Ledger {
         self.origins.insert(identity, origin);
     }
 
-    /// Notes a program of this machine that took part in a build.
-    pub(super) fn used(&mut self, tool: &Path) {
-        if let Some(stamp) = self.tools.insert(tool.into()).then(|| stamp(tool)).flatten() {
-            self.write(&Record::Tool(tool.into(), stamp));
+    /// Notes a file outside the copy that took part in a build: a tool, or a crate's source.
+    pub(super) fn used(&mut self, file: &Path) {
+        if let Some(stamp) =
+            stamp(file).filter(|&now| self.used.insert(file.into(), now) != Some(now))
+        {
+            self.write(&Record::Used(file.into(), stamp));
         }
     }
 }

@@ -97,6 +97,7 @@ impl Workplace {
         if outputs.is_empty() {
             return;
         }
+        self.note_sources_outside(call);
         let own = if end.is_success() { level::of(call, target, monitor) } else { Level::Stale };
         let mut origin = Origin { level: own, call: call.in_short() };
         let inputs = call.inputs.iter().filter(|input| !self.is_installed(input));
@@ -110,6 +111,23 @@ impl Workplace {
         for output in outputs.into_iter().filter_map(|file| Binary::read(file)) {
             self.ledger().built(output.identity, origin.clone());
         }
+    }
+
+    /// A crate beside the project is not copied, so nothing else would see it change.
+    fn note_sources_outside(&self, call: &Call) {
+        let package = call
+            .exec
+            .variable("CARGO_MANIFEST_DIR")
+            .and_then(|it| Path::new(it).canonicalize().ok());
+        let is_outside = |it: &PathBuf| !it.starts_with(self.home.path()) && !self.is_installed(it);
+        let Some(package) = package.filter(is_outside).filter(|_| !self.home.is_in_place()) else {
+            return;
+        };
+        let is_source = |it: &walkdir::DirEntry| {
+            it.depth() == 0 || it.file_name() != ".git" && !it.path().join("CACHEDIR.TAG").exists()
+        };
+        let entries = walkdir::WalkDir::new(package).into_iter().filter_entry(is_source).flatten();
+        entries.filter(|it| it.file_type().is_file()).for_each(|it| self.ledger().used(it.path()));
     }
 
     /// What it means for a program that no call made this object, or a member of this archive.

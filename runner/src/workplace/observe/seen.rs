@@ -65,7 +65,7 @@ pub(super) struct Node {
     pub streams: [Stream; 3],
     /// The parts of the command's standard output and error that were written while it lived.
     pub printed: [Range<u64>; 2],
-    /// The bytes that a program and its children wrote to anything, where the kernel counts.
+    /// The bytes that a filter, or a program and its children, wrote to anything, where the kernel counts.
     pub wrote: Option<u64>,
     /// The files that a filter, or a program and its children, wrote, with their sizes at its end.
     pub files: Vec<(PathBuf, u64)>,

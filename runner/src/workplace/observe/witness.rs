@@ -23,7 +23,7 @@ struct Live {
     /// What it becomes if its `exec` succeeds.
     next: Option<Next>,
     call: Option<Call>,
-    /// For a program: what had been written when it started.
+    /// For a program or a filter: what had been written when it started.
     written: Option<(WriteCount, u64)>,
     /// The program that a target's own command is starting, which that may now do itself.
     launching: Option<PathBuf>,
@@ -258,10 +258,8 @@ impl Observer for Witness<'_> {
         node.hides_output = next.hides_output;
         let outputs = live.call.iter().flat_map(|call| &call.outputs);
         node.is_building = outputs.into_iter().any(|it| !it.starts_with("/dev") && !is_probe(it));
-        if node.program().is_some() {
-            live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
-        }
         if node.program().is_some() || node.is_filter() {
+            live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
             node.files.extend(node.streams[1].file().map(|file| (file.to_owned(), 0)));
         }
         if node.is_targets() {
@@ -346,7 +344,10 @@ impl Observer for Witness<'_> {
             range.end = now;
         }
         node.wrote = live.written.and_then(|(count, before)| Some(count.bytes()? - before));
-        for (file, bytes) in &mut node.files {
+        if node.is_filter() && !node.files.is_empty() && !self.seen.is_fed_by_target(live.place) {
+            self.seen.nodes[live.place].files.clear();
+        }
+        for (file, bytes) in &mut self.seen.nodes[live.place].files {
             *bytes = file.metadata().map_or(0, |about| about.len());
             if *bytes > 0 {
                 self.seen.reads.watch(file);
