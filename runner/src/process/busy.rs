@@ -5,7 +5,7 @@
 
 use rustix::process::Pid;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -30,7 +30,7 @@ fn threads(process: Pid) -> Vec<PathBuf> {
     found
 }
 
-fn wants_a_core(thread: &PathBuf) -> bool {
+fn wants_a_core(thread: &Path) -> bool {
     let stat = fs::read_to_string(thread.join("stat")).unwrap_or_default();
     // A traced thread that has stopped is waiting for its tracer to get one.
     stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 't']))
@@ -47,7 +47,7 @@ fn times(process: Pid) -> BTreeMap<PathBuf, u64> {
 
 /// How much of a core a child gets, if it keeps asking for one and gets under half.
 pub(super) fn share_of_a_core(child: Pid, limit: Duration) -> Option<f64> {
-    let is_asking = || threads(child).iter().any(wants_a_core);
+    let is_asking = || threads(child).iter().any(|thread| wants_a_core(thread));
     is_asking().then_some(())?;
     let (before, started) = (times(child), Instant::now());
     std::thread::sleep((limit / 10).clamp(*SAMPLE.start(), *SAMPLE.end()));

@@ -90,8 +90,10 @@ impl Meter {
     fn words(&self) -> String {
         let of = self.total.map(|total| format!(" of {}", number(total))).unwrap_or_default();
         let time = duration(Duration::from_secs(self.started.elapsed().as_secs()));
-        let (done, doing) = (number(self.done.load(Relaxed)), self.activities.words());
-        format!("{done}{of} {} in {time}{doing}", self.unit)
+        match (self.done.load(Relaxed), self.activities.words()) {
+            (0, doing) if !doing.is_empty() => format!("for {time}{doing}"),
+            (done, doing) => format!("{}{of} {} in {time}{doing}", number(done), self.unit),
+        }
     }
 
     fn show(&self, end: &Receiver<()>) {

@@ -71,12 +71,7 @@ impl Facts<'_> {
         let is_compared = if has_run && !is_trusted && built.is_none() {
             self.is_compared(&seen.reach())
         } else {
-            let everything = || vec![0..u64::MAX];
-            self.is_compared(&Reach {
-                printed: [everything(), everything()],
-                files: Vec::new(),
-                is_passed_on: true,
-            })
+            self.is_compared(&Reach::everywhere())
         };
         evidence.allowed_endings = Some(seen.failed_endings());
         evidence.has_stderr = !self.body.compares_stderr && seen.has_program_on_stderr();

@@ -21,6 +21,13 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// For output whose way cannot be followed.
+    pub fn everywhere() -> Self {
+        let mut reach = Self { is_passed_on: true, ..Self::default() };
+        reach.printed.iter_mut().for_each(|ranges| ranges.push(0..u64::MAX));
+        reach
+    }
+
     fn pass_on(&mut self, program: &Node) {
         self.is_passed_on = true;
         for (ranges, printed) in self.printed.iter_mut().zip(&program.printed) {

@@ -86,107 +86,175 @@ fn tells(wanted: End, end: End) -> bool {
         || matches!(wanted, End::Signalled { signal, .. } if end == End::Exited(SHELL_OFFSET + signal))
 }
 
-impl Seen {
-    /// `own` is the end of the line itself.
-    pub fn mishap(&self, own: End, allowed: Allowed) -> Option<Mishap> {
-        let failed_compiler = self.at_or_below(|it| it.role == Role::Compiler && it.has_failed());
-        let failed_program = self.at_or_below(|it| it.program().is_some() && it.has_failed());
-        let has_run = self.nodes.iter().any(Node::is_targets);
-        let mishap = |place: Place, end| {
-            let node = &self.nodes[place];
-            Mishap {
-                end,
-                who: Some(node.names[0].clone()).filter(|name| place > 0 && !name.is_empty()),
-                is_from_outside: matches!(end, End::Signalled { signal, .. } if !node.kin_signals.contains(&signal)),
-                is_compilers: failed_compiler[place] && !(has_run && place == 0),
-                is_programs: node.is_targets(),
-            }
-        };
-        if self.nodes.is_empty() || matches!(own, End::TimedOut | End::Cancelled) {
-            return Some(Mishap::of_line(own));
-        }
-        let expected = allowed.expected;
-        let failures = self.places().filter_map(|(place, node)| {
-            let end = node.end.filter(|&end| !end.is_success() && !allowed.handles(end))?;
-            (!self.has_lost_its_reader(place, end)).then_some((place, node, end))
-        });
-        let failures = Vec::from_iter(failures);
+/// A process that ended otherwise than well, and that the set does not say may.
+#[derive(Clone, Copy)]
+struct Failed<'a> {
+    place: Place,
+    node: &'a Node,
+    end: End,
+}
 
+/// The search for one line's mishap.
+struct Inquiry<'a> {
+    seen: &'a Seen,
+    allowed: Allowed<'a>,
+    /// The end of the line itself.
+    own: End,
+    failures: Vec<Failed<'a>>,
+    /// For each process, whether this happened to it or below it.
+    failed_compiler: Vec<bool>,
+    failed_program: Vec<bool>,
+    ran_program: Vec<bool>,
+}
+
+impl Inquiry<'_> {
+    fn first(&self, holds: impl Fn(&Self, Failed) -> bool) -> Option<Mishap> {
+        let failed = self.failures.iter().find(|&&it| holds(self, it))?;
+        Some(self.mishap(failed.place, failed.end))
+    }
+
+    fn mishap(&self, place: Place, end: End) -> Mishap {
+        let node = &self.seen.nodes[place];
+        Mishap {
+            end,
+            who: Some(node.names[0].clone()).filter(|name| place > 0 && !name.is_empty()),
+            is_from_outside: matches!(end, End::Signalled { signal, .. } if !node.kin_signals.contains(&signal)),
+            is_compilers: self.failed_compiler[place] && (place > 0 || !self.ran_program[0]),
+            is_programs: node.is_targets(),
+        }
+    }
+
+    /// A compile whose error is shown. `handled` covers it only where a filter reads the message.
+    fn shown_compile(&self) -> Option<Mishap> {
+        self.seen.places().find_map(|(place, node)| {
+            let end = node.end.filter(|end| node.is_building && !end.is_success())?;
+            let is_read = !self.seen.channels.contains(&node.streams[2]);
+            let is_meant = is_read && self.allowed.handles(end)
+                || self.seen.is_trial(place)
+                || self.seen.is_in_harness(place);
+            (!is_meant && self.seen.is_shown(&node.streams[2])).then(|| self.mishap(place, end))
+        })
+    }
+
+    /// A compile, however quiet, in whose place an older program ran.
+    fn is_masked_compile(&self, Failed { node, .. }: Failed) -> bool {
         let is_stale =
             |it: &Node| it.program().is_some_and(|it| it.flaw == Some(Flaw::Level(Level::Stale)));
-        let compiler = failures.iter().find(|(_, node, _)| node.role == Role::Compiler);
-        if let Some(&(place, _, end)) = compiler.filter(|_| self.nodes.iter().any(is_stale)) {
-            return Some(Mishap { is_compilers: true, ..mishap(place, end) });
-        }
-        let is_build = allowed.phase == Phase::Build;
-        let program = failures.iter().find(|&&(place, node, end)| {
-            let counts = node.program().is_some_and(|it| it.is_declared) || node.is_targets();
-            let is_tried_out = is_build
-                && (!node.is_own || self.is_question(place, node, &failed_compiler, allowed));
-            counts && !is_same(expected, end) && !self.is_in_harness(place) && !is_tried_out
-        });
-        let command = || {
-            failures.iter().find(|&&(place, node, _)| {
-                let tells_of_program =
-                    failed_program[place] && !is_build && (has_run || node.program().is_none());
-                place > 0
-                    && node.is_own
-                    && !tells_of_program
-                    && !self.is_question(place, node, &failed_compiler, allowed)
-                    && !(own == expected
-                        && !has_run
-                        && !failed_compiler[place]
-                        && node.end == Some(own))
-            })
-        };
-        let ran_program = self.at_or_below(Node::is_targets);
-        // A script with no `set -e`, or a loop in a recipe, goes on after these.
-        let step = || {
-            failures.iter().find(|&&(place, node, end)| {
-                let is_tool = node.is_called(&BUILD_TOOLS)
-                    && (failed_compiler[place] || ran_program[place] && !failed_program[place]);
-                let is_comparison = node.is_called(&COMPARERS) && self.is_fed_by_target(place);
-                (is_tool || is_comparison && !self.is_in_harness(place))
-                    && !self.is_trial(place)
-                    && !(place == 0 && tells(expected, end))
-            })
-        };
-        let compiler = self.places().find(|&(place, node)| {
-            let is_read = !self.channels.contains(&node.streams[2]);
-            node.is_building
-                && node
-                    .end
-                    .is_some_and(|end| !end.is_success() && !(is_read && allowed.handles(end)))
-                && self.is_shown(&node.streams[2])
-                && !self.is_trial(place)
-                && !self.is_in_harness(place)
-        });
-        if let Some((place, node)) = compiler {
-            return node.end.map(|end| Mishap { is_compilers: true, ..mishap(place, end) });
-        }
-        if let Some(&(place, _, end)) = program.or_else(command).or_else(step) {
-            return Some(mishap(place, end));
-        }
+        node.role == Role::Compiler && self.seen.nodes.iter().any(is_stale)
+    }
 
-        let ends_so = |node: &Node| node.end.is_some_and(|end| is_same(expected, end));
-        let program_ended_so = self.nodes.iter().any(|node| node.is_targets() && ends_so(node));
-        let is_handled = allowed.handles(own) || self.has_lost_its_reader(0, own);
-        let is_right = if expected.is_success() || program_ended_so {
+    fn is_programs(&self, failed @ Failed { place, node, end }: Failed) -> bool {
+        let is_tried_out =
+            self.allowed.phase == Phase::Build && (!node.is_own || self.is_question(failed));
+        (node.is_targets() || node.program().is_some_and(|it| it.is_declared))
+            && !is_same(self.allowed.expected, end)
+            && !self.seen.is_in_harness(place)
+            && !is_tried_out
+    }
+
+    fn is_own_commands(&self, failed @ Failed { place, node, end }: Failed) -> bool {
+        let has_run = self.ran_program[0];
+        // As `timeout` does. The program's own ending has been judged.
+        let tells_of_program = self.failed_program[place]
+            && self.allowed.phase == Phase::Run
+            && (has_run || node.program().is_none());
+        // Where the set is trusted, a command stands for the program.
+        let is_expected = !has_run
+            && !self.failed_compiler[place]
+            && [end, self.own] == [self.allowed.expected; 2];
+        place > 0 && node.is_own && !(tells_of_program || is_expected || self.is_question(failed))
+    }
+
+    /// A script with no `set -e`, or a loop in a recipe, goes on after these.
+    fn is_steps(&self, Failed { place, node, end }: Failed) -> bool {
+        let has_cause =
+            self.failed_compiler[place] || self.ran_program[place] && !self.failed_program[place];
+        let is_comparison = || {
+            node.is_called(&COMPARERS)
+                && self.seen.is_fed_by_target(place)
+                && !self.seen.is_in_harness(place)
+        };
+        (node.is_called(&BUILD_TOOLS) && has_cause || is_comparison())
+            && !self.seen.is_trial(place)
+            && (place > 0 || !tells(self.allowed.expected, end))
+    }
+
+    /// What is wrong with the line's own status, where no process is to blame.
+    fn of_status(&self) -> Option<Mishap> {
+        let (own, expected, has_run) = (self.own, self.allowed.expected, self.ran_program[0]);
+        let ended_so =
+            |node: &Node| node.is_targets() && node.end.is_some_and(|end| is_same(expected, end));
+        let is_right = if expected.is_success() || self.seen.nodes.iter().any(ended_so) {
+            let is_handled = self.allowed.handles(own) || self.seen.has_lost_its_reader(0, own);
             own.is_success() || tells(expected, own) || is_handled
         } else {
             // A wrapper such as `make` has a status of its own for a program that failed.
-            tells(expected, own) && (failed_program[0] || !has_run && !failed_compiler[0])
+            tells(expected, own) && (self.failed_program[0] || !has_run && !self.failed_compiler[0])
         };
-        let killed = || {
-            failures.iter().rfind(|&&(_, node, end)| {
-                node.is_own && !matches!(end, End::Exited(_)) && tells(end, own)
-            })
+        let is_told_of = |_: &Self, it: Failed| {
+            it.node.is_own && !matches!(it.end, End::Exited(_)) && tells(it.end, own)
         };
-        (!is_right).then(|| match killed() {
-            Some(&(place, _, end)) => mishap(place, end),
-            None if tells(expected, own) && has_run => mishap(0, End::Exited(0)),
-            None => mishap(0, own),
-        })
+        // The line has the expected status, and its programs have not.
+        let end = if tells(expected, own) && has_run { End::Exited(0) } else { own };
+        (!is_right).then(|| self.first(is_told_of).unwrap_or_else(|| self.mishap(0, end)))
+    }
+
+    /// Whether a command that failed was only asked something: it fed no pipe, no signal ended it
+    /// but the line's own, and it made no complaint. A build may shrug at any but a compiler's.
+    fn is_question(&self, Failed { place, node, end }: Failed) -> bool {
+        let (seen, output) = (self.seen, &node.streams[1]);
+        let is_piped = matches!(output, Stream::Pipe(_))
+            && !seen.channels.contains(output)
+            && seen.readers(output).next().is_some();
+        // What goes to standard output with `2>&1` is a complaint too.
+        let channel = seen.channels.iter().position(|it| *it == node.streams[2]);
+        let is_quiet = channel.is_none_or(|channel| node.printed[channel].is_empty());
+        match end {
+            End::Signalled { signal, .. } => {
+                node.program().is_none()
+                    && node.kin_signals.contains(&signal)
+                    && [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].contains(&signal)
+            }
+            // A subshell has the status of its last command, which speaks for itself.
+            End::Exited(code) if node.role == Role::Shell => {
+                !(is_piped && CANNOT_START.contains(&code))
+            }
+            _ if is_piped || !self.allowed.stops_at_failure() => false,
+            _ => {
+                let may_shrug = self.allowed.phase == Phase::Build && !self.failed_compiler[place];
+                is_quiet || node.is_called(&TIDIERS) || may_shrug
+            }
+        }
+    }
+}
+
+impl Seen {
+    /// `own` is the end of the line itself.
+    pub fn mishap(&self, own: End, allowed: Allowed) -> Option<Mishap> {
+        if self.nodes.is_empty() || matches!(own, End::TimedOut | End::Cancelled) {
+            return Some(Mishap::of_line(own));
+        }
+        let failures = self.places().filter_map(|(place, node)| {
+            let end = node.end.filter(|&end| !end.is_success() && !allowed.handles(end))?;
+            (!self.has_lost_its_reader(place, end)).then_some(Failed { place, node, end })
+        });
+        let inquiry = Inquiry {
+            seen: self,
+            allowed,
+            own,
+            failures: failures.collect(),
+            failed_compiler: self.at_or_below(|it| it.role == Role::Compiler && it.has_failed()),
+            failed_program: self.at_or_below(|it| it.program().is_some() && it.has_failed()),
+            ran_program: self.at_or_below(Node::is_targets),
+        };
+        let rules = [
+            Inquiry::is_masked_compile,
+            Inquiry::is_programs,
+            Inquiry::is_own_commands,
+            Inquiry::is_steps,
+        ];
+        let by_rule = || rules.into_iter().find_map(|rule| inquiry.first(rule));
+        inquiry.shown_compile().or_else(by_rule).or_else(|| inquiry.of_status())
     }
 
     /// Whether it ended only because the reader of its output had enough, as `head` soon has.
@@ -233,41 +301,6 @@ impl Seen {
     fn is_in_harness(&self, place: Place) -> bool {
         let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
         ancestors.any(|it| it.is_called(&HARNESSES) && it.end.is_some_and(End::is_success))
-    }
-
-    /// Whether a command that failed was only asked something: it fed no pipe, no signal ended it
-    /// but the line's own, and it made no complaint. A build may shrug at any but a compiler's.
-    fn is_question(
-        &self,
-        place: Place,
-        node: &Node,
-        failed_compiler: &[bool],
-        allowed: Allowed,
-    ) -> bool {
-        let output = &node.streams[1];
-        let is_piped = matches!(output, Stream::Pipe(_))
-            && !self.channels.contains(output)
-            && self.nodes.iter().any(|it| it.streams[0] == *output);
-        // What goes to standard output with `2>&1` is a complaint too.
-        let channel = self.channels.iter().position(|it| *it == node.streams[2]);
-        let is_quiet = channel.is_none_or(|channel| node.printed[channel].is_empty());
-        match node.end {
-            Some(End::Signalled { signal, .. }) => {
-                node.program().is_none()
-                    && node.kin_signals.contains(&signal)
-                    && [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].contains(&signal)
-            }
-            // A subshell has the status of its last command, which speaks for itself.
-            Some(End::Exited(code)) if node.role == Role::Shell => {
-                !(is_piped && CANNOT_START.contains(&code))
-            }
-            _ if is_piped || !allowed.stops_at_failure() => false,
-            _ => {
-                is_quiet
-                    || node.is_called(&TIDIERS)
-                    || allowed.phase == Phase::Build && !failed_compiler[place]
-            }
-        }
     }
 
     /// A program of the target that had not ended when its line did.

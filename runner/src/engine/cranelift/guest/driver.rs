@@ -20,8 +20,6 @@ use strum::EnumCount;
 const NATIVE: MemFlagsData = MemFlagsData::new().with_notrap();
 const LITTLE: MemFlagsData = NATIVE.with_endianness(Endianness::Little);
 
-/// Where a frame's records start.
-
 /// The place of `si_addr` in the kernel's `siginfo_t`, on every 64-bit ISA.
 const FAULT_ADDRESS_OFFSET: i32 = 16;
 

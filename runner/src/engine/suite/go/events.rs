@@ -187,7 +187,8 @@ impl Decoder for Events<'_> {
         let (before, what, test) = (&rest[..found.get_match().start()], part(1, 3), part(2, 4));
         let is_quoted = before.starts_with("    ");
         let fits = self.asked.contains(root(test)) && log.is_open(test) != (what == "RUN");
-        if !self.is_framed && (is_quoted || !fits) && !(what == "CONT" && test.is_empty()) {
+        let is_mark = self.is_framed || fits && !is_quoted || what == "CONT" && test.is_empty();
+        if !is_mark {
             return self.text(rest, log);
         }
         self.text(before, log);
