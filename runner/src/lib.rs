@@ -33,6 +33,8 @@ pub mod record;
 
 pub mod engine;
 
+pub mod explain;
+
 pub mod matrix;
 
 pub mod compare;

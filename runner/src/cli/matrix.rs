@@ -1,6 +1,6 @@
 //! `runner matrix`
 
-use super::options::{Judging, Limits, Output, Variants};
+use super::options::{Judging, Limits, Output, Variants, duration};
 use crate::engine::cranelift::Cache;
 use crate::load::{self, Body, Project, Set, Test};
 use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
@@ -36,6 +36,12 @@ pub struct Common {
     /// Run only one of N equal parts
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    /// Find the cause of each difference in a program, and its place in the source
+    #[arg(long)]
+    explain: bool,
+    /// Stop explaining after this long, and report what is known by then
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "5m", requires = "explain")]
+    explain_time: Duration,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -108,6 +114,7 @@ impl Common {
         settings.selection.shard = self.shard;
         settings.detail = self.output.detail();
         settings.record = self.record.clone();
+        settings.explain = self.explain.then_some(self.explain_time);
         settings.demands.is_recorded_shard =
             self.record.is_some() && self.shard.is_some_and(|shard| shard.of > 1);
         self.judging.apply(settings)

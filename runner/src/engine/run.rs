@@ -9,7 +9,7 @@ use crate::record::{Entry, Packed, Recorder};
 use crate::report::Progress;
 use crate::target::{Launcher, Need, Selected, Target};
 use crate::workplace::Workplaces;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -28,6 +28,8 @@ pub struct Run<'a> {
     pub notes: Mutex<Vec<(usize, String)>>,
     /// What running showed to be unchecked, by the place of its test.
     pub unchecked: Mutex<BTreeSet<(usize, String)>>,
+    /// For `--explain`: what each steady variant of a program printed, by the place of its test.
+    pub printouts: Mutex<BTreeMap<usize, Vec<(crate::model::Variant, blake3::Hash)>>>,
 }
 
 impl Run<'_> {

@@ -30,6 +30,8 @@ pub struct Settings {
     pub baseline: Option<Arc<Baseline>>,
     /// Where to write the outcomes.
     pub record: Option<PathBuf>,
+    /// How long the search for the causes of failures may take, if there is to be one.
+    pub explain: Option<std::time::Duration>,
     pub demands: Demands,
     pub detail: Detail,
     pub keep: Keep,
@@ -53,6 +55,7 @@ impl Settings {
             known: KnownPolicy::Apply,
             baseline: None,
             record: None,
+            explain: None,
             demands: Demands::default(),
             detail: Detail::EveryTest,
             keep: Keep::Nothing,

@@ -250,6 +250,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
                 Case::Operands(_) => None,
             },
             examples: group.examples,
+            explanation: None,
         })
         .collect();
     failures.sort_by_key(|failure| failure.examples[0].index);
@@ -267,6 +268,7 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
                 kind: Kind::StaleKnown,
                 targets: scope.names(targets),
                 groups: Vec::new(),
+                explanation: None,
                 folder: false,
                 cases: targets.iter().map(|target| watch.targets[target].hits).max().unwrap_or(0),
                 examples: Vec::new(),

@@ -16,6 +16,7 @@ pub use suites::has_suites;
 use crate::clif::CRANELIFT;
 use crate::engine::cranelift::{self, files};
 use crate::engine::{Run, program, source, suite};
+use crate::explain;
 use crate::judge::{self, Judge, LoneOutcomes, Scope, TestId};
 use crate::load::{Body, Set};
 use crate::model::{Result, Tool, Verdict};
@@ -124,6 +125,7 @@ pub fn run(
         functions_checked: AtomicU64::new(0),
         notes: Mutex::default(),
         unchecked: Mutex::default(),
+        printouts: Mutex::default(),
     };
 
     let has_programs =
@@ -161,7 +163,7 @@ pub fn run(
     notes.sort_by_key(|&(test, _)| test);
     let notes = notes.into_iter().map(|(_, note)| note).chain(files::misnamed_lines(&plan.tests));
 
-    Ok(run.judge.verdict(judge::Context {
+    let mut verdict = run.judge.verdict(judge::Context {
         demands: &settings.demands,
         tools: own_tools(),
         processes: &|target| monitor.processes(target),
@@ -174,5 +176,20 @@ pub fn run(
         notes: notes.collect(),
         functions_checked: run.functions_checked.into_inner(),
         elapsed: started.elapsed(),
-    }))
+    });
+    if let Some(limit) = settings.explain {
+        let progress =
+            (feedback == Feedback::Progress).then(|| Progress::new(None, "explanations"));
+        let (workplaces, progress) = (&run.workplaces, progress.as_ref());
+        let mut printouts = run.printouts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let tests = plan.tests.iter().zip(&mut verdict.tests).enumerate();
+        let tests = tests.map(|(place, ((_, test), result))| {
+            (*test, result, printouts.remove(&place).unwrap_or_default())
+        });
+        explain::failures(
+            tests,
+            &explain::Context { settings, monitor, workplaces, limit, progress },
+        )?;
+    }
+    Ok(verdict)
 }

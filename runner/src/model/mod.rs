@@ -3,6 +3,7 @@
 //! Every kind of set ends as [`Table`]s of outcomes about a [`TestInfo`]. The judge turns those
 //! into one [`Verdict`], which every report renders.
 
+mod cause;
 mod error;
 mod format;
 mod known;
@@ -15,6 +16,7 @@ mod variant;
 mod verdict;
 pub mod words;
 
+pub use cause::{Cause, CauseKind, Evidence, Explanation, Fix, Place, Trial};
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};
 pub use known::{CaseKey, Conditions, Excused, Known, Others, Pin};

@@ -211,6 +211,8 @@ pub struct Failure {
     pub message: Option<String>,
     /// The line of the test's file to look at, where it is not the test's first.
     pub line: Option<u32>,
+    /// Only under `--explain`.
+    pub explanation: Option<super::Explanation>,
 }
 
 /// One case, with what everything made of it.

@@ -37,6 +37,7 @@ pub fn of_faults(findings: &Findings, rerun: String) -> Verdict {
         examples: Vec::new(),
         message: Some(format!("{log}{message}")),
         line: None,
+        explanation: None,
     };
     let totals = Totals { tests: 1, cases: 1, failed: 1, ..Totals::default() };
     let info = TestInfo {

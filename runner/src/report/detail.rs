@@ -135,7 +135,9 @@ pub fn failure(test: &TestResult, failure: &Failure, depth: Depth) -> String {
     let most = if has_few_lines { usize::MAX } else { depth.examples };
     let shown = &failure.examples[..failure.examples.len().min(most)];
     parts.extend(shown.iter().map(|example| case(info, example)));
-    parts.push(indent("", rest(failure, shown.len())) + &rerun(test));
+    let causes = failure.explanation.as_ref().map(super::causes::text).unwrap_or_default();
+    let explain = super::causes::command(test, failure).unwrap_or_default();
+    parts.push(indent("", rest(failure, shown.len())) + &causes + &rerun(test) + &explain);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

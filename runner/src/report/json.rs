@@ -92,6 +92,8 @@ struct Failure<'a> {
     code: &'a str,
     rerun: &'a str,
     examples: Vec<Example<'a>>,
+    #[serde(flatten)]
+    explanation: Option<super::causes::Json<'a>>,
 }
 
 #[derive(Serialize)]
@@ -296,6 +298,7 @@ fn failure<'a>(test: &'a TestResult, failure: &'a model::Failure) -> Failure<'a>
         code: &test.info.code,
         rerun: &test.rerun,
         examples: failure.examples.iter().map(|it| example(&test.info, it)).collect(),
+        explanation: failure.explanation.as_ref().map(super::causes::json),
     }
 }
 

@@ -5,6 +5,7 @@
 //! its way into all of them but JSON, which carries it unchanged.
 
 mod activity;
+mod causes;
 mod comparison;
 mod destinations;
 mod detail;

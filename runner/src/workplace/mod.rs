@@ -145,6 +145,11 @@ impl Workplace {
         Ok((finished, witness.finish()?))
     }
 
+    /// The user's directory that is copied.
+    pub fn root(&self) -> &Path {
+        self.project.root()
+    }
+
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
         *self.began.lock().unwrap_or_else(PoisonError::into_inner) = SystemTime::now();

@@ -89,6 +89,7 @@ pub fn failing_with(name: &str, kind: Kind, example: Example) -> TestResult {
         examples: vec![example],
         message: None,
         line: None,
+        explanation: None,
     }];
     test
 }

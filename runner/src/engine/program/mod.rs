@@ -61,6 +61,9 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         compare_allowed_endings(run, test, attempts.iter().flatten());
     } else {
         run_again(run, &mut attempts, &mut sides)?;
+        if run.settings.explain.is_some() {
+            note_printouts(run, test, &sides)?;
+        }
     }
     report_evidence(&program, test, &Vec::from_iter(attempts.iter().flatten()));
     for (attempt, (variant, _)) in attempts.iter().zip(&sides) {
@@ -85,13 +88,11 @@ fn first_run<'a>(
 ) -> Result<(Option<Attempt<'a>>, (Variant, Side))> {
     let (run, target) = (program.run, &selected.target);
     let launcher = run.launcher(target)?;
-    let settings =
-        Vec::from_iter(environment.iter().map(|(name, value)| format!("{name}={value}")));
     let variant = Variant {
         site: Arc::new(target.site(launcher.as_ref().ok().map(|launcher| &launcher.host))),
         arm: None,
         opt: None,
-        detail: (!settings.is_empty()).then(|| settings.join(" ").into()),
+        detail: detail(environment),
     };
     let (attempt, side) = match launcher {
         Err(skip) => (None, Side::Absent(Cell::Skipped(skip))),
@@ -105,6 +106,24 @@ fn first_run<'a>(
         }
     };
     Ok((attempt, (variant, side)))
+}
+
+/// What sets a variant apart from the others of its target.
+pub fn detail(environment: &Environment) -> Option<Arc<str>> {
+    let settings =
+        Vec::from_iter(environment.iter().map(|(name, value)| format!("{name}={value}")));
+    (!settings.is_empty()).then(|| settings.join(" ").into())
+}
+
+fn note_printouts(run: &Run, test: usize, sides: &[(Variant, Side)]) -> Result<()> {
+    let mut steady = Vec::new();
+    for (variant, side) in sides {
+        if let Side::Ran { first, again: None } = side {
+            steady.push((variant.clone(), first.digest()?));
+        }
+    }
+    run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, steady);
+    Ok(())
 }
 
 fn all_agree<'a>(

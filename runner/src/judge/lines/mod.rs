@@ -105,6 +105,21 @@ impl Output {
         files::are_equal(&self.lines, lines).map_err(unreadable)
     }
 
+    /// Equal for two runs just if [`Self::equals`] holds.
+    pub fn digest(&self) -> Result<blake3::Hash> {
+        let mut all = blake3::Hasher::new();
+        all.update(format!("{:?}", self.ending).as_bytes());
+        for file in [Some(&self.lines)].into_iter().chain(self.files.iter().map(Option::as_ref)) {
+            let mut own = blake3::Hasher::new();
+            if let Some(file) = file {
+                let file = std::fs::File::open(file).map_err(unreadable)?;
+                own.update(b"+").update_reader(file).map_err(unreadable)?;
+            }
+            all.update(own.finalize().as_bytes());
+        }
+        Ok(all.finalize())
+    }
+
     /// Whether two runs left the same bytes and ended alike.
     pub fn equals(&self, other: &Self) -> Result<bool> {
         let mut equal = self.ending == other.ending && self.prints(&other.lines)?;

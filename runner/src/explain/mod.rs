@@ -1,0 +1,115 @@
+//! `--explain`: finds by experiment why two variants of a program differ, and at which lines.
+//!
+//! It works on new copies of the project, after the verdict, and only adds to the verdict's failures.
+//! `probes` has the experiments, `source` and `fusion` the changes that they make, and `trace` the
+//! comparison of what two programs computed.
+
+mod bisect;
+mod debug;
+mod fix;
+mod fusion;
+mod lab;
+mod pair;
+mod probes;
+mod program;
+mod side;
+mod source;
+mod split;
+mod subject;
+mod tools;
+mod trace;
+
+use crate::engine::Settings;
+use crate::load::{Body, Test};
+use crate::model::{CauseKind, Explanation, Failure, Kind, Result, TestResult, Variant};
+use crate::process::{Bounds, Monitor};
+use crate::report::{Activity, Progress};
+use crate::workplace::Workplaces;
+use pair::Explainer;
+use split::Pair;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+use subject::Printed;
+
+/// A test's variants, each with a digest of what it printed. One that is not steady is left out.
+pub type Printouts = Vec<(Variant, blake3::Hash)>;
+
+/// What is needed to run any test again.
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    /// That of the run, which gave the verdict.
+    pub monitor: &'a Monitor,
+    pub workplaces: &'a Workplaces,
+    /// For all tests together.
+    pub limit: Duration,
+    pub progress: Option<&'a Progress>,
+}
+
+/// Gives each failure of a program an explanation, which may be that nothing was found.
+pub fn failures<'a>(
+    tests: impl Iterator<Item = (&'a Test, &'a mut TestResult, Printouts)>,
+    context: &Context,
+) -> Result<()> {
+    let bounds =
+        Bounds { timeout: context.monitor.timeout(), budget: Some(context.limit), crashes: None };
+    let monitor = Monitor::new(bounds)?;
+    let lister = source::Lister::default();
+    for (test, result, printouts) in tests.filter(|(_, result, _)| !result.failures.is_empty()) {
+        let Body::Program(body) = &test.body else { continue };
+        let name = format!("{}::{}", test.info.set, test.info.name);
+        let activity = Mutex::<Option<Activity>>::default();
+        let progress = |doing: &str| {
+            let begun = context.progress.map(|progress| progress.begin(format!("{name}: {doing}")));
+            *activity.lock().unwrap_or_else(PoisonError::into_inner) = begun;
+        };
+        let explainer = Explainer { monitor: &monitor, lister: &lister, progress: &progress };
+        let mut pairs = split::pairs(&printouts, context.settings);
+        pairs.retain(|pair| result.failures.iter().any(|failure| pair.is_part_of(failure)));
+        let explained = Vec::from_iter(pairs.iter().map(|pair| {
+            let open =
+                |side: usize| program::open(body, &name, &pair.sides[side], context, &monitor);
+            let explanation = explainer.explain(|| Ok([open(0)?, open(1)?]));
+            context.progress.inspect(|progress| progress.advance(1));
+            (pair, Explanation { follows: pair.follows.clone(), ..explanation })
+        }));
+        for failure in &mut result.failures {
+            failure.explanation = Some(of_failure(failure, &explained));
+        }
+    }
+    Ok(())
+}
+
+/// All that was found for the pairs that a failure sets apart.
+fn of_failure(failure: &Failure, explained: &[(&Pair, Explanation)]) -> Explanation {
+    let mut own =
+        explained.iter().filter(|(pair, _)| pair.is_part_of(failure)).map(|(_, it)| it.clone());
+    let Some(mut all) = own.next() else {
+        return pair::only(
+            "Only a difference between two variants that each ran, and printed the same twice, can be studied.".into(),
+        );
+    };
+    for more in own {
+        for cause in more.causes {
+            if all
+                .causes
+                .iter()
+                .all(|known| (known.kind, &known.places) != (cause.kind, &cause.places))
+            {
+                all.causes.push(cause);
+            }
+        }
+        all.notes.extend(more.notes);
+        all.notes.dedup();
+        all.ruled_out.retain(|it| more.ruled_out.contains(it));
+    }
+    all.causes
+        .sort_by_key(|cause| (cause.kind == CauseKind::NanBits) != (failure.kind == Kind::NanBits));
+    all
+}
+
+/// One variant as the run saw it.
+#[derive(Clone)]
+struct Reported {
+    variant: Variant,
+    printed: Printed,
+}

@@ -1,0 +1,137 @@
+//! Fused multiply-adds, taken apart in the built program. One run shows which of them ever round
+//! otherwise, and in what order. No build is needed.
+
+use crate::explain::bisect::narrow;
+use crate::explain::debug::DebugInfo;
+use crate::explain::fusion::{self, Instruction};
+use crate::explain::lab::{Finding, Lab, Site};
+use crate::explain::side::{Recipe, Side};
+use crate::explain::source::Line;
+use crate::explain::subject::{Printed, Step};
+use crate::explain::tools::Language;
+use crate::model::CauseKind;
+use regex::Regex;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+pub const FLAGS: &[&str] = &["-ffp-contract=off"];
+
+pub fn probe(lab: &mut Lab) -> Step<()> {
+    for side in 0..2 {
+        let fusions = Fusions::of(lab, side);
+        if fusions.sites.is_empty() || lab.agrees() {
+            continue;
+        }
+        let all = Vec::from_iter(0..fusions.sites.len());
+        let (unfused, differing) = fusions.run(&mut lab.sides[side], &all)?;
+        if unfused == lab.printed[side] || differing.is_empty() {
+            continue;
+        }
+        let found = narrow(&differing, |chosen| {
+            Ok(fusions.run(&mut lab.sides[side], chosen)?.0 == unfused)
+        })?;
+        let sites = Vec::from_iter(found.all().map(|&site| fusions.sites[site].clone()));
+        if !found.unsorted.is_empty() {
+            lab.notes.push(format!(
+                "{} lines round otherwise when fused, and are ranked by when they first did. The first {} were each seen to change the result.",
+                sites.len(),
+                found.needed.len()
+            ));
+        }
+        let account = format!("with {} unfused", super::these(sites.len(), all.len(), "line"));
+        lab.findings.push(Finding {
+            flags: FLAGS,
+            ..Finding::new(CauseKind::Fma, sites, Some(side), account)
+        });
+        lab.printed[side] = unfused;
+        lab.undoing[side].extend(FLAGS);
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Fusions {
+    sites: Vec<Site>,
+    /// By the digest of their program, each with the place of its site.
+    instructions: FxHashMap<blake3::Hash, Vec<(Instruction, usize)>>,
+}
+
+impl Fusions {
+    fn of(lab: &Lab, side: usize) -> Self {
+        let (mut all, side) = (Self::default(), &lab.sides[side]);
+        let (mut places, mut sources) = (FxHashMap::default(), FxHashMap::default());
+        let is_compiled_so = side.seen.go.is_some() || !side.seen.units.is_empty();
+        for program in side.seen.programs.values().filter(|_| is_compiled_so) {
+            let found = fusion::instructions(program);
+            let Some(debug) = found.first().and_then(|_| DebugInfo::of(program, &side.root)) else {
+                continue;
+            };
+            let mut own = Vec::new();
+            for instruction in found {
+                let lines = debug.lines(instruction.address);
+                let Some(innermost) = lines.first() else { continue };
+                let source = sources
+                    .entry(innermost.file.clone())
+                    .or_insert_with(|| lab.source(&innermost.file));
+                let text = source.get((innermost.number as usize).wrapping_sub(1));
+                if lines.iter().any(is_library) || text.is_some_and(|text| asks_to_fuse(text)) {
+                    continue;
+                }
+                let line = lines.iter().find(|line| line.file.is_relative()).unwrap_or(innermost);
+                let place = *places.entry((line.file.clone(), line.number)).or_insert_with(|| {
+                    let inside = (line != innermost).then(|| innermost.clone());
+                    all.sites.push(Site { line: line.clone(), inside });
+                    all.sites.len() - 1
+                });
+                own.push((instruction, place));
+            }
+            all.instructions.insert(blake3::hash(program), own);
+        }
+        all
+    }
+
+    /// Runs with these sites unfused, and gives those to which it mattered, the earliest first.
+    fn run(&self, side: &mut Side, chosen: &[usize]) -> Step<(Printed, Vec<usize>)> {
+        let (log, chosen) = (side.scratch().join("fused"), BTreeSet::from_iter(chosen));
+        fs::write(&log, "")?;
+        let (scratch, written) = (side.monitor().scratch(), Mutex::new(Vec::new()));
+        let patch = |path: &Path| {
+            let program = fs::read(path).ok()?;
+            let own = self.instructions.get(&blake3::hash(&program))?.iter();
+            let own = own.filter(|(_, site)| chosen.contains(site));
+            let own =
+                Vec::from_iter(own.map(|&(instruction, site)| (instruction, site as u32 + 1)));
+            let file =
+                scratch.write_executable("unfused", &fusion::unfuse(&program, &own, &log)?).ok()?;
+            let path = file.to_path_buf();
+            written.lock().unwrap_or_else(PoisonError::into_inner).push(file);
+            Some(path)
+        };
+        let printed = side.run(&Recipe::default(), Some(&patch))?;
+        let (noted, mut seen) = (fs::read(&log)?, BTreeSet::new());
+        let sites = noted
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| (u32::from_le_bytes(*word) as usize).wrapping_sub(1));
+        Ok((printed, sites.filter(|site| chosen.contains(site) && seen.insert(*site)).collect()))
+    }
+}
+
+/// Rust never fuses by itself, and what a math library does is that library's.
+fn is_library(line: &Line) -> bool {
+    let has = |part: &str| line.file.to_string_lossy().contains(part);
+    Language::of(&line.file) == Some(Language::Rust)
+        || line.file.is_absolute() && ["/math/", "/runtime/", "/sysdeps/"].into_iter().any(has)
+}
+
+/// An `fma` that the source asks for is fused on every target, and must stay so.
+fn asks_to_fuse(text: &str) -> bool {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\b|builtin_)(fma[fl]?|FMA)\s*\(|\bvfm[as]|_aarch64_fn?m[as]").expect("valid")
+    });
+    CALL.is_match(text)
+}

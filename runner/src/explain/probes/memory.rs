@@ -1,0 +1,134 @@
+//! Values that differ when they are read, though no traced expression gave them so. Something
+//! untraced wrote them: a library function, or a store of another type.
+
+use super::diagnosis::{Diagnosis, Evaluation, Scene};
+use crate::explain::source::{Callee, Kind, Line, Spot};
+use crate::explain::trace::{Origin, Traced};
+use crate::model::CauseKind;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// How many lines above a read are searched for the one that set it up.
+const LINES_ABOVE: usize = 12;
+
+/// How many events before a read are searched for the call that wrote what it reads.
+const EVENTS_BEFORE: usize = 1 << 16;
+
+/// What copies the bytes of one type into another.
+static COPIES: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"mem(cpy|move)|fread|transmute|bit_cast|_ne_bytes|NativeEndian|\*\s*\([^()]*\*[^()]*\)\s*[(&]|ptr::|_unaligned";
+    Regex::new(pattern).expect("valid")
+});
+
+/// What lets the bytes of one type be read as another.
+static VIEWS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bunion\b|\bunsafe\b|reinterpret_cast|\*\s*\)\s*[(&\w]|void \*|: *\d+ *[,;]")
+        .expect("valid")
+});
+
+/// Whether a call gives other results on a machine of the other byte order.
+pub fn reorders_bytes(spot: &Spot) -> bool {
+    let Kind::Call(name, _) = &spot.kind else { return false };
+    let swaps = ["to_be", "to_le", "from_be", "from_le", "memcmp"].contains(&&**name);
+    swaps || name.starts_with("hton") || name.starts_with("ntoh") || COPIES.is_match(&spot.text)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+}
+
+impl<'l> Scene<'l, '_> {
+    /// The spots of the events before an origin, the latest first.
+    fn before(&self, origin: &Origin) -> impl Iterator<Item = &'l Spot> + Clone {
+        let Traced { trace, spots } = self.traced[0];
+        let events = trace.events[..origin.at[0]].iter().rev().take(EVENTS_BEFORE);
+        events.filter_map(|event| spots.get(event.spot()))
+    }
+
+    /// The nearest line above that has the variable which `spot` reads, and passes `test`.
+    fn set_up(&self, spot: &Spot, test: impl Fn(&str) -> bool) -> Option<(Line, String)> {
+        let (source, variable) = (self.lab.source(&spot.line.file), words(&spot.text).next()?);
+        let above = source.into_iter().zip(1..spot.line.number + 1).rev().take(LINES_ABOVE);
+        let mut own = above.take_while(|(text, _)| !text.starts_with('}'));
+        let (text, number) =
+            own.find(|(text, _)| words(text).any(|word| word == variable) && test(text))?;
+        Some((Line { number, ..spot.line.clone() }, text))
+    }
+
+    /// A `char` differs where it is widened, but is mended where its variable is declared.
+    pub fn name_char(&self, origin: &Origin, evaluation: &Evaluation, diagnosis: &mut Diagnosis) {
+        (diagnosis.kind, diagnosis.is_certain) = (CauseKind::CharSign, true);
+        let variable = [evaluation.spot]
+            .into_iter()
+            .chain(self.before(origin).take(1))
+            .find(|it| it.kind == Kind::Variable);
+        let declares = |text: &str| {
+            words(text).any(|word| matches!(word, "char" | "c_char")) && text.contains('=')
+        };
+        if let Some((line, _)) = variable.and_then(|spot| self.set_up(spot, declares)) {
+            diagnosis.sites.insert(0, line.into());
+        }
+    }
+
+    pub fn name_read(&self, origin: &Origin, spot: &Spot, diagnosis: &mut Diagnosis) {
+        let variable = words(&spot.text).next();
+        let may_write = |call: &&Spot| match &call.kind {
+            Kind::Effect(name) | Kind::Call(name, Callee::System) => {
+                let is_named = call.line.function == spot.line.function
+                    && words(&call.text).take(4).any(|word| Some(word) == variable);
+                let writes = [
+                    "sprintf", "snprintf", "scanf", "strf", "strto", "sincos", "frexp", "modf",
+                    "cvt", "_r",
+                ];
+                is_named && writes.iter().any(|part| name.contains(part))
+                    || name.starts_with("qsort") && (is_named || self.differ(|it| it.libc()))
+            }
+            _ => false,
+        };
+        if let Some(call) = self.before(origin).find(may_write) {
+            let is_math = words(&call.text).next().is_some_and(super::diagnosis::is_math);
+            diagnosis.kind = if is_math { CauseKind::Libm } else { CauseKind::Libc };
+            diagnosis.sites.insert(0, call.line.clone().into());
+            return;
+        }
+        let kind = match () {
+            () if self.differ(|it| it.arch().is_big_endian()) => CauseKind::ByteOrder,
+            () if self.differ(|it| it.arch().bits()) => CauseKind::Width,
+            () => return,
+        };
+        let puns = |text: &str| COPIES.is_match(text) || VIEWS.is_match(text);
+        match (self.set_up(spot, puns), self.caller(origin, spot)) {
+            (Some((line, text)), _) if COPIES.is_match(&text) => {
+                diagnosis.sites.insert(0, line.into())
+            }
+            _ if spot.kind != Kind::Memory => return,
+            (_, Some((line, text)))
+                if puns(&text) || text.contains('&') && text.contains("sizeof") =>
+            {
+                diagnosis.sites.insert(0, line.into());
+            }
+            (Some((line, _)), _) => diagnosis.sites.push(line.into()),
+            _ if self.lab.source(&spot.line.file).iter().any(|text| puns(text)) => {}
+            _ => return,
+        }
+        diagnosis.kind = kind;
+    }
+
+    /// The line that called the function of `spot`, if the variable that it reads is a parameter.
+    fn caller(&self, origin: &Origin, spot: &Spot) -> Option<(Line, String)> {
+        let function = &*spot.line.function;
+        self.set_up(spot, |text| {
+            words(text).any(|word| word == function) || text.contains("*)") && !text.contains('&')
+        })?;
+        let last = self.before(origin).find(|it| it.line.function != spot.line.function)?;
+        let onward = self
+            .lab
+            .source(&last.line.file)
+            .into_iter()
+            .zip(1..)
+            .skip(last.line.number.saturating_sub(1) as usize);
+        let (text, number) =
+            onward.take(LINES_ABOVE).find(|(text, _)| words(text).any(|word| word == function))?;
+        Some((Line { number, ..last.line.clone() }, text))
+    }
+}

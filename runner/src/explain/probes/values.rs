@@ -1,0 +1,242 @@
+//! The expressions at which equal inputs give unequal values. One side is handed the other's values
+//! there. If it then prints the same, the cause is proved, and a search leaves the expressions that
+//! are needed for that. Most differences are harmless, and die before they reach the output.
+
+use super::diagnosis::{Diagnosis, Hand, Scene};
+use crate::explain::bisect::narrow;
+use crate::explain::lab::{Finding, Lab, Recording, both};
+use crate::explain::source::SpotId;
+use crate::explain::subject::{Halt, Step};
+use crate::explain::trace::{Class, Event, MOST_EVENTS, Orders, Origin, compare};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How often more values are handed over, as each round lets the traces stay in step for longer.
+const MOST_ROUNDS: usize = 5;
+
+/// If handing over all values fails, so many origins are tried alone.
+const LONE_TRIALS: usize = 3;
+
+#[derive(Clone)]
+struct Suspect {
+    origin: Origin,
+    diagnosis: Diagnosis,
+}
+
+struct Search<'l, 'a> {
+    lab: &'l mut Lab<'a>,
+    /// The side whose values are handed over, and the side that gets them.
+    order: [usize; 2],
+    /// In that order.
+    recordings: [Recording; 2],
+    /// How many events came before those recorded.
+    skip: u32,
+    /// The leading side's values, over its whole run.
+    values: BTreeMap<SpotId, Vec<Event>>,
+}
+
+pub fn probe(lab: &mut Lab) -> Step<()> {
+    let mut recordings = lab.take_recordings()?;
+    if recordings[0].printed == recordings[1].printed {
+        return Ok(());
+    }
+    if recordings.iter().all(|recording| recording.trace.events.is_empty()) {
+        lab.notes.push("No expression was traced: the build compiled no C, C++, Rust or Go of the project that then ran.".into());
+        return Ok(());
+    }
+    let is_faithful = (0..2).all(|side| recordings[side].printed == lab.printed[side]);
+    let leader = leader(lab, &recordings);
+    recordings.swap(0, leader);
+    let order = [leader, 1 - leader];
+    let mut search = Search { lab, order, recordings, skip: 0, values: BTreeMap::new() };
+    let (first, crash) = search.suspects(&BTreeSet::new());
+    if let Some(crash) = crash {
+        search.report([crash], false);
+        return Ok(());
+    }
+    let proof = search.prove(&first);
+    match &proof {
+        Ok(Some(needed)) => {
+            search.report(needed.iter().map(|it| it.diagnosis.clone()), is_faithful);
+            if is_faithful {
+                lab.printed[order[1]] = lab.printed[order[0]];
+            }
+        }
+        _ => search.report(lasting(&first), false),
+    }
+    if first.is_empty() && matches!(proof, Ok(None)) {
+        lab.ruled_out.push(
+            "any number that the project's own expressions compute, since the traces hold the same"
+                .into(),
+        );
+    }
+    proof.map(drop)
+}
+
+/// The narrower side leads, since the other can hold its values. Else the slower, as it runs once.
+fn leader(lab: &Lab, recordings: &[Recording; 2]) -> usize {
+    let rank = |&side: &usize| {
+        let long =
+            recordings[side].trace.events.iter().find(|event| event.class() == Class::LongDouble);
+        (
+            lab.sides[side].target.arch().bits(),
+            long.map(|event| event.size()),
+            !lab.sides[side].is_emulated,
+        )
+    };
+    (0..2).min_by_key(rank).expect("there are two")
+}
+
+/// With no proof, an origin is named only if its inputs are known to have been equal, and its
+/// difference was printed or was there to the end.
+fn lasting(suspects: &[Suspect]) -> Vec<Diagnosis> {
+    let end = suspects.iter().map(|it| it.origin.reach).max();
+    let lasts = |it: &Suspect| it.origin.leaves || Some(it.origin.reach) == end;
+    let first = suspects
+        .iter()
+        .enumerate()
+        .find(|(place, it)| (it.diagnosis.is_certain || *place == 0) && lasts(it));
+    Vec::from_iter(first.map(|(_, it)| it.diagnosis.clone()))
+}
+
+fn handles<'s>(suspects: impl IntoIterator<Item = &'s Suspect>) -> BTreeSet<SpotId> {
+    suspects.into_iter().flat_map(|it| &it.origin.handles).copied().collect()
+}
+
+impl Search<'_, '_> {
+    /// The origins in the latest traces, and any division that ended one of them.
+    fn suspects(&self, handed: &BTreeSet<SpotId>) -> (Vec<Suspect>, Option<Diagnosis>) {
+        let traced = [0, 1].map(|at| self.lab.traced(self.order[at], &self.recordings[at]));
+        let comparison = compare(traced, self.lab.numbers.count(), handed);
+        let scene = Scene { lab: self.lab, order: self.order, traced };
+        let suspect = |origin| Some(Suspect { diagnosis: scene.diagnose(&origin)?, origin });
+        (comparison.origins.into_iter().filter_map(suspect).collect(), scene.trap(comparison.ends))
+    }
+
+    /// Runs the following side with the leader's values at these spots. Only with `is_recorded`
+    /// does it leave a trace.
+    fn hand_over(&mut self, spots: &BTreeSet<SpotId>, is_recorded: bool) -> Step<bool> {
+        let missing =
+            BTreeSet::from_iter(spots.iter().copied().filter(|it| !self.values.contains_key(it)));
+        if !missing.is_empty() && (self.skip > 0 || self.recordings[0].trace.is_cut) {
+            let orders = Orders { only: Some(&missing), ..Orders::default() };
+            self.values.extend(
+                self.lab.bench(self.order[0]).record(&orders, &[])?.trace.values_of(&missing),
+            );
+        } else if !missing.is_empty() {
+            self.values.extend(self.recordings[0].trace.values_of(&missing));
+        }
+        let values = spots.iter().map(|spot| (*spot, &*self.values[spot])).collect();
+        let orders = Orders { skip: self.skip, only: (!is_recorded).then_some(spots), values };
+        let recording = self.lab.bench(self.order[1]).record(&orders, &[])?;
+        let agrees = recording.printed == self.recordings[0].printed;
+        if is_recorded {
+            self.recordings[1] = recording;
+        }
+        Ok(agrees)
+    }
+
+    /// The fewest origins whose values make the sides agree, if any do.
+    fn prove(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
+        let reach = |it: &Suspect| {
+            first.iter().find(|own| own.origin.spot == it.origin.spot).map(|own| own.origin.reach)
+        };
+        if let Some(mut enough) = self.hand_over_all(first)? {
+            enough.sort_by_key(|it| Reverse(reach(it)));
+            let found = narrow(&enough, |chosen| self.hand_over(&handles(chosen), false))?;
+            let mut needed = Vec::from_iter(found.all().cloned());
+            needed.sort_by_key(|it| it.origin.at);
+            return Ok(Some(needed));
+        }
+        // One that may only pass a difference on would hide the true origin if it were tried alone.
+        let is_fit = |(place, it): &(usize, &Suspect)| {
+            it.diagnosis.hand != Hand::Never && (it.diagnosis.is_certain || *place == 0)
+        };
+        let mut likely = Vec::from_iter(first.iter().enumerate().filter(is_fit).map(|(_, it)| it));
+        likely.sort_by_key(|it| Reverse(it.origin.reach));
+        for suspect in likely.into_iter().take(if first.len() > 1 { LONE_TRIALS } else { 0 }) {
+            if self.hand_over(&suspect.origin.handles, false)? {
+                return Ok(Some(vec![suspect.clone()]));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Hands over the values of every origin, round by round, until the sides agree. Gives those
+    /// that still differed when all before them had been undone: the others only passed one on.
+    fn hand_over_all(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
+        let (mut suspects, mut earlier, mut handed) = (first.to_vec(), Vec::new(), BTreeSet::new());
+        let mut rounds = 0..MOST_ROUNDS;
+        loop {
+            let new = |hand| {
+                let spots = handles(suspects.iter().filter(|it| it.diagnosis.hand == hand));
+                Some(&spots - &handed).filter(|new| !new.is_empty())
+            };
+            match new(Hand::Freely).or_else(|| new(Hand::IfNeeded)) {
+                Some(new) if rounds.next().is_some() => handed.extend(new),
+                None if self.recordings.iter().all(|it| it.trace.is_cut) => {
+                    earlier.append(&mut suspects);
+                    self.look_later(&handed)?;
+                    suspects = self.suspects(&handed).0;
+                    continue;
+                }
+                _ => return Ok(None),
+            }
+            let agrees = self.hand_over(&handed, true)?;
+            let before = std::mem::replace(&mut suspects, self.suspects(&handed).0);
+            if agrees {
+                suspects.extend(earlier);
+                let mut seen = BTreeSet::new();
+                suspects.retain_mut(|it| {
+                    let own = before.iter().filter(|own| own.origin.spot == it.origin.spot);
+                    it.origin.handles = &(&it.origin.handles | &handles(own)) & &handed;
+                    !it.origin.handles.is_empty() && seen.insert(it.origin.spot)
+                });
+                let kept = handles(&suspects);
+                let [leading, following] = self.recordings.each_ref().map(|it| &it.trace);
+                let is_whole = self.skip == 0
+                    && !leading.is_cut
+                    && leading.events.len() == following.events.len();
+                let is_enough = !kept.is_empty()
+                    && (kept == handed || is_whole || self.hand_over(&kept, false)?);
+                return Ok(is_enough.then_some(suspects));
+            }
+        }
+    }
+
+    /// Records the next stretch of a run that has too many events for one trace.
+    fn look_later(&mut self, handed: &BTreeSet<SpotId>) -> Step<()> {
+        self.skip = self.skip.checked_add(MOST_EVENTS).ok_or(Halt::OutOfTime)?;
+        self.recordings.iter_mut().for_each(|it| it.trace.events = Vec::new());
+        let values = handed.iter().map(|spot| (*spot, &*self.values[spot])).collect();
+        let [leading, following] =
+            [BTreeMap::new(), values].map(|values| Orders { skip: self.skip, only: None, values });
+        let mut benches = self.lab.benches();
+        benches.swap(0, self.order[0]);
+        let [leader, follower] = benches;
+        self.recordings =
+            both([(leader, leading), (follower, following)], |(mut bench, orders)| {
+                bench.record(&orders, &[])
+            })?;
+        Ok(())
+    }
+
+    fn report(&mut self, diagnoses: impl IntoIterator<Item = Diagnosis>, is_undone: bool) {
+        for diagnosis in diagnoses {
+            let mut finding = Finding::new(
+                diagnosis.kind,
+                diagnosis.sites,
+                is_undone.then_some(self.order[1]),
+                diagnosis.seen,
+            );
+            if is_undone {
+                finding.account +=
+                    &format!("; handed the values of {} there", self.lab.sides[self.order[0]].name);
+            }
+            if let Some(callee) = diagnosis.dependency {
+                super::dependency::look_inside(self.lab, &callee, &mut finding);
+            }
+            self.lab.findings.push(finding);
+        }
+    }
+}

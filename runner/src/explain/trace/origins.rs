@@ -1,0 +1,221 @@
+//! Finds the spots at which two traces begin to differ, and tells them from the many that only
+//! pass a difference on.
+//!
+//! A difference is followed from an operand to its operator, and through variables by its pair of
+//! values. That can lose the thread, and then lists a spot too many. An experiment removes those.
+
+use super::align::{Pairing, align};
+use super::file::{Class, Event, Trace};
+use crate::explain::source::{Kind, Operand, Spot, SpotId, Spots};
+use std::collections::BTreeSet;
+
+/// A trace, with the spots of the build that left it.
+#[derive(Clone, Copy)]
+pub struct Traced<'a> {
+    pub trace: &'a Trace,
+    pub spots: &'a Spots,
+}
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub spot: SpotId,
+    /// The place of its first differing event in each trace.
+    pub at: [usize; 2],
+    /// Where its value came from, if that is a spot that only one side reached.
+    pub branch: [Option<SpotId>; 2],
+    /// The spots at which to hand over the other side's values, to undo it.
+    pub handles: BTreeSet<SpotId>,
+    /// The last place, in the first trace, of a difference that follows from it.
+    pub reach: usize,
+    /// Whether such a difference was given to a library function, as to `printf`.
+    pub leaves: bool,
+}
+
+pub struct Comparison {
+    /// In the order in which they first differed.
+    pub origins: Vec<Origin>,
+    /// The places up to which the traces were compared.
+    pub ends: [usize; 2],
+}
+
+/// A value that differs because of the origin with this number.
+#[derive(Clone, Copy)]
+struct Taint {
+    origin: u32,
+    /// No spot since the origin can have taken another value.
+    is_fresh: bool,
+}
+
+/// How many pairs of values are remembered. A newer one takes the place of an older.
+const PAIRS: usize = 1 << 20;
+
+/// A branch follows from a difference that is at most so many events old.
+const RECENT: usize = 6;
+
+/// How many events that only one side had are remembered, and for how long.
+const STRAYS: usize = 64;
+
+/// `handed` are the spots at which the second side was handed the first's values.
+pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> Comparison {
+    let mut search = Search {
+        sides,
+        is_handed: (0..spots as u32).map(|spot| handed.contains(&SpotId(spot))).collect(),
+        origins: Vec::new(),
+        origin_of: vec![None; spots],
+        latest: vec![None; spots],
+        pairs: vec![(0, Taint { origin: 0, is_fresh: false }); PAIRS],
+        last: None,
+        place: 0,
+        strays: Default::default(),
+    };
+    let ends = align(sides.map(|side| &*side.trace.events), spots, |pairing| match pairing {
+        Pairing::Both(at) => search.pair(at),
+        Pairing::Only { side, place } => search.stray(side, place),
+    });
+    let is_parted = (0..2).any(|side| ends[side] < sides[side].trace.events.len());
+    if let Some(taint) = search.recent().filter(|_| is_parted) {
+        search.origins[taint.origin as usize].reach = ends[0];
+    }
+    Comparison { origins: search.origins, ends }
+}
+
+#[derive(Clone, Copy)]
+struct Stray {
+    event: Event,
+    /// How many pairs had been seen.
+    time: usize,
+    /// What led one side here, unless it is that their code differs.
+    taint: Option<Taint>,
+}
+
+struct Search<'a> {
+    sides: [Traced<'a>; 2],
+    is_handed: Vec<bool>,
+    origins: Vec<Origin>,
+    origin_of: Vec<Option<u32>>,
+    /// For each spot, whether its latest values differed.
+    latest: Vec<Option<Taint>>,
+    pairs: Vec<(u64, Taint)>,
+    /// The latest difference, and its time.
+    last: Option<(usize, Taint)>,
+    /// How many pairs have been seen.
+    place: usize,
+    strays: [std::collections::VecDeque<Stray>; 2],
+}
+
+/// A value keeps its key through a conversion that keeps its low half.
+fn key([left, right]: [Event; 2]) -> u64 {
+    let shift = if left.bits as u32 == right.bits as u32 { 32 } else { 0 };
+    let both = left.bits >> shift << 32 | (right.bits >> shift) & 0xffff_ffff;
+    (both ^ both >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1
+}
+
+impl Search<'_> {
+    fn recent(&self) -> Option<Taint> {
+        self.last.filter(|(time, _)| self.place - time <= RECENT).map(|(_, taint)| taint)
+    }
+
+    fn stray(&mut self, side: usize, place: usize) {
+        let event = self.sides[side].trace.events[place];
+        let is_own_code =
+            self.sides[1 - side].spots.get(event.spot()).is_none_or(|it| it.is_conditional);
+        let taint = self.recent().filter(|_| !is_own_code);
+        self.latest[event.spot().index()] = None;
+        if self.strays[side].len() == STRAYS {
+            self.strays[side].pop_front();
+        }
+        self.strays[side].push_back(Stray { event, time: self.place, taint });
+    }
+
+    fn pair(&mut self, at: [usize; 2]) {
+        let events = [self.sides[0].trace.events[at[0]], self.sides[1].trace.events[at[1]]];
+        let id = events[0].spot();
+        self.place += 1;
+        if events[0].has_value_of(events[1]) && events[0].size() != 0 {
+            self.latest[id.index()] = None;
+            return;
+        }
+        let Some(spot) = self.sides[0].spots.get(id) else { return };
+        if events[0].class() == Class::Mark {
+            if let Some(taint) = self.of_operands(spot) {
+                self.origins[taint.origin as usize].leaves |= spot.text.contains("print");
+            }
+            return;
+        }
+        let (inherited, branch) = self.source(spot, events);
+        let (origin, is_first) = match inherited {
+            Some(taint) => (taint.origin, taint.is_fresh),
+            None => (self.origin(id, at, branch), true),
+        };
+        let own = &mut self.origins[origin as usize];
+        own.reach = at[0];
+        if is_first && !spot.is_read_only {
+            own.handles.insert(id);
+        }
+        // A difference that outlives a handed value shows that the spot could not take it.
+        let is_fresh = is_first && (spot.is_read_only || self.is_handed[id.index()]);
+        let (taint, key) = (Taint { origin, is_fresh }, key(events));
+        self.latest[id.index()] = Some(taint);
+        self.pairs[(key >> 44) as usize] = (key, taint);
+        self.last = Some((self.place, taint));
+    }
+
+    /// The earliest origin among the operands that differed.
+    fn of_operands(&self, spot: &Spot) -> Option<Taint> {
+        let taint = |operand: &Operand| match operand {
+            // It was handed the other side's value, so this spot got equal ones.
+            Operand::Spot(id) if self.is_handed[id.index()] => None,
+            Operand::Spot(id) => self.latest[id.index()],
+            _ => None,
+        };
+        spot.operands.iter().filter_map(taint).min_by_key(|taint| taint.origin)
+    }
+
+    /// The difference that explains this one, or else the spots of one side alone that do.
+    fn source(&self, spot: &Spot, events: [Event; 2]) -> (Option<Taint>, [Option<SpotId>; 2]) {
+        let is_same_char =
+            events[0].class() == Class::Char && events[0].bits as u8 == events[1].bits as u8;
+        if is_same_char {
+            return (None, [None; 2]);
+        }
+        let key = key(events);
+        let (known, taint) = self.pairs[(key >> 44) as usize];
+        let by_value = (known == key).then_some(taint);
+        let is_own_call = self.sides[0].spots.calls_own(spot);
+        let passes_on = is_own_call || matches!(spot.kind, Kind::Variable | Kind::Memory);
+        let is_seen = |operand: &Operand| *operand != Operand::Untraced;
+        let inherited = match passes_on {
+            true => by_value.or_else(|| self.of_operands(spot)),
+            false if spot.operands.iter().all(is_seen) => self.of_operands(spot),
+            false => self.of_operands(spot).or(by_value),
+        };
+        if inherited.is_some() {
+            return (inherited, [None; 2]);
+        }
+        let strays = [0, 1].map(|side| {
+            let gave_it = |stray: &&Stray| {
+                let is_operand = spot.operands.contains(&Operand::Spot(stray.event.spot()));
+                let is_same =
+                    stray.event.bits == events[side].bits && stray.event.class() != Class::Mark;
+                // A byte of memory equals some other value by chance too often.
+                let is_telling = spot.kind != Kind::Memory || events[side].bits > 0xffff;
+                let is_last = self.place - stray.time == 1
+                    && (is_own_call || stray.event.class() == Class::Mark);
+                self.place - stray.time <= STRAYS
+                    && (is_operand || passes_on && (is_same && is_telling || is_last))
+            };
+            self.strays[side].iter().rev().find(gave_it)
+        });
+        let inherited = strays.iter().flatten().find_map(|stray| stray.taint);
+        let inherited = inherited.map(|taint| Taint { is_fresh: false, ..taint });
+        (inherited, strays.map(|stray| stray.map(|it| it.event.spot())))
+    }
+
+    fn origin(&mut self, spot: SpotId, at: [usize; 2], branch: [Option<SpotId>; 2]) -> u32 {
+        *self.origin_of[spot.index()].get_or_insert_with(|| {
+            let handles = BTreeSet::new();
+            self.origins.push(Origin { spot, at, branch, handles, reach: at[0], leaves: false });
+            self.origins.len() as u32 - 1
+        })
+    }
+}
