@@ -43,6 +43,7 @@ pub fn instructions(program: &[u8]) -> Vec<Instruction> {
 /// The program with these instructions unfused. The first time that fusing would have made a
 /// difference to one, it appends its number, which is not zero, to the file `log`.
 pub fn unfuse(program: &[u8], chosen: &[(Instruction, u32)], log: &Path) -> Option<Vec<u8>> {
+    chosen.first()?;
     let header = FileHeader64::<Le>::parse(program).ok()?;
     let mut segments = header.program_headers(Le, program).ok()?.to_vec();
     segments.remove(segments.iter().position(|segment| segment.p_type(Le) == elf::PT_NOTE)?);

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 pub const FLAGS: &[&str] = &["-ffp-contract=off"];
 
@@ -97,19 +97,17 @@ impl Fusions {
     fn run(&self, side: &mut Side, chosen: &[usize]) -> Step<(Printed, Vec<usize>)> {
         let (log, chosen) = (side.scratch().join("fused"), BTreeSet::from_iter(chosen));
         fs::write(&log, "")?;
-        let (scratch, written) = (side.monitor().scratch(), Mutex::new(Vec::new()));
-        let patch = |path: &Path| {
-            let program = fs::read(path).ok()?;
-            let own = self.instructions.get(&blake3::hash(&program))?.iter();
+        let mut unfused = FxHashMap::default();
+        for program in side.seen.programs.values() {
+            let digest = blake3::hash(program);
+            let own = self.instructions.get(&digest).into_iter().flatten();
             let own = own.filter(|(_, site)| chosen.contains(site));
-            let own =
-                Vec::from_iter(own.map(|&(instruction, site)| (instruction, site as u32 + 1)));
-            let file =
-                scratch.write_executable("unfused", &fusion::unfuse(&program, &own, &log)?).ok()?;
-            let path = file.to_path_buf();
-            written.lock().unwrap_or_else(PoisonError::into_inner).push(file);
-            Some(path)
-        };
+            let own = Vec::from_iter(own.map(|&(instruction, site)| (instruction, site as u32 + 1)));
+            if let Some(changed) = fusion::unfuse(program, &own, &log) {
+                unfused.insert(digest, side.monitor().scratch().write_executable("unfused", &changed)?);
+            }
+        }
+        let patch = |path: &Path| Some(unfused.get(&blake3::hash(&fs::read(path).ok()?))?.to_path_buf());
         let printed = side.run(&Recipe::default(), Some(&patch))?;
         let (noted, mut seen) = (fs::read(&log)?, BTreeSet::new());
         let sites = noted
