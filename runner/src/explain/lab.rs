@@ -183,6 +183,11 @@ impl<'a> Lab<'a> {
         String::from_utf8_lossy(&text.unwrap_or_default()).lines().map(str::to_owned).collect()
     }
 
+    /// How many lines did not compile once they were rewritten.
+    pub fn untraced_lines(&self) -> usize {
+        self.sources.iter().flatten().map(Sources::barred_lines).max().unwrap_or(0)
+    }
+
     pub fn has_c(&self) -> bool {
         self.sides.iter().any(|side| !side.seen.units.is_empty())
     }

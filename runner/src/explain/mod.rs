@@ -16,20 +16,23 @@ mod side;
 mod source;
 mod split;
 mod subject;
+mod suite;
 mod tools;
 mod trace;
 
 use crate::engine::Settings;
-use crate::load::{Body, Test};
-use crate::model::{CauseKind, Explanation, Failure, Kind, Result, TestResult, Variant};
+use crate::engine::program::detail;
+use crate::load::{Body, Environment, Test};
+use crate::model::{CauseKind, Error, Explanation, Failure, Kind, Result, TestResult, Variant};
 use crate::process::{Bounds, Monitor};
 use crate::report::{Activity, Progress};
+use crate::target::{Launcher, Target};
 use crate::workplace::Workplaces;
 use pair::Explainer;
 use split::Pair;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use subject::Printed;
+use subject::{Printed, Step, Subject};
 
 /// A test's variants, each with a digest of what it printed. One that is not steady is left out.
 pub type Printouts = Vec<(Variant, blake3::Hash)>;
@@ -55,7 +58,11 @@ pub fn failures<'a>(
     let monitor = Monitor::new(bounds)?;
     let lister = source::Lister::default();
     for (test, result, printouts) in tests.filter(|(_, result, _)| !result.failures.is_empty()) {
-        let Body::Program(body) = &test.body else { continue };
+        let printouts = match &test.body {
+            Body::Program(_) => printouts,
+            Body::Tested(tested) => suite::printouts(tested, result),
+            _ => continue,
+        };
         let name = format!("{}::{}", test.info.set, test.info.name);
         let activity = Mutex::<Option<Activity>>::default();
         let progress = |doing: &str| {
@@ -66,8 +73,7 @@ pub fn failures<'a>(
         let mut pairs = split::pairs(&printouts, context.settings);
         pairs.retain(|pair| result.failures.iter().any(|failure| pair.is_part_of(failure)));
         let explained = Vec::from_iter(pairs.iter().map(|pair| {
-            let open =
-                |side: usize| program::open(body, &name, &pair.sides[side], context, &monitor);
+            let open = |side: usize| open(test, &name, &pair.sides[side], context, &monitor);
             let explanation = explainer.explain(|| Ok([open(0)?, open(1)?]));
             context.progress.inspect(|progress| progress.advance(1));
             (pair, Explanation { follows: pair.follows.clone(), ..explanation })
@@ -77,6 +83,24 @@ pub fn failures<'a>(
         }
     }
     Ok(())
+}
+
+fn open<'a>(
+    test: &'a Test,
+    name: &str,
+    reported: &Reported,
+    context: &Context,
+    monitor: &'a Monitor,
+) -> Step<Box<dyn Subject + 'a>> {
+    let target = split::target(&reported.variant, context.settings);
+    let launcher = target.launcher(context.settings.emulate, context.monitor);
+    let launcher = &*launcher.map_err(|why| Error::new(why.to_string()))?;
+    let request = Request { reported, target, launcher, workplaces: context.workplaces, monitor };
+    match &test.body {
+        Body::Program(body) => program::open(body, name, request),
+        Body::Tested(tested) => suite::open(&tested.suite, &test.info, request),
+        _ => unreachable!("no other test has printouts"),
+    }
 }
 
 /// All that was found for the pairs that a failure sets apart.
@@ -112,4 +136,21 @@ fn of_failure(failure: &Failure, explained: &[(&Pair, Explanation)]) -> Explanat
 struct Reported {
     variant: Variant,
     printed: Printed,
+}
+
+/// What it takes to make a subject of a variant.
+#[derive(Clone, Copy)]
+struct Request<'a, 'b> {
+    reported: &'b Reported,
+    target: &'b Target,
+    launcher: &'b Launcher,
+    workplaces: &'b Workplaces,
+    monitor: &'a Monitor,
+}
+
+impl Request<'_, '_> {
+    fn among<'e>(&self, environments: &'e [Environment]) -> &'e Environment {
+        let is_own = |it: &&Environment| detail(it) == self.reported.variant.detail;
+        environments.iter().find(is_own).expect("the variant ran in one of them")
+    }
 }

@@ -1,11 +1,10 @@
 //! A variant of a set's program, as a subject.
 
+use super::Request;
 use super::subject::{Copy, Halt, Hook, Printed, Step, Subject};
-use super::{Context, Reported, split};
 use crate::engine::program::{self, Instance, Wanted};
 use crate::load::ProgramTest;
 use crate::model::Error;
-use crate::process::Monitor;
 use crate::workplace::{Placing, Watch};
 use tempfile::TempDir;
 
@@ -19,27 +18,15 @@ struct Program<'a> {
 pub fn open<'a>(
     body: &'a ProgramTest,
     name: &str,
-    reported: &Reported,
-    context: &Context,
-    monitor: &'a Monitor,
+    request: Request<'a, '_>,
 ) -> Step<Box<dyn Subject + 'a>> {
-    let target = split::target(&reported.variant, context.settings);
-    let launcher = target
-        .launcher(context.settings.emulate, monitor)
-        .map_err(|why| Error::new(why.to_string()))?;
-    let environment =
-        body.environments.iter().find(|it| program::detail(it) == reported.variant.detail);
-    let wanted = Wanted {
-        body,
-        name,
-        target,
-        launcher: &launcher,
-        environment: environment.expect("it ran"),
-    };
+    let Request { reported, target, launcher, workplaces, monitor } = request;
+    let wanted =
+        Wanted { body, name, target, launcher, environment: request.among(&body.environments) };
     let scratch = monitor.scratch().folder("subject")?;
     let home = scratch.path().join("copy");
     std::fs::create_dir(&home)?;
-    let instance = Instance::open(wanted, Placing::Once(&home), context.workplaces, monitor)?;
+    let instance = Instance::open(wanted, Placing::Once(&home), workplaces, monitor)?;
     let copy = Copy::of(&instance.workplace, reported.variant.clone(), Some(reported.printed))?;
     Ok(Box::new(Program { instance, copy, scratch }))
 }

@@ -163,10 +163,7 @@ fn output_files_are_compared_and_an_old_one_never_stands_in() {
     for more in ["# in a copy", "run: $RUN \"$OUT\""] {
         let scratch = program(main, &["outputs: [out/n.bin, old.txt]", more]);
         scratch.write("set/old.txt", "mine").write("set/out/.keep", "");
-        matrix(&scratch, "--targets x86_64,aarch64,s390x")
-            .exits(1)
-            .says("byte order")
-            .says("wrote no such file");
+        matrix(&scratch, "--targets x86_64,aarch64,s390x").exits(1).says("wrote no such file");
         assert_eq!(
             failures(&scratch),
             json!([["value", ["x86_64", "aarch64", "s390x"], 1], ["crash", ["aarch64"], 1]])

@@ -41,25 +41,11 @@ pub fn failing(scratch: &Scratch) -> Vec<(String, String)> {
 }
 
 #[test]
-fn the_c_program_fails_on_just_its_four_lines_each_with_its_cause() {
+fn the_c_program_fails_on_just_its_four_lines() {
     let scratch = example("c");
-    let run = matrix(&scratch, "step.yaml");
-    run.exits(1);
-    let causes = [
-        ("direction", "sign of a NaN"),
-        ("cell", "out-of-range conversion"),
-        ("position", "fused multiply-add"),
-        ("delta", "sign of `char`"),
-    ];
-    let failing = failing(&scratch);
-    assert_eq!(failing.len(), causes.len());
-    for ((name, notes), (wanted, cause)) in failing.iter().zip(causes) {
-        assert!(
-            name == wanted && notes.contains(cause) && notes.matches("fix: ").count() == 1,
-            "{name}: {notes}"
-        );
-        run.says(cause);
-    }
+    matrix(&scratch, "step.yaml").exits(1).says("explain: runner matrix --explain step.yaml");
+    let names = Vec::from_iter(failing(&scratch).into_iter().map(|(name, _)| name));
+    assert_eq!(names, ["direction", "cell", "position", "delta"]);
     let report = scratch.json("report.json");
     assert_eq!((&report["totals"]["cases"], &report["totals"]["failed"]), (&json!(6), &json!(4)));
     assert_eq!(report["failures"][0]["kind"], "nan-bits");
@@ -78,7 +64,7 @@ fn the_rust_program_shows_its_nan_until_it_is_repaired() {
     matrix(&scratch, "normalize.yaml")
         .exits(1)
         .says("at_rest")
-        .says("sign of a NaN")
+        .says("NaNs that differ in their sign")
         .omits("diagonal");
     repair(
         &scratch,
@@ -92,10 +78,7 @@ fn the_rust_program_shows_its_nan_until_it_is_repaired() {
 #[test]
 fn the_go_trace_leads_with_its_first_difference_until_it_is_repaired() {
     let scratch = example("go");
-    matrix(&scratch, "interest.yaml")
-        .exits(1)
-        .says("is the first that differs")
-        .says("fused multiply-add");
+    matrix(&scratch, "interest.yaml").exits(1).says("is the first that differs");
     repair(&scratch, "interest.go", "return balance*rate", "return float64(balance*rate)");
     matrix(&scratch, "interest.yaml").exits(0);
 }

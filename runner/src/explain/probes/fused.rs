@@ -102,12 +102,17 @@ impl Fusions {
             let digest = blake3::hash(program);
             let own = self.instructions.get(&digest).into_iter().flatten();
             let own = own.filter(|(_, site)| chosen.contains(site));
-            let own = Vec::from_iter(own.map(|&(instruction, site)| (instruction, site as u32 + 1)));
+            let own =
+                Vec::from_iter(own.map(|&(instruction, site)| (instruction, site as u32 + 1)));
             if let Some(changed) = fusion::unfuse(program, &own, &log) {
-                unfused.insert(digest, side.monitor().scratch().write_executable("unfused", &changed)?);
+                unfused.insert(
+                    digest,
+                    side.monitor().scratch().write_executable("unfused", &changed)?,
+                );
             }
         }
-        let patch = |path: &Path| Some(unfused.get(&blake3::hash(&fs::read(path).ok()?))?.to_path_buf());
+        let patch =
+            |path: &Path| Some(unfused.get(&blake3::hash(&fs::read(path).ok()?))?.to_path_buf());
         let printed = side.run(&Recipe::default(), Some(&patch))?;
         let (noted, mut seen) = (fs::read(&log)?, BTreeSet::new());
         let sites = noted

@@ -8,6 +8,7 @@ use crate::explain::lab::{Finding, Lab, Recording, both};
 use crate::explain::source::SpotId;
 use crate::explain::subject::{Halt, Step};
 use crate::explain::trace::{Class, Event, MOST_EVENTS, Orders, Origin, compare};
+use crate::model::words::count;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -40,7 +41,7 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     if recordings[0].printed == recordings[1].printed {
         return Ok(());
     }
-    if recordings.iter().all(|recording| recording.trace.events.is_empty()) {
+    if recordings.iter().any(|recording| recording.trace.events.is_empty()) {
         lab.notes.push("No expression was traced: the build compiled no C, C++, Rust or Go of the project that then ran.".into());
         return Ok(());
     }
@@ -64,7 +65,10 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
         }
         _ => search.report(lasting(&first), false),
     }
-    if first.is_empty() && matches!(proof, Ok(None)) {
+    let untraced = lab.untraced_lines();
+    if untraced > 0 && !matches!(proof, Ok(Some(_))) {
+        lab.notes.push(format!("{} could not be traced.", count(untraced as u64, "line")));
+    } else if first.is_empty() && matches!(proof, Ok(None)) {
         lab.ruled_out.push(
             "any number that the project's own expressions compute, since the traces hold the same"
                 .into(),

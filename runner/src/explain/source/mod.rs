@@ -79,6 +79,11 @@ impl Sources {
         Ok(recipe)
     }
 
+    pub fn barred_lines(&self) -> usize {
+        let lines = self.spots.iter().map(|(_, spot)| &spot.line);
+        BTreeSet::from_iter(lines.filter(|line| self.barred.has(line))).len()
+    }
+
     /// Bars the lines that a compiler's message names, and tells whether it named any.
     fn bar(&mut self, message: &str) -> bool {
         static PLACE: LazyLock<Regex> =

@@ -140,9 +140,7 @@ impl TraceFile {
             words[5 + 2 * id.index()] = next;
             for event in handed {
                 values.extend(
-                    [event.head, event.extra]
-                        .map(|it| self.order.write_u32(it))
-                        .as_flattened(),
+                    [event.head, event.extra].map(|it| self.order.write_u32(it)).as_flattened(),
                 );
                 values.extend(self.order.write_u64(event.bits));
             }

@@ -61,15 +61,6 @@ fn hexadecimal(a: &str, b: &str) -> Option<([u64; 2], usize)> {
     (shows_it(a) || shows_it(b)).then_some(([x?, y?], digits[0].len().max(digits[1].len())))
 }
 
-/// Two words as whole numbers.
-pub(super) fn integers(a: &str, b: &str) -> Option<[i128; 2]> {
-    let decimal = || {
-        Some([a.parse::<i128>().ok()?, b.parse().ok()?])
-            .filter(|both| both.iter().all(|n| n.unsigned_abs() >> 64 == 0))
-    };
-    hexadecimal(a, b).map(|(both, _)| both.map(i128::from)).or_else(decimal)
-}
-
 /// Whether a word may be a whole number of any length, in decimal or in hexadecimal.
 fn is_whole(word: &str) -> bool {
     hex_digits(word.trim_start_matches(['-', '+']).trim_end_matches('.')).is_some()

@@ -1,0 +1,81 @@
+//! One test of a project's own suite on one variant, as a subject.
+
+use super::subject::{Copy, Halt, Hook, Printed, Step, Subject};
+use super::{Printouts, Request};
+use crate::build::toolchain::Built;
+use crate::engine::suite::{Observation, Specimen, Wanted};
+use crate::load::{Suite, Tested};
+use crate::model::{Cell, Error, Outcome, TestInfo, TestResult};
+use crate::process::Monitor;
+use crate::workplace::{Placing, Watch};
+use std::sync::Arc;
+use tempfile::TempDir;
+
+struct SuiteTest<'a> {
+    specimen: Specimen,
+    copy: Copy,
+    monitor: &'a Monitor,
+    is_output_compared: bool,
+    _home: TempDir,
+}
+
+/// What tests print is compared word by word, so only the judge's examples tell who agrees.
+pub fn printouts(tested: &Tested, result: &TestResult) -> Printouts {
+    let ran = tested.showings.iter().filter(|showing| matches!(showing.result, Cell::Ran(_)));
+    let printout = |variant| {
+        let examples = result.failures.iter().flat_map(|failure| &failure.examples);
+        let own = examples.flat_map(|it| &it.outcomes).filter(|it| it.variants.contains(variant));
+        let outcomes = Vec::from_iter(own.map(|observed| &observed.outcome));
+        (variant.clone(), blake3::hash(format!("{outcomes:?}").as_bytes()))
+    };
+    ran.map(|showing| printout(&showing.variant)).collect()
+}
+
+pub fn open<'a>(
+    suite: &Arc<Suite>,
+    test: &TestInfo,
+    request: Request<'a, '_>,
+) -> Step<Box<dyn Subject + 'a>> {
+    let Request { reported, target, launcher, workplaces, monitor } = request;
+    let wanted =
+        Wanted { suite, target, launcher, environment: request.among(&suite.environments) };
+    let home = monitor.scratch().folder("copy")?;
+    let specimen = Specimen::open(wanted, test, Placing::Once(home.path()), workplaces, monitor)?;
+    let copy = Copy::of(specimen.workplace(), reported.variant.clone(), None)?;
+    let is_output_compared = suite.outputs.compares(test);
+    Ok(Box::new(SuiteTest { specimen, copy, monitor, is_output_compared, _home: home }))
+}
+
+impl Subject for SuiteTest<'_> {
+    fn copy(&self) -> &Copy {
+        &self.copy
+    }
+
+    fn build(&mut self, hook: &dyn Hook) -> Step<()> {
+        let change = self.copy.changing(hook);
+        match self
+            .specimen
+            .build(Watch { change: Some(&change), ..Watch::default() }, self.monitor)?
+        {
+            Built::Done(_) => Ok(()),
+            Built::Failed { message, .. } => Err(Halt::Unbuilt(message)),
+            Built::Missing(missing) => Err(Error::new(missing.to_string()).into()),
+            Built::Cancelled => Err(Halt::OutOfTime),
+        }
+    }
+
+    fn run(&mut self, hook: &dyn Hook) -> Step<Printed> {
+        let change = self.copy.changing(hook);
+        let watch = Watch { change: Some(&change), ..Watch::default() };
+        let Observation { result, output } = self.specimen.run(watch, self.monitor)?;
+        let shown = match result {
+            Cell::NotRun => return Err(Halt::OutOfTime),
+            Cell::Ran(Outcome::Failed(assertion)) => format!("failed: {}", assertion.message),
+            Cell::Ran(outcome) if outcome == Outcome::PASSED && self.is_output_compared => {
+                format!("passed: {output}")
+            }
+            other => format!("{other:?}"),
+        };
+        Ok(Printed(blake3::hash(shown.as_bytes())))
+    }
+}
