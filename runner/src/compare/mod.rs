@@ -210,6 +210,12 @@ fn not_checked(
     lines.extend(runs.iter().flat_map(|run| run.header().not_checked.iter().cloned()));
     lines.sort();
     lines.dedup();
+    let targets = runs.iter().flat_map(|run| &run.header().targets).map(|(name, _)| name);
+    if let ([only], 2.., None) =
+        (&Vec::from_iter(BTreeSet::from_iter(targets))[..], runs.len(), host)
+    {
+        lines.push(format!("any target but {only}, which is the only one in these records"));
+    }
     for (_, test) in matched
         .iter()
         .enumerate()

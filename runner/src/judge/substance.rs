@@ -52,10 +52,18 @@ impl Substance {
         }
     }
 
+    /// The ending is the whole result of a program that prints nothing.
+    fn most(&self) -> Seen {
+        if self.results == Seen::Nothing { self.ending } else { self.results }
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.most() == Seen::Alone
+    }
+
     /// What to tell the user of a program that has no failure.
     pub fn doubt(&self, lone: LoneOutcomes) -> Option<&'static str> {
-        // The ending is the whole result of a program that prints nothing.
-        match if self.results == Seen::Nothing { self.ending } else { self.results } {
+        match self.most() {
             Seen::Faults => Some(
                 "it gave no result on any target, so excusing that leaves nothing to compare. Mend it, or leave it out with --filter",
             ),

@@ -4,7 +4,7 @@ use super::baseline::{History, MOST_WRONG};
 use super::known::Reach;
 use super::merge::add_arm;
 use super::tally::Tally;
-use super::{Detail, Judge, KnownPolicy, Scope, Targets};
+use super::{Detail, Judge, KnownPolicy, LoneOutcomes, Scope, Targets};
 use crate::model::words::{count, number};
 use crate::model::{
     Arm, ArmResult, Bound, Case, Counts, Doubt, FEW_CASES, Failure, Ground, Kind, Known,
@@ -298,7 +298,8 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         cases,
     };
     if failures.is_empty() && doubts.is_empty() && totals.not_run == 0 {
-        let why = tally.substance.and_then(|substance| substance.doubt(scope.lone_outcomes));
+        let why =
+            tally.substance.as_ref().and_then(|substance| substance.doubt(scope.lone_outcomes));
         doubts.extend(why.map(|why| (why.to_owned(), Targets::default())));
     }
     let doubts = doubts.into_iter();
@@ -311,6 +312,8 @@ fn test_result(tally: Tally, scope: &Scope, rerun: &dyn Fn(&TestInfo) -> String)
         map: tally.map.filter(|_| totals.failed > 0),
         failures,
         doubts,
+        is_only_recorded: scope.lone_outcomes == LoneOutcomes::Record
+            && tally.substance.is_some_and(|substance| substance.is_alone()),
         known,
         skips: tally.skips.into_iter().map(skip).collect(),
         outcomes: if totals.cases <= FEW_CASES { tally.outcomes } else { Vec::new() },

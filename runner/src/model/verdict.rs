@@ -182,6 +182,8 @@ pub struct TestResult {
     /// Cases that fail alike, in the order of their first cases.
     pub failures: Vec<Failure>,
     pub doubts: Vec<Doubt>,
+    /// A program's only output, which was recorded to be compared later.
+    pub is_only_recorded: bool,
     pub known: Vec<KnownResult>,
     pub skips: Vec<SkipResult>,
     /// Every case, for a test with at most [`FEW_CASES`].

@@ -56,6 +56,7 @@ pub fn of_faults(findings: &Findings, rerun: String) -> Verdict {
         targets: Vec::new(),
         failures: findings.faults.iter().map(failure).collect(),
         doubts: Vec::new(),
+        is_only_recorded: false,
         known: Vec::new(),
         skips: Vec::new(),
         outcomes: Vec::new(),

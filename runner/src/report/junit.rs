@@ -152,7 +152,7 @@ impl Writer<'_> {
         let mut lines = vec![summary::counts(counts)];
         let passes = Mark::on_target(self.verdict, test, place) == Mark::Pass;
         if passes && *format == Format::Text && counts.known + test.totals.tolerated == 0 {
-            lines[0] += &format!(", {}", summary::SAME_OUTPUT);
+            lines[0] += &format!(", {}", summary::agreement(std::slice::from_ref(test)));
         }
         let known = test.known.iter().filter(|known| known.targets.contains(target));
         lines.extend(known.map(|known| format!("known: {}", detail::known(known))));

@@ -115,7 +115,12 @@ pub fn counts_of<'a>(parts: impl IntoIterator<Item = &'a Totals>) -> Counts {
 }
 
 /// Equal text is not equal bits, so a program's pass claims no more than this.
-pub const SAME_OUTPUT: &str = "same output";
+const SAME_OUTPUT: &str = "same output";
+
+/// What programs that pass have shown.
+pub fn agreement(programs: &[TestResult]) -> &'static str {
+    if programs.iter().all(|test| test.is_only_recorded) { "output recorded" } else { SAME_OUTPUT }
+}
 
 fn are_programs(tests: &[TestResult]) -> bool {
     !tests.is_empty() && tests.iter().all(|test| test.info.format == Format::Text)
@@ -131,7 +136,7 @@ pub fn tally(verdict: &Verdict, tests: &[TestResult]) -> String {
     let same =
         are_programs(tests) && sum.known + close == 0 && Mark::of(verdict, tests) == Mark::Pass;
     let counts = counts_in(verdict, tests, sum);
-    if same { format!("{counts}, {SAME_OUTPUT}") } else { counts + &tolerated(close) }
+    if same { format!("{counts}, {}", agreement(tests)) } else { counts + &tolerated(close) }
 }
 
 /// What the target at `place` did.
@@ -169,7 +174,11 @@ pub fn conclusion(verdict: &Verdict) -> (&'static str, String) {
             ("PASS", "this shard is empty, and `runner compare` gives the verdict".to_owned())
         }
         Status::Pass => {
-            let what = if are_programs(&verdict.tests) { SAME_OUTPUT } else { "results agree" };
+            let what = if are_programs(&verdict.tests) {
+                agreement(&verdict.tests)
+            } else {
+                "results agree"
+            };
             let but = match (verdict.totals.known, verdict.totals.tolerated) {
                 (0, 0) => "",
                 (_, 0) => ", apart from known differences",
@@ -286,6 +295,9 @@ pub fn skips(verdict: &Verdict) -> Vec<String> {
 /// All that the run leaves open, a sentence each.
 pub fn not_checked(verdict: &Verdict) -> Vec<String> {
     let mut open = sentences(&verdict.not_checked);
+    open.extend(verdict.tests.iter().filter(|test| test.is_only_recorded).map(|test| {
+        format!("the output of {}, until `runner compare` has another", detail::name(&test.info))
+    }));
     if verdict.totals.not_run > 0 {
         let why =
             if verdict.stops.is_empty() { "did not run everywhere" } else { "a stop cut off" };

@@ -100,6 +100,14 @@ fn a_baseline_excuses_each_line_as_often_as_it_differed_wherever_it_stands() {
 }
 
 #[test]
+fn a_pattern_cuts_no_value_and_the_report_counts_what_it_leaves_out() {
+    let (scratch, keys) = (Scratch::new(), "lines: 'x=0x[0-9a-f]+'");
+    matrix(&scratch, "x=0x3F0, x=0x3F1,", keys, "").exits(1);
+    let run = matrix(&scratch, "a,b,x=0x1;y=1, c,d,x=0x1;y=2,", keys, "");
+    run.exits(0).says("2 lines, and a part of 1 more, of s::p that `lines` left out");
+}
+
+#[test]
 fn a_program_of_which_nothing_was_compared_has_no_verdict_beside_tests_that_pass() {
     let scratch = Scratch::new();
     scratch.write("e.yaml", "tests: [{name: e, expr: '1'}]");
@@ -121,9 +129,10 @@ fn a_program_of_which_nothing_was_compared_has_no_verdict_beside_tests_that_pass
 fn compare_has_no_verdict_on_a_program_that_it_did_not_compare() {
     let scratch = Scratch::new();
     scratch.write("e.yaml", "tests: [{name: e, expr: '1'}]");
-    let record = |keys, target, file| {
+    let record = |keys: &str, target, file| {
         let options = format!("e.yaml --targets {target} --record {file}");
-        matrix(&scratch, "x=1.0, x=1.1,", keys, &options).exits(0);
+        let run = matrix(&scratch, "x=1.0, x=1.1,", keys, &options);
+        assert_eq!(run.exits(0).stdout.contains("output recorded"), !keys.contains("claim"));
     };
     record("tolerance: {absolute: 1}", "x86_64", "loose.rec");
     record("", "aarch64", "strict.rec");
@@ -132,6 +141,8 @@ fn compare_has_no_verdict_on_a_program_that_it_did_not_compare() {
     scratch.run("compare loose.rec other.rec").exits(2).says("other.rec has it with other");
     scratch.run("compare loose.rec strict.rec").exits(2).says("a tolerance that not every");
     scratch.run("compare strict.rec loose.rec").exits(1);
+    record("", "aarch64", "again.rec");
+    scratch.run("compare strict.rec again.rec").exits(0).says("any target but aarch64");
 
     record("claim: echo x=1.1", "aarch64", "right.rec");
     let options = "--targets aarch64 --record wrong.rec";

@@ -66,6 +66,7 @@ pub fn passing(name: &str) -> TestResult {
         targets: vec![Counts { cases: 1, ..Counts::default() }; 2],
         failures: Vec::new(),
         doubts: Vec::new(),
+        is_only_recorded: false,
         known: Vec::new(),
         skips: Vec::new(),
         outcomes: vec![example(Outcome::value(NAN), Outcome::value(NAN))],

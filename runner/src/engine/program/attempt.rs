@@ -4,7 +4,7 @@ use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
 use crate::engine::Run;
-use crate::judge::lines::{Output, Side};
+use crate::judge::lines::{LeftOut, Output, Side};
 use crate::load::{ProgramTest, Where};
 use crate::model::{Cell, Error, Outcome, Result};
 use crate::process::End;
@@ -93,7 +93,7 @@ pub(super) struct Attempt<'a> {
     results: PathBuf,
     first_started: Option<Moment>,
     pub evidence: Evidence,
-    pub left_out: u64,
+    pub left_out: LeftOut,
 }
 
 impl<'a> Attempt<'a> {
@@ -118,7 +118,7 @@ impl<'a> Attempt<'a> {
             results: program.scratch.join(place.to_string()),
             first_started: None,
             evidence: Evidence::default(),
-            left_out: 0,
+            left_out: LeftOut::default(),
         })
     }
 

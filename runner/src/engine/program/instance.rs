@@ -5,7 +5,7 @@ use super::evidence::{self, Evidence};
 use super::watch::{Spooling, Watched};
 use crate::build::toolchain::build_timeout;
 use crate::engine::file_name;
-use crate::judge::lines::{Origin, Output};
+use crate::judge::lines::{LeftOut, Origin, Output};
 use crate::load::{Environment, ProgramTest, Where};
 use crate::model::{Error, Outcome, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
@@ -40,7 +40,7 @@ pub struct Ran {
     pub finished: Finished,
     pub(super) evidence: Evidence,
     pub(super) started: Moment,
-    pub(super) left_out: u64,
+    pub(super) left_out: LeftOut,
 }
 
 pub struct Instance<'a> {

@@ -195,7 +195,7 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
             run.doubt(test, Some(&variants[0].selected.target.name), why.clone());
         }
     }
-    let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or(0);
+    let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();
     let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));
     let unchecked = [
         body.trust.as_ref().map(|why| format!("that {name} ran each target's code, which its set asks us to trust: {why}")),

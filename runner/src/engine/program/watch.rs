@@ -1,7 +1,7 @@
 //! Runs a command with its standard output going to a file, within bounds on time and size.
 
 use crate::build::toolchain::build_timeout;
-use crate::judge::lines::Spool;
+use crate::judge::lines::{LeftOut, Spool};
 use crate::load::ProgramTest;
 use crate::model::{Error, Result};
 use crate::process::{Command, Finished, Monitor, Stderr};
@@ -41,8 +41,7 @@ pub(super) struct Watched {
     pub head: Vec<u8>,
     pub tail: String,
     pub bytes: u64,
-    /// The lines in which the set's pattern found nothing.
-    pub left_out: u64,
+    pub left_out: LeftOut,
 }
 
 /// Where the text to compare goes.

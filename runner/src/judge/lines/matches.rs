@@ -11,6 +11,9 @@ use std::sync::LazyLock;
 const NUMBER: &str =
     r"[-+]?(?:(?:\.?\d|[[:xdigit:]]{8})(?:[eEpP][-+]\d|\.?\w)*|(?i:nan|inf(?:inity)?)\b)";
 
+/// How far a closing bracket is looked for, so that a line of many open ones takes no time.
+const BRACKETED_BYTES: usize = 64 << 10;
+
 fn compiled(text: &str) -> Regex {
     line_pattern(&text.replace("NUMBER", NUMBER)).expect("a test compiles each pattern")
 }
@@ -23,6 +26,13 @@ static REST_OF_WORD: LazyLock<Regex> =
 static VALUE_OF_NAME: LazyLock<Regex> = LazyLock::new(|| {
     compiled(r"^(?:\w=\S+|.?[\w\[\]]* ?[=:]\s*NUMBER|.?(?:\s+NUMBER)+$|\sNUMBER(?:\s+NUMBER)*$)")
 });
+
+/// From the last byte of a value to the end of the numbers that commas join to it.
+static REST_OF_LIST: LazyLock<Regex> =
+    LazyLock::new(|| compiled(r"^\w(?:,NUMBER)+|^,NUMBER(?:,NUMBER)*"));
+
+/// From the last byte of a value to the end of a line that has nothing but more numbers.
+static REST_OF_ROW: LazyLock<Regex> = LazyLock::new(|| compiled(r"^.(?:[\s,]+NUMBER)+\s*$"));
 
 static ONE_NUMBER: LazyLock<Regex> = LazyLock::new(|| compiled("^NUMBER"));
 
@@ -54,11 +64,36 @@ fn end_of_value(line: &[u8], found: Range<usize>) -> usize {
     };
     let end = grown(&REST_OF_WORD, found.end);
     let text = line[found.start..end].trim_ascii_end();
-    let is_name = match text.iter().position(|&byte| byte == b'=') {
+    let equals = text.iter().position(|&byte| byte == b'=');
+    let is_name = match equals {
         Some(at) => at + 1 == text.len(),
         None => line.get(end) == Some(&b'=') || !text.iter().any(u8::is_ascii_digit),
     };
-    if is_name { grown(&VALUE_OF_NAME, found.start + text.len().max(1)).max(end) } else { end }
+    let end = match (is_name, equals) {
+        (true, _) => grown(&VALUE_OF_NAME, found.start + text.len().max(1)).max(end),
+        (false, Some(_)) => grown(&REST_OF_LIST, end),
+        (false, None) => end,
+    };
+    // A pattern that matched a name alone has chosen none of its values over the others.
+    let matched = line[found.clone()].trim_ascii_end();
+    let has_no_value =
+        matched.ends_with(b"=") || !matched.contains(&b'=') && end > found.end && is_name;
+    let end = if has_no_value { grown(&REST_OF_ROW, end) } else { end };
+    let value = memchr::memchr(b'=', &line[found.start..end]).map(|at| found.start + at + 1);
+    value.and_then(|start| Some(start + bracketed(&line[start..])?)).map_or(end, |it| it.max(end))
+}
+
+/// The length of a value that is written in brackets, such as `[1, 2]` or `Some(1, 2)`.
+fn bracketed(text: &[u8]) -> Option<usize> {
+    let name = text.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let mut depth = 0;
+    for (at, byte) in text.iter().enumerate().skip(name).take(BRACKETED_BYTES) {
+        depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
+        if depth <= 0 {
+            return (at > name).then_some(at + 1);
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -84,6 +119,11 @@ mod tests {
             (r"\d+\.\d+", "a -1.5 b", "-1.5"),
             (r"\d+", "1.25 and 0xff1", "1.25|0xff1"),
             (r"[0-9a-f]{8}$", "sum ffffeeee00001111", "ffffeeee00001111"),
+            (r"p=[\d.]+", "p=1.5,-2.5,q=3", "p=1.5,-2.5"),
+            (r"\w+=\S+", "v=[(1, 2), 3] w=Some(1, 2) in 3 ms", "v=[(1, 2), 3]|w=Some(1, 2)"),
+            (r"v=\w*", "v=(1, 2) in 3 ms", "v=(1, 2)"),
+            ("^v=", "v=0x1 0x2", "v=0x1 0x2"),
+            ("^v", "v: 1, 2.5", "v: 1, 2.5"),
             ("^hash", "hash=ok now", "hash=ok"),
             ("^hash", "hash32=7", "hash32=7"),
             ("^hash", "hashes[0]: 0x12 in 3 ms", "hashes[0]: 0x12"),
@@ -99,6 +139,8 @@ mod tests {
         for (pattern, line, wanted) in [
             (r"x=\d+", "aarch64_x=5. Done in 3 ms", "x=5"),
             (r"x=\d+", "x=5-aarch64", "x=5"),
+            (r"x=\w+", "x=ok (3 ms)", "x=ok"),
+            (r"x=\d+", "x=5(3 ms)", "x=5"),
             (r"sum \d+", "sum 5 12", "sum 5"),
             ("test result: ok", "test result: ok. 3 passed; in 0.01s", "test result: ok"),
             ("PASS|FAIL", "--- PASS: TestX (0.00s)", "PASS"),

@@ -19,11 +19,11 @@ mod tests;
 mod tolerance;
 
 pub(super) use explain::explain;
-pub use spool::Spool;
+pub use spool::{LeftOut, Spool};
 
 use super::{Judge, TestId};
 use crate::load::{ENDING, Tolerance};
-use crate::model::words::count;
+use crate::model::words::{count, number};
 use crate::model::{Agreed, Bits, Cell, Claim, Error, Label, Outcome, Result, Table, Variant};
 use serde::{Deserialize, Serialize};
 use sheet::Sheet;
@@ -145,8 +145,14 @@ impl Side {
 }
 
 /// What a report lists as not checked, where the pattern of the test `name` left `lines` out.
-pub fn left_out(name: &str, lines: u64) -> Option<String> {
-    (lines > 0).then(|| format!("{} of {name} that `lines` left out", count(lines, "line")))
+pub fn left_out(name: &str, lines: LeftOut) -> Option<String> {
+    let what = match (lines.whole, lines.in_part) {
+        (0, 0) => return None,
+        (whole, 0) => count(whole, "line"),
+        (0, some) => format!("a part of {}", count(some, "line")),
+        (whole, some) => format!("{}, and a part of {} more,", count(whole, "line"), number(some)),
+    };
+    Some(format!("{what} of {name} that `lines` left out"))
 }
 
 fn unreadable(cause: io::Error) -> Error {

@@ -12,8 +12,15 @@ pub struct Spool {
     pattern: Option<Regex>,
     /// The start of a line that has not ended yet.
     open: Vec<u8>,
-    /// How many lines had no match.
-    left_out: u64,
+    left_out: LeftOut,
+}
+
+/// How many lines a pattern did not keep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeftOut {
+    pub whole: u64,
+    /// Those that have more than spaces beside their matches.
+    pub in_part: u64,
 }
 
 impl Spool {
@@ -29,7 +36,7 @@ impl Spool {
             },
             None => Sink::Writing(BufWriter::new(File::create(path)?)),
         };
-        Ok(Self { file, pattern: pattern.cloned(), open: Vec::new(), left_out: 0 })
+        Ok(Self { file, pattern: pattern.cloned(), open: Vec::new(), left_out: LeftOut::default() })
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -39,22 +46,22 @@ impl Spool {
         for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + self.open.len() - bytes.len()) {
             let line = &self.open[start..end];
             let line = line.strip_suffix(b"\r").unwrap_or(line);
-            self.left_out += u64::from(keep(pattern, line, usize::MAX, &mut self.file)? == 0);
+            keep(pattern, line, usize::MAX, &mut self.file)?.count(line, &mut self.left_out);
             start = end + 1;
         }
         // Of a very long line the first half goes now, so only a match as long as that is ever cut.
         if self.open.len() - start > 2 * LINE_BYTES {
             start +=
-                keep(pattern, &self.open[start..], LINE_BYTES, &mut self.file)?.max(LINE_BYTES);
+                keep(pattern, &self.open[start..], LINE_BYTES, &mut self.file)?.end.max(LINE_BYTES);
         }
         self.open.drain(..start);
         Ok(())
     }
 
-    /// Gives the number of lines that the pattern left out.
-    pub fn finish(mut self) -> io::Result<u64> {
+    pub fn finish(mut self) -> io::Result<LeftOut> {
         if let Some(pattern) = self.pattern.as_ref().filter(|_| !self.open.is_empty()) {
-            self.left_out += u64::from(keep(pattern, &self.open, usize::MAX, &mut self.file)? == 0);
+            keep(pattern, &self.open, usize::MAX, &mut self.file)?
+                .count(&self.open, &mut self.left_out);
         }
         if let Sink::Repeating { path, like, rest, .. } = &mut self.file
             && rest.fill_buf()?.is_empty()
@@ -105,13 +112,31 @@ impl Write for Sink {
     }
 }
 
-/// Writes the matches that start before `limit`, and gives the end of the last.
-fn keep(pattern: &Regex, line: &[u8], limit: usize, file: &mut impl Write) -> io::Result<usize> {
-    let mut end = 0;
+/// What was kept of a line.
+struct Kept {
+    /// The end of the last match.
+    end: usize,
+    has_gaps: bool,
+}
+
+impl Kept {
+    fn count(self, line: &[u8], left_out: &mut LeftOut) {
+        if self.end == 0 {
+            left_out.whole += 1;
+        } else if self.has_gaps || !line[self.end..].trim_ascii().is_empty() {
+            left_out.in_part += 1;
+        }
+    }
+}
+
+/// Writes the matches that start before `limit`.
+fn keep(pattern: &Regex, line: &[u8], limit: usize, file: &mut impl Write) -> io::Result<Kept> {
+    let mut kept = Kept { end: 0, has_gaps: false };
     for found in whole_matches(pattern, line).take_while(|found| found.start < limit) {
-        end = found.end;
+        kept.has_gaps |= !line[kept.end..found.start].trim_ascii().is_empty();
+        kept.end = found.end;
         file.write_all(&line[found])?;
         file.write_all(b"\n")?;
     }
-    Ok(end)
+    Ok(kept)
 }

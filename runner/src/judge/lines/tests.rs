@@ -250,6 +250,19 @@ fn whole_numbers_stay_exact_under_any_tolerance() {
 }
 
 #[test]
+fn numbers_too_small_for_their_type_are_close_only_by_an_absolute_bound() {
+    let admits = |printed, absolute, a: &str, b: &str| {
+        let tolerance = Tolerance { ulps: Some(2), absolute, relative: Some(1e-6), printed };
+        tolerance::admits(tolerance, a.as_bytes(), b.as_bytes())
+    };
+    for (printed, a, b) in [(FloatType::F32, "1e-50", "2e-60"), (FloatType::F64, "1e-400", "0.0")] {
+        assert!(!admits(printed, None, a, b) && admits(printed, Some(1e-9), a, b));
+        assert!(admits(printed, None, "-0.0e-5", "0x0p+0"));
+    }
+    assert!(admits(FloatType::F32, None, "0x80000000", "0x00000000"));
+}
+
+#[test]
 fn a_recorded_tolerance_keeps_its_type() {
     use crate::lang::Type;
     let read = |ty: Type| postcard::from_bytes(&postcard::to_stdvec(&ty).unwrap()).ok();
@@ -301,7 +314,7 @@ fn a_spool_keeps_the_same_text_however_it_arrives_and_whatever_it_is_like() {
         let path = directory.path().join(round.to_string());
         let mut spool = Spool::create(&path, Some(&pattern), Some(&like)).unwrap();
         text.chunks(round + 1).for_each(|piece| spool.push(piece).unwrap());
-        assert_eq!(spool.finish().unwrap(), 1);
+        assert_eq!(spool.finish().unwrap(), LeftOut { whole: 1, in_part: 1 });
         assert_eq!(std::fs::read_to_string(path).unwrap(), kept);
     }
 }

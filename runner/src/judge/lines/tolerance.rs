@@ -34,11 +34,23 @@ fn are_close(tolerance: Tolerance, a: &str, b: &str) -> Option<bool> {
         }
         _ => Floats::from_text(a, b, tolerance.printed.of_text())?,
     };
+    // Numbers that are too small for the type would all be the same zero.
+    let is_lost =
+        std::iter::zip([a, b], floats.values()).any(|(word, value)| value == 0.0 && !is_zero(word));
     let (ulps, [a, b]) = (floats.ulps()?, floats.values());
     let gap = (a - b).abs();
+    let is_near = tolerance.ulps.is_some_and(|most| ulps <= most)
+        || tolerance.relative.is_some_and(|most| gap <= most * a.abs().max(b.abs()));
     Some(
-        tolerance.ulps.is_some_and(|most| ulps <= most)
-            || tolerance.absolute.is_some_and(|most| gap <= most)
-            || tolerance.relative.is_some_and(|most| gap <= most * a.abs().max(b.abs())),
+        is_near && !is_lost
+            || tolerance.absolute.is_some_and(|most| gap <= most && (most > 0.0 || !is_lost)),
     )
+}
+
+/// Whether no digit before the exponent counts. The bits of `-0.0` have a sign.
+fn is_zero(word: &str) -> bool {
+    let digits = word.split(['e', 'E', 'p', 'P']).next().unwrap_or_default();
+    let digits =
+        digits.strip_prefix("0x8").filter(|_| !word.contains(['p', 'P'])).unwrap_or(digits);
+    digits.bytes().all(|byte| b"0xX.+-".contains(&byte))
 }
