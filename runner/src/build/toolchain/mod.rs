@@ -20,7 +20,7 @@ pub use tools::{Launch, Tools, sysroot};
 
 use crate::model::{Error, Host, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, alone};
-use crate::target::{Launcher, Target, Unavailable};
+use crate::target::{Launcher, System, Target, Unavailable};
 use std::ffi::OsString;
 use std::fs;
 use std::hash::Hash;
@@ -93,6 +93,9 @@ impl Toolchain {
         out: &Path,
         memory: Option<u64>,
     ) -> Result<Self> {
+        // MinGW adds this to a name that lacks it.
+        let is_windows = target.triple.system() == System::Windows;
+        let out = &if is_windows { out.with_extension("exe") } else { out.to_owned() };
         let launch = Launch::new(target, launcher, memory);
         let (script, go) = (starter::script(&launch, directory), go_starter(target));
         let mut files = descriptions::files(target, directory);
