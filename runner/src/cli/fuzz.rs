@@ -90,6 +90,8 @@ impl Searching {
         settings.selection.shard = self.shard;
         settings.record = self.record.clone();
         self.skips.apply(&mut settings);
+        settings.demands.is_recorded_shard =
+            self.record.is_some() && self.shard.is_some_and(|shard| shard.of > 1);
         let mut pinned = Vec::new();
         if self.no_known {
             settings.known = KnownPolicy::Ignore;

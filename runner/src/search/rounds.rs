@@ -100,7 +100,7 @@ pub(super) fn run<L: Language>(
         .map_or((0, 1), |shard| (u64::from(shard.number - 1), u64::from(shard.of)));
     let programs_in =
         |round: u64| search.count.map_or(size, |all| all.saturating_sub(round * size).min(size));
-    if programs_in(first) == 0 {
+    if programs_in(first) == 0 && !settings.demands.is_recorded_shard {
         return Err(Error::new(format!(
             "nothing selected: shards take {size} programs at a time, and none is left for this one"
         )));

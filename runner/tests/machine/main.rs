@@ -166,7 +166,8 @@ fn an_emulator_that_is_killed_is_no_verdict() {
         let scratch = directory(set);
         // Only once, so that a second try would go well.
         let script = format!(
-            "[ $1 = --version ] || ! mkdir '{}' 2>/dev/null && exec '{real}' \"$@\"\n\
+            "case \"$*\" in --version | */dev/null) exec '{real}' \"$@\" ;; esac\n\
+             ! mkdir '{}' 2>/dev/null && exec '{real}' \"$@\"\n\
              '{real}' \"$@\" | head -c 30; kill -{signal} $$",
             scratch.path("killed").display()
         );

@@ -145,3 +145,14 @@ fn a_search_whose_time_is_up_runs_no_more_of_its_round_through_another_compiler(
     scratch.run("fuzz --time 1ms --compiler c --targets x86_64 --json out.json").exits(0);
     assert_eq!(scratch.json("out.json")["programs"], 1);
 }
+
+#[test]
+fn a_recorded_shard_may_have_no_program() {
+    let scratch = Scratch::new();
+    let fuzz = "fuzz --count 3 --arms runtime --shard";
+    scratch.run(&format!("{fuzz} 2/2")).exits(2).says("none is left");
+    scratch.run(&format!("{fuzz} 2/2 --record 2.rec")).exits(0);
+    scratch.run("compare 2.rec").exits(2);
+    scratch.run(&format!("{fuzz} 1/2 --record 1.rec")).exits(0);
+    scratch.run("compare 1.rec 2.rec").exits(0);
+}

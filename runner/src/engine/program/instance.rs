@@ -9,7 +9,7 @@ use crate::judge::lines::{LeftOut, Origin, Output};
 use crate::load::{Environment, ProgramTest, Where};
 use crate::model::{Error, Outcome, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
-use crate::target::{Launcher, Target, Unavailable};
+use crate::target::{Launcher, System, Target, Unavailable};
 use crate::workplace::{
     Allowed, Kind, Mishap, Moment, Order, Phase, Placing, Project, Seen, Watch, Workplace,
     Workplaces,
@@ -291,7 +291,10 @@ impl<'a> Instance<'a> {
         let evidence = evidence.weigh();
         let files = self.take_outputs(&written, results)?;
         let notes = notes.iter().map(|note| workplace.plain_text(note)).collect();
-        let output = Output { lines, origin: Origin::Spooled, files, ending: Some(ending), notes };
+        // The C library of Windows ends each line with a carriage return.
+        let is_windows = workplace.toolchain.target().triple.system() == System::Windows;
+        let origin = if is_windows { Origin::Captured } else { Origin::Spooled };
+        let output = Output { lines, origin, files, ending: Some(ending), notes };
         Ok(Ok(Ran {
             output,
             evidence,

@@ -44,6 +44,8 @@ pub trait Observer: Send {
     fn started(&mut self, process: Process);
     /// The `exec` that [`Self::will_start`] gave could not be put in place.
     fn cannot_replace(&mut self, process: Process);
+    /// Whether a process that invites another tracer is left to it, as LeakSanitizer needs.
+    fn yields_to_tracers(&self) -> bool;
     /// A process is about to open a directory, or to work in it.
     fn will_enter(&mut self, directory: &Path);
     /// `Break` kills the child, and the file stays as it is.

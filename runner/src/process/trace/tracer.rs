@@ -125,7 +125,8 @@ impl Tracer<'_> {
                     self.observer.cannot_replace(process);
                 }
             }
-            Call::InviteTracer => self.release(task, process),
+            Call::InviteTracer if self.observer.yields_to_tracers() => self.release(task, process),
+            Call::InviteTracer => {}
             _ => {
                 for (file, how) in memory.files() {
                     let Some(how) = how else { return self.observer.will_enter(&file) };

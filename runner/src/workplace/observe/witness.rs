@@ -9,6 +9,7 @@ use super::{Kind, SharedWrites, Watch, makes, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{Channel, Exec, Observer, Printed, Process, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
+use crate::target::System;
 use crate::workplace::{Workplace, without_dots};
 use rustc_hash::FxHashMap;
 use std::ops::ControlFlow;
@@ -194,6 +195,11 @@ fn printed_so_far(printed: &Printed) -> [u64; 2] {
 }
 
 impl Observer for Witness<'_> {
+    /// Every process of Wine's invites its server as it starts, and does without it.
+    fn yields_to_tracers(&self) -> bool {
+        self.workplace.toolchain.target().triple.system() != System::Windows
+    }
+
     fn born(&mut self, process: Process, parent: Option<Process>, printed: &Printed) {
         let parent = parent.and_then(|it| self.live.get(&it)).map(|it| it.place);
         // An orphan has the first process as its parent.
