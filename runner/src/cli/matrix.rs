@@ -14,7 +14,8 @@ use std::time::Duration;
 const BUDGET: Duration = Duration::from_secs(300);
 
 /// The default where a project's own tests run: one that takes seconds can take minutes under QEMU.
-const SUITE_TIMEOUT: Duration = Duration::from_secs(300);
+/// It is the limit of `go test`.
+const SUITE_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -161,7 +161,7 @@ impl Variants {
 #[derive(Args)]
 #[command(next_help_heading = "Bounds")]
 pub struct Limits {
-    /// Kill a process that makes no progress for this long [default: 30s; 5m for a project's test; 5s in a search]
+    /// Kill a process that makes no progress for this long [default: 30s; 10m for a project's test; 5s in a search]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     /// Stop the whole run after this long [default: 300s for a matrix without sweeps or suites, else none]

@@ -5,7 +5,7 @@
 //! A program may print a line any number of times, so its outcomes are excused only as often as
 //! they occurred. Those of one program are judged in order, which settles which are the new ones.
 
-use crate::model::{Claim, Label, Outcome, Rows, SkipReason, TestInfo, Variant};
+use crate::model::{Claim, Label, Outcome, Rows, SkipReason, TestInfo, Variant, doctest_line};
 use crate::target;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,10 @@ impl Fingerprint {
 
     /// A test keeps this when cases are added to it, or its file is moved or laid out anew.
     pub fn of_test(info: &TestInfo) -> Self {
-        Self::of(&(&info.name, Vec::from_iter(info.code.split_whitespace()), &info.inputs))
+        let doctest = doctest_line(&info.name)
+            .filter(|_| info.format == crate::model::Format::Suite && info.code.contains(" --doc"));
+        let name = doctest.map_or(&*info.name, |(item, _)| item);
+        Self::of(&(name, Vec::from_iter(info.code.split_whitespace()), &info.inputs))
     }
 
     pub(super) fn word(self) -> u64 {

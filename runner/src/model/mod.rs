@@ -23,7 +23,7 @@ pub use known::{CaseKey, Conditions, Excused, Known, Others, Pin};
 pub use map::FailureMap;
 pub use outcome::{Bits, Cell, Claim, Expected, Kind, Outcome, Skip, SkipReason, TrapReason};
 pub use planted::{Planted, Stage};
-pub use suite::{Assertion, RESULT, Showing};
+pub use suite::{Assertion, RESULT, Showing, doctest_line};
 pub use table::{Agreed, Column, Label, Location, Panel, Proof, Rows, Table, TestInfo};
 pub use variant::{Arm, Features, Flag, Host, Opt, Site, Variant};
 pub use verdict::*;

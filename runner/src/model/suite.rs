@@ -18,6 +18,12 @@ impl Outcome {
     pub const PASSED: Self = Self::Value(Bits::Word([1, 0]));
 }
 
+/// The item and the line in the name of a doctest, such as `src/lib.rs - parse (line 12)`.
+pub fn doctest_line(name: &str) -> Option<(&str, u32)> {
+    let (item, line) = name.strip_suffix(')')?.rsplit_once("(line ")?;
+    Some((item, line.parse().ok()?))
+}
+
 /// One test on one variant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Showing {

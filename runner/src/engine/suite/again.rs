@@ -6,7 +6,7 @@ use super::log::{OUTPUT_MIB, Seen};
 use super::queue::{Lane, Queue, Urgency};
 use super::restart::PROCESS;
 use super::session::{Piece, Session, State, Tried, Units, names_of};
-use super::unit::{Manner, PASSED};
+use super::terms::{Manner, PASSED};
 use crate::judge::suite::{Comparison, Lexer};
 use crate::model::{Cell, Outcome, Result};
 use std::collections::BTreeSet;

@@ -4,7 +4,7 @@
 //! So the tool itself chooses the programs, their arguments, their directories and their variables.
 
 use super::site::Site;
-use super::unit::Start;
+use super::terms::Start;
 use crate::model::{Error, Result};
 use crate::process::Command;
 use std::ffi::{OsStr, OsString};

@@ -1,18 +1,21 @@
 //! Builds a suite and runs each chosen test once. A unit starts as soon as it is built, while
 //! other units and variants are still building.
 
+use super::cargo::{self, HostBuilds};
 use super::log::{Seen, excerpt};
 use super::place::Place;
 use super::queue::{Lane, Queue, Urgency};
 use super::restart::PROCESS;
 use super::session::{Piece, Session, Units};
 use super::site::Site;
-use super::unit::{Found, Manner, Sharing, Title, Unit, cut_short};
-use super::{cargo, ctest, go};
+use super::terms::{Manner, Sharing, Title, cut_short};
+use super::unit::{Found, Unit};
+use super::{ctest, go};
 use crate::build::toolchain::Built;
 use crate::load::BuildTool;
 use crate::model::{Cell, Outcome, Result};
 use crate::plan::Shard;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -38,12 +41,25 @@ pub(super) fn run<'a>(session: &'a Session<'a>) -> Result<Units> {
         session.sides.iter().map(|side| side.place.as_ref().and_then(read).unwrap_or_default());
     let first = &First { session, times: times.collect(), pieces: Mutex::default() };
     let queue = Queue::default();
-    for at in 0..session.sides.len() {
-        let Some(site) = session.site(at) else { continue };
-        let tests = first.times[at].values().sum::<Duration>().max(first.guess(at));
-        let lane = Some(Lane::Build(at % BUILDS));
-        queue.add(Urgency::Build(tests), lane, move |queue| first.build(queue, at, site));
+    let mut sites =
+        Vec::from_iter((0..session.sides.len()).filter_map(|at| Some((at, session.site(at)?))));
+    // The last to build has the least left to do.
+    sites.sort_by_key(|&(at, _)| Reverse(first.expected(at)));
+    let (mut new, others): (Vec<_>, Vec<_>) =
+        sites.into_iter().partition(|(at, _)| first.times[*at].is_empty());
+    if let [(at, leader), _, ..] = new[..]
+        && session.suite.project.tool == BuildTool::Cargo
+        && let Some(host_builds) = HostBuilds::of(&leader)?
+    {
+        let followers = std::mem::take(&mut new).split_off(1);
+        first.add_build(&queue, at, leader, move |queue| {
+            for (at, site) in followers {
+                host_builds.hand_over(&leader, &site);
+                first.add_build(queue, at, site, |_| ());
+            }
+        });
     }
+    new.into_iter().chain(others).for_each(|(at, site)| first.add_build(&queue, at, site, |_| ()));
     queue.finish()?;
 
     let mut units = Units::new();
@@ -79,17 +95,41 @@ impl<'a> First<'a> {
         Urgency::Test(known.unwrap_or(Duration::MAX / 2) + self.guess(side))
     }
 
-    fn build(&'a self, queue: &Queue<'a>, at: usize, site: Site<'a>) -> Result<()> {
-        let built = build(&site, &mut |unit| {
-            let urgency = self.urgency(at, unit.title());
-            queue.add(urgency, None, move |queue| self.list(queue, at, &site, unit));
-        })?;
+    fn expected(&self, side: usize) -> Duration {
+        self.times[side].values().sum::<Duration>() + self.guess(side)
+    }
+
+    /// `then` is called once there is a first unit, or the build has ended with none.
+    fn add_build(
+        &'a self,
+        queue: &Queue<'a>,
+        at: usize,
+        site: Site<'a>,
+        then: impl FnOnce(&Queue<'a>) + Send + 'a,
+    ) {
+        queue.add(
+            Urgency::Build(self.expected(at)),
+            Some(Lane::Build(at % BUILDS)),
+            move |queue| {
+                let mut then = Some(then);
+                let built = build(&site, &mut |unit| {
+                    then.take().into_iter().for_each(|then| then(queue));
+                    let urgency = self.urgency(at, unit.title());
+                    queue.add(urgency, None, move |queue| self.list(queue, at, &site, unit));
+                })?;
+                then.into_iter().for_each(|then| then(queue));
+                self.note_build(at, built)
+            },
+        );
+    }
+
+    fn note_build(&self, at: usize, built: Built) -> Result<()> {
         let side = &self.session.sides[at];
         let unbuilt = match built {
             Built::Done(_) => return Ok(()),
             Built::Cancelled => Cell::NotRun,
             Built::Missing(missing) => {
-                Cell::Skipped(missing.into_skip(site.target(), side.need())?)
+                Cell::Skipped(missing.into_skip(&side.selected.target, side.selected.need)?)
             }
             Built::Failed { end, message } if message.trim().is_empty() => {
                 Cell::Ran(Outcome::Compile(format!("the build ended with {end}").into()))

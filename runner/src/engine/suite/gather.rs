@@ -5,9 +5,9 @@ use super::again::{names, strays_differ};
 use super::log::OUTPUT_MIB;
 use super::restart::PROCESS;
 use super::session::{Piece, Session, Side, Units, names_of};
-use super::unit::{Manner, PASSED, Title, absent};
+use super::terms::{EXAMPLE, Manner, PASSED, Title, absent};
 use crate::load::{Body, Outputs, Set, Test, Tested};
-use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo};
+use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo, doctest_line};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -27,7 +27,15 @@ pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Res
         for name in BTreeSet::from_iter(places.keys().copied().chain(ran.iter().map(|it| &**it))) {
             let root = pieces[0].unit.root(name);
             let location = places.get(root).and_then(|&place| place.clone());
-            let info = TestInfo { location, ..session.info(title, name) };
+            let mut info = TestInfo { location, ..session.info(title, name) };
+            if let Some((item, line)) = doctest_line(name) {
+                let siblings = places
+                    .range(item..)
+                    .map_while(|(other, _)| other.starts_with(item).then(|| doctest_line(other)));
+                let earlier =
+                    siblings.flatten().filter(|other| other.0 == item && other.1 < line).count();
+                info.code.extend((earlier > 0).then(|| format!("{EXAMPLE}{}", earlier + 1)));
+            }
             let is_taken = |name| session.settings.selection.takes(&session.info(title, name));
             let is_shown =
                 ran.contains(name) && (name == PROCESS || is_taken(name) || is_taken(root));

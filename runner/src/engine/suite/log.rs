@@ -1,7 +1,7 @@
 //! What one process has told of its tests so far.
 
 use super::site::Site;
-use super::unit::{Manner, PASSED};
+use super::terms::{Manner, PASSED};
 use crate::model::{Cell, Outcome};
 use crate::report::Activity;
 use rustc_hash::FxHashMap;

@@ -20,6 +20,7 @@ mod restart;
 mod session;
 mod site;
 mod specimen;
+mod terms;
 mod unit;
 
 pub use place::Wanted;

@@ -4,9 +4,8 @@
 use super::log::Log;
 use super::message;
 use super::site::Site;
-use super::unit::{
-    Batch, Decoder, Listed, Listing, PASSED, Sharing, Start, Title, Unit, cut_short, failed,
-};
+use super::terms::{Batch, Listed, Listing, PASSED, Sharing, Start, Title, cut_short, failed};
+use super::unit::{Decoder, Unit};
 use crate::model::Result;
 use crate::process::{Command, End};
 use std::collections::BTreeMap;

@@ -2,7 +2,8 @@
 
 use super::log::{Log, Seen, Stray};
 use super::site::Site;
-use super::unit::{Batch, Manner, PASSED, Sharing, Unit, absent, cut_short, is_bad};
+use super::terms::{Batch, Manner, PASSED, Sharing, absent, cut_short, is_bad};
+use super::unit::Unit;
 use crate::model::{Cell, Outcome, Result};
 use crate::process::{End, Patience};
 use std::collections::{BTreeMap, BTreeSet};

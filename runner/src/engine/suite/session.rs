@@ -4,13 +4,14 @@ use super::log::{Seen, Stray};
 use super::place::{Place, Wanted};
 use super::restart::{Restarts, Results};
 use super::site::Site;
-use super::unit::{Listed, Manner, Title, Unit};
+use super::terms::{Listed, Manner, Title};
+use super::unit::Unit;
 use crate::engine::{Settings, Workers};
 use crate::load::{Environment, Suite};
 use crate::model::{Cell, Format, Host, Result, TestInfo, Variant};
 use crate::process::Monitor;
 use crate::report::Progress;
-use crate::target::{Need, Selected, Target};
+use crate::target::{Selected, Target};
 use crate::workplace::{Placing, Watch, Workplaces};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -140,10 +141,6 @@ impl Side<'_> {
     pub fn is_native(&self) -> bool {
         self.variant.site.host == Host::Native
     }
-
-    pub fn need(&self) -> Need {
-        self.selected.need
-    }
 }
 
 /// What a test may call its target.
@@ -180,7 +177,7 @@ impl State {
 impl Tried {
     /// What it printed each time, if it passed and that can be compared.
     pub fn outputs(&self) -> Option<Vec<String>> {
-        let is_compared = self.first.result == super::unit::PASSED && self.lost.is_none();
+        let is_compared = self.first.result == super::terms::PASSED && self.lost.is_none();
         let first = self.first.output.as_ref().filter(|_| is_compared)?;
         Some([first].into_iter().chain(&self.later).cloned().collect())
     }

@@ -1,15 +1,14 @@
 //! Starts tools and tests in a [`Place`].
 
 use super::place::Place;
-use super::unit::{Start, Title};
+use super::terms::{Start, Title};
 use crate::build::toolchain::{Built, build_timeout};
 use crate::model::{Error, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, Stderr, find_program};
 use crate::report::{Activity, Progress};
-use crate::target::{HEADER_BYTES, Target};
-use crate::workplace::{Seen, Watch};
+use crate::target::Target;
+use crate::workplace::{Seen, Watch, is_program_for};
 use std::fmt::Display;
-use std::io::Read;
 use std::ops::{ControlFlow, Deref};
 use std::path::Path;
 use std::time::Duration;
@@ -78,11 +77,7 @@ impl<'a> Site<'a> {
 
     /// Refuses a program that the project's own settings have built for another machine.
     pub fn check_code(&self, program: &Path) -> Result<()> {
-        let mut header = Vec::new();
-        std::fs::File::open(program)
-            .and_then(|file| file.take(HEADER_BYTES as u64).read_to_end(&mut header))
-            .map_err(|cause| Error::io(format_args!("read {}", program.display()), cause))?;
-        if self.target().is_code(&header) {
+        if is_program_for(self.target(), program) {
             return Ok(());
         }
         Err(Error::new(format!(

@@ -5,7 +5,8 @@ use super::place::{Place, Wanted};
 use super::restart::Restarts;
 use super::session::names_of;
 use super::site::Site;
-use super::unit::{Manner, Title, Unit, absent};
+use super::terms::{EXAMPLE, Manner, Title, absent};
+use super::unit::Unit;
 use crate::build::toolchain::Built;
 use crate::judge::suite::Lexer;
 use crate::model::{Cell, Result, TestInfo};
@@ -37,9 +38,10 @@ impl Specimen {
         monitor: &Monitor,
     ) -> Result<Self> {
         let set = test.set.strip_prefix(&wanted.suite.set_name("")).unwrap_or(&test.set);
+        let command = test.code.split_once(EXAMPLE).map_or(&*test.code, |(command, _)| command);
         Ok(Self {
             place: Place::open(wanted, placing, workplaces, monitor)?,
-            title: Title { set: set.to_owned(), command: test.code.clone() },
+            title: Title { set: set.to_owned(), command: command.to_owned() },
             test: test.name.clone(),
             unit: None,
         })

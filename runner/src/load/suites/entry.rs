@@ -1,14 +1,17 @@
 //! The `suites` of a set. The comments on the entry's type are what an editor shows.
 
-use super::{BuildTool, Home, Outputs, Project, Suite, known};
+use super::suite::Home;
+use super::{BuildTool, Outputs, Project, Suite, known};
 use crate::load::known::KnownEntry;
 use crate::load::reader::Reader;
-use crate::load::{Test, programs};
+use crate::load::{Body, Test, programs};
+use crate::model::{Format, TestInfo};
 use crate::source::yaml::{List, Map, Text};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::Path;
+use std::sync::Arc;
 use strum::VariantArray;
 
 /// A Cargo, Go or CMake project's own tests, as `runner test` runs them.
@@ -88,5 +91,22 @@ fn project(reader: &mut Reader, entry: &SuiteEntry) -> Option<Project> {
             reader.fail(at, format_args!("there is no {files} in or above this directory"))
         }
         Err(error) => reader.fail(at, error),
+    }
+}
+
+impl Suite {
+    /// The test that stands for all of its tests until it has run.
+    pub fn into_test(self, set: &str, name: &str) -> Test {
+        let info = TestInfo {
+            set: set.to_owned(),
+            name: name.to_owned(),
+            location: self.home.as_ref().map(|home| home.location.clone()),
+            code: self.project.tool.to_string(),
+            inputs: Vec::new(),
+            format: Format::Suite,
+            cases: None,
+            known: Vec::new(),
+        };
+        Test { info: Arc::new(info), body: Body::Suite(Arc::new(self)) }
     }
 }

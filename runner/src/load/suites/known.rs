@@ -1,22 +1,14 @@
 //! Known differences of a suite's tests, which are read before anyone knows what tests there are.
 
-use super::Suite;
+use super::suite::KnownTest;
 use crate::load::known::{KnownEntry, KnownFile};
 use crate::load::reader::Reader;
 use crate::load::{Body, Set, programs};
-use crate::model::{Known, Result, TestInfo};
+use crate::model::Result;
 use crate::source::Source;
 use crate::source::yaml::{self, Map};
 use std::path::Path;
 use std::sync::Arc;
-
-#[derive(Clone, Debug)]
-pub(super) struct KnownTest {
-    /// Without one, `name` is the test's own or ends with that, as in `unit::name`.
-    set: Option<String>,
-    name: String,
-    entries: Vec<Known>,
-}
 
 pub(super) fn read(
     reader: &mut Reader,
@@ -42,25 +34,4 @@ pub(in crate::load) fn add_known(sets: &mut [Set], path: &Path) -> Result<()> {
         reader.diagnostics.finish()?;
     }
     Ok(())
-}
-
-impl Suite {
-    /// Gives its tests their entries. Returns a sentence for each name that none of them has.
-    pub fn add_known(&self, tests: &mut [&mut TestInfo]) -> Vec<String> {
-        let mut idle = Vec::new();
-        for KnownTest { set, name, entries } in &self.known {
-            let full =
-                set.as_ref().map_or_else(|| self.set_name(name), |set| format!("{set}::{name}"));
-            let is_named = |test: &&mut &mut TestInfo| {
-                set.is_none() && test.name == *name || test.matches(&format!("={full}"))
-            };
-            let named =
-                tests.iter_mut().filter(is_named).map(|it| it.known.extend(entries.clone()));
-            if named.count() == 0 {
-                let name = if set.is_some() { &full } else { name };
-                idle.push(format!("the known differences of `{name}`: there is no such test"));
-            }
-        }
-        idle
-    }
 }

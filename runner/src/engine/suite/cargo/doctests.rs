@@ -6,11 +6,12 @@
 //! with the remaining notes by their order.
 
 use super::arguments::Arguments;
-use super::{Artifact, command, own_start};
+use super::command::{command, own_start};
+use super::messages::Artifact;
 use crate::engine::suite::capture;
 use crate::engine::suite::plain::{Expectation, Programs};
 use crate::engine::suite::site::Site;
-use crate::engine::suite::unit::{Listed, PASSED, Sharing, Title, failed, ignored};
+use crate::engine::suite::terms::{Listed, PASSED, Sharing, Title, failed, ignored};
 use crate::model::{Cell, Error, Outcome, Result};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};

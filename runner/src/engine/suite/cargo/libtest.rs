@@ -7,9 +7,10 @@ use super::arguments::Arguments;
 use crate::engine::suite::log::Log;
 use crate::engine::suite::message;
 use crate::engine::suite::site::Site;
-use crate::engine::suite::unit::{
-    Batch, Decoder, Listed, Listing, Manner, PASSED, Sharing, Start, Title, Unit, failed, ignored,
+use crate::engine::suite::terms::{
+    Batch, Listed, Listing, Manner, PASSED, Sharing, Start, Title, failed, ignored,
 };
+use crate::engine::suite::unit::{Decoder, Unit};
 use crate::model::Result;
 use crate::process::Command;
 use serde::Deserialize;

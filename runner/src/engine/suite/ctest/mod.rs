@@ -5,7 +5,8 @@ mod progress;
 mod unlisted;
 
 use super::site::Site;
-use super::unit::{Batch, Decoder, Found, Listed, Listing, Sharing, Title, Unit};
+use super::terms::{Batch, Listed, Listing, Sharing, Title};
+use super::unit::{Decoder, Found, Unit};
 use crate::build::toolchain::Built;
 use crate::model::{Error, Result};
 use crate::process::{Command, Patience, Stderr};

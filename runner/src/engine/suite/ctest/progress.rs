@@ -3,7 +3,8 @@
 use crate::engine::suite::log::Log;
 use crate::engine::suite::message;
 use crate::engine::suite::site::Site;
-use crate::engine::suite::unit::{Decoder, Listed, PASSED, cut_short, failed, ignored};
+use crate::engine::suite::terms::{Listed, PASSED, cut_short, failed, ignored};
+use crate::engine::suite::unit::Decoder;
 use crate::model::{Cell, Outcome};
 use crate::process::End;
 use regex::Regex;

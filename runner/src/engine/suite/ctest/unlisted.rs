@@ -3,7 +3,8 @@
 
 use crate::engine::suite::plain::Programs;
 use crate::engine::suite::site::Site;
-use crate::engine::suite::unit::{Found, Listed, Start, Title};
+use crate::engine::suite::terms::{Listed, Start, Title};
+use crate::engine::suite::unit::Found;
 use crate::model::Result;
 use serde::Deserialize;
 use std::collections::BTreeMap;

@@ -3,10 +3,10 @@
 //! Since Go 1.20 a control character marks each event. Before that, an event is believed only if it
 //! is about a test that was asked for, and fits that test's state.
 
-use super::root;
 use crate::engine::suite::log::{Log, telling_lines};
 use crate::engine::suite::site::Site;
-use crate::engine::suite::unit::{Batch, Decoder, Manner, PASSED, Start, failed, ignored};
+use crate::engine::suite::terms::{Batch, Manner, PASSED, Start, failed, ignored};
+use crate::engine::suite::unit::Decoder;
 use crate::model::{Cell, Location};
 use crate::process::End;
 use regex::Regex;
@@ -26,6 +26,11 @@ static EVENT: LazyLock<Regex> = LazyLock::new(|| {
 /// How `t.Log` and `t.Error` begin a line, and how a panic's trace names one.
 static LOGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^ +(\S+\.go):([0-9]+): ?"));
 static TRACED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t(.+\.go):([0-9]+)"));
+
+/// The test that a subtest belongs to.
+pub(super) fn root(test: &str) -> &str {
+    test.split_once('/').map_or(test, |(root, _)| root)
+}
 
 pub(super) struct Events<'a> {
     site: &'a Site<'a>,

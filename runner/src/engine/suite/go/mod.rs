@@ -5,11 +5,12 @@ mod events;
 
 use super::capture;
 use super::site::Site;
-use super::unit::{Batch, Decoder, Found, Listed, Listing, Manner, Sharing, Start, Title, Unit};
+use super::terms::{Batch, Listed, Listing, Manner, Sharing, Start, Title};
+use super::unit::{Decoder, Found, Unit};
 use crate::build::toolchain::Built;
 use crate::model::{Location, Result};
 use crate::process::Command;
-use events::Events;
+use events::{Events, root};
 use regex::Regex;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -147,8 +148,4 @@ impl Unit for Package {
     fn root<'a>(&self, test: &'a str) -> &'a str {
         root(test)
     }
-}
-
-fn root(test: &str) -> &str {
-    test.split_once('/').map_or(test, |(root, _)| root)
 }
