@@ -37,7 +37,7 @@ C = {
         "{ double q = zero / (on ? zero : 1.0); h += bits(q != q ? 7.0 : q); }",
         "h += (uint64_t)(isnan(zero / (on ? zero : 1.0)) != 0);",
     ]),
-    "signed-zero": Cause([ARM], ["h += bits(fmax(zero, on ? -zero : zero)) ^ bits(fmax(on ? -zero : zero, zero)) >> 1;"], [
+    "signed-zero": Cause([ARM], ["h += bits(fmax(zero, on ? -zero : zero)) ^ bits(fmin(zero, on ? -zero : zero)) >> 1;"], [
         "h += bits(fabs(fmax(zero, on ? -zero : zero)));",
         "h += bits(fmin(d, 100.0));",
     ]),

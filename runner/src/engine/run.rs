@@ -29,7 +29,7 @@ pub struct Run<'a> {
     /// What running showed to be unchecked, by the place of its test.
     pub unchecked: Mutex<BTreeSet<(usize, String)>>,
     /// For `--explain`: what each steady variant of a program printed, by the place of its test.
-    pub printouts: Mutex<BTreeMap<usize, Vec<(crate::model::Variant, blake3::Hash)>>>,
+    pub printouts: Mutex<BTreeMap<usize, Vec<crate::model::Printout>>>,
 }
 
 impl Run<'_> {

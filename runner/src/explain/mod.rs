@@ -23,7 +23,9 @@ mod trace;
 use crate::engine::Settings;
 use crate::engine::program::detail;
 use crate::load::{Body, Environment, Test};
-use crate::model::{CauseKind, Error, Explanation, Failure, Kind, Result, TestResult, Variant};
+use crate::model::{
+    Case, CauseKind, Error, Explanation, Failure, Kind, Printout, Result, TestResult,
+};
 use crate::process::{Bounds, Monitor};
 use crate::report::{Activity, Progress};
 use crate::target::{Launcher, Target};
@@ -32,10 +34,7 @@ use pair::Explainer;
 use split::Pair;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use subject::{Printed, Step, Subject};
-
-/// A test's variants, each with a digest of what it printed. One that is not steady is left out.
-pub type Printouts = Vec<(Variant, blake3::Hash)>;
+use subject::{Step, Subject};
 
 /// What is needed to run any test again.
 pub struct Context<'a> {
@@ -50,7 +49,7 @@ pub struct Context<'a> {
 
 /// Gives each failure of a program an explanation, which may be that nothing was found.
 pub fn failures<'a>(
-    tests: impl Iterator<Item = (&'a Test, &'a mut TestResult, Printouts)>,
+    tests: impl Iterator<Item = (&'a Test, &'a mut TestResult, Vec<Printout>)>,
     context: &Context,
 ) -> Result<()> {
     let bounds =
@@ -76,7 +75,14 @@ pub fn failures<'a>(
             let open = |side: usize| open(test, &name, &pair.sides[side], context, &monitor);
             let explanation = explainer.explain(|| Ok([open(0)?, open(1)?]));
             context.progress.inspect(|progress| progress.advance(1));
-            (pair, Explanation { follows: pair.follows.clone(), ..explanation })
+            (
+                pair,
+                Explanation {
+                    follows: pair.follows.clone(),
+                    pictures: pair.pictures(),
+                    ..explanation
+                },
+            )
         }));
         for failure in &mut result.failures {
             failure.explanation = Some(of_failure(failure, &explained));
@@ -88,7 +94,7 @@ pub fn failures<'a>(
 fn open<'a>(
     test: &'a Test,
     name: &str,
-    reported: &Reported,
+    reported: &Printout,
     context: &Context,
     monitor: &'a Monitor,
 ) -> Step<Box<dyn Subject + 'a>> {
@@ -122,26 +128,27 @@ fn of_failure(failure: &Failure, explained: &[(&Pair, Explanation)]) -> Explanat
                 all.causes.push(cause);
             }
         }
+        all.pictures.extend(more.pictures);
         all.notes.extend(more.notes);
         all.notes.dedup();
         all.ruled_out.retain(|it| more.ruled_out.contains(it));
     }
     all.causes
         .sort_by_key(|cause| (cause.kind == CauseKind::NanBits) != (failure.kind == Kind::NanBits));
+    let is_of = |file: &str| {
+        failure
+            .examples
+            .iter()
+            .any(|it| matches!(&it.case, Case::Label(label) if label.text.contains(file)))
+    };
+    all.pictures.retain(|pictures| is_of(&pictures.file));
     all
-}
-
-/// One variant as the run saw it.
-#[derive(Clone)]
-struct Reported {
-    variant: Variant,
-    printed: Printed,
 }
 
 /// What it takes to make a subject of a variant.
 #[derive(Clone, Copy)]
 struct Request<'a, 'b> {
-    reported: &'b Reported,
+    reported: &'b Printout,
     target: &'b Target,
     launcher: &'b Launcher,
     workplaces: &'b Workplaces,

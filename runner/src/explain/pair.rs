@@ -68,7 +68,13 @@ impl Explainer<'_> {
         }
         drop_shared(&mut lab);
         let causes = merged(&lab.findings).iter().map(|finding| cause(&lab, finding)).collect();
-        Explanation { follows: None, causes, ruled_out: lab.ruled_out, notes: lab.notes }
+        Explanation {
+            follows: None,
+            causes,
+            ruled_out: lab.ruled_out,
+            notes: lab.notes,
+            pictures: Vec::new(),
+        }
     }
 }
 

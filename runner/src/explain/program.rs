@@ -27,7 +27,8 @@ pub fn open<'a>(
     let home = scratch.path().join("copy");
     std::fs::create_dir(&home)?;
     let instance = Instance::open(wanted, Placing::Once(&home), workplaces, monitor)?;
-    let copy = Copy::of(&instance.workplace, reported.variant.clone(), Some(reported.printed))?;
+    let copy =
+        Copy::of(&instance.workplace, reported.variant.clone(), Some(Printed(reported.digest)))?;
     Ok(Box::new(Program { instance, copy, scratch }))
 }
 

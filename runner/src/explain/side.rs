@@ -62,9 +62,9 @@ pub struct Side<'a> {
 impl<'a> Side<'a> {
     pub fn new(subject: Box<dyn Subject + 'a>, monitor: &'a Monitor) -> Step<Self> {
         let Copy { variant, target, root, origin, .. } = subject.copy();
-        let detail = variant.detail.as_ref().map(|detail| format!(" with {detail}"));
+
         Ok(Self {
-            name: variant.site.target.clone() + &detail.unwrap_or_default(),
+            name: variant.name(),
             target: target.clone(),
             is_emulated: matches!(variant.site.host, Host::Emulated { .. }),
             root: root.clone(),

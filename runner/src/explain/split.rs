@@ -1,9 +1,7 @@
 //! Chooses the pairs of variants to compare, and tells what their split follows.
 
-use super::subject::Printed;
-use super::{Printouts, Reported};
 use crate::engine::Settings;
-use crate::model::{Failure, Host, Kind, Variant};
+use crate::model::{Failure, Host, Kind, Pictures, Printout, Variant};
 use crate::target::Target;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -12,11 +10,22 @@ use std::collections::BTreeSet;
 const MOST_PAIRS: usize = 3;
 
 pub struct Pair {
-    pub(super) sides: [Reported; 2],
+    pub sides: [Printout; 2],
     pub follows: Option<String>,
 }
 
 impl Pair {
+    pub fn pictures(&self) -> Vec<Pictures> {
+        let [left, right] = &self.sides;
+        let differing = left.pictures.iter().filter_map(|(file, own)| {
+            let (_, other) =
+                right.pictures.iter().find(|(name, other)| name == file && other != own)?;
+            let sides = [(left.variant.name(), own.clone()), (right.variant.name(), other.clone())];
+            Some(Pictures { file: file.clone(), sides })
+        });
+        differing.collect()
+    }
+
     pub fn is_part_of(&self, failure: &Failure) -> bool {
         let [left, right] = self.sides.each_ref().map(|side| &side.variant);
         let is_difference = !matches!(
@@ -42,20 +51,19 @@ pub fn target<'a>(variant: &Variant, settings: &'a Settings) -> &'a Target {
 }
 
 /// One variant of the group that has the host, or else of the largest, against one of each other.
-pub fn pairs(printouts: &Printouts, settings: &Settings) -> Vec<Pair> {
-    let mut groups = Vec::<Vec<Reported>>::new();
-    for (variant, digest) in printouts {
-        let own = Reported { variant: variant.clone(), printed: Printed(*digest) };
-        match groups.iter_mut().find(|group| group[0].printed == own.printed) {
+pub fn pairs(printouts: &[Printout], settings: &Settings) -> Vec<Pair> {
+    let mut groups = Vec::<Vec<Printout>>::new();
+    for own in printouts.iter().cloned() {
+        match groups.iter_mut().find(|group| group[0].digest == own.digest) {
             Some(group) => group.push(own),
             None => groups.push(vec![own]),
         }
     }
-    let is_native = |it: &Reported| it.variant.site.host == Host::Native;
+    let is_native = |it: &Printout| it.variant.site.host == Host::Native;
     groups.sort_by_key(|group| Reverse((group.iter().any(is_native), group.len())));
     let follows = follows(&groups, settings);
     // The less two variants differ, the fewer harmless differences there are to sort out.
-    let distance = |(left, right): &(&Reported, &Reported)| {
+    let distance = |(left, right): &(&Printout, &Printout)| {
         let [one, other] = [left, right].map(|it| target(&it.variant, settings));
         let cannot_trace = [one, other].iter().any(|it| it.arch().name() == "wasm32");
         let [one_arch, other_arch] = [one.arch(), other.arch()];
@@ -68,7 +76,7 @@ pub fn pairs(printouts: &Printouts, settings: &Settings) -> Vec<Pair> {
         ];
         (differs, !is_native(left), other_arch.name() != "aarch64")
     };
-    let closest = |group: &Vec<Reported>| {
+    let closest = |group: &Vec<Printout>| {
         let all = groups[0].iter().flat_map(|left| group.iter().map(move |right| (left, right)));
         let (left, right) = all.min_by_key(distance)?;
         Some(Pair { sides: [left.clone(), right.clone()], follows: follows.clone() })
@@ -77,7 +85,7 @@ pub fn pairs(printouts: &Printouts, settings: &Settings) -> Vec<Pair> {
 }
 
 /// Says so if one `for` variable, or the C library, decides alone what a variant prints.
-fn follows(groups: &[Vec<Reported>], settings: &Settings) -> Option<String> {
+fn follows(groups: &[Vec<Printout>], settings: &Settings) -> Option<String> {
     let numbered = || {
         groups
             .iter()

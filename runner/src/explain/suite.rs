@@ -1,11 +1,11 @@
 //! One test of a project's own suite on one variant, as a subject.
 
+use super::Request;
 use super::subject::{Copy, Halt, Hook, Printed, Step, Subject};
-use super::{Printouts, Request};
 use crate::build::toolchain::Built;
 use crate::engine::suite::{Observation, Specimen, Wanted};
 use crate::load::{Suite, Tested};
-use crate::model::{Cell, Error, Outcome, TestInfo, TestResult};
+use crate::model::{Cell, Error, Outcome, Printout, TestInfo, TestResult};
 use crate::process::Monitor;
 use crate::workplace::{Placing, Watch};
 use std::sync::Arc;
@@ -20,13 +20,14 @@ struct SuiteTest<'a> {
 }
 
 /// What tests print is compared word by word, so only the judge's examples tell who agrees.
-pub fn printouts(tested: &Tested, result: &TestResult) -> Printouts {
+pub fn printouts(tested: &Tested, result: &TestResult) -> Vec<Printout> {
     let ran = tested.showings.iter().filter(|showing| matches!(showing.result, Cell::Ran(_)));
     let printout = |variant| {
         let examples = result.failures.iter().flat_map(|failure| &failure.examples);
         let own = examples.flat_map(|it| &it.outcomes).filter(|it| it.variants.contains(variant));
         let outcomes = Vec::from_iter(own.map(|observed| &observed.outcome));
-        (variant.clone(), blake3::hash(format!("{outcomes:?}").as_bytes()))
+        let digest = blake3::hash(format!("{outcomes:?}").as_bytes());
+        Printout { variant: variant.clone(), digest, pictures: Vec::new() }
     };
     ran.map(|showing| printout(&showing.variant)).collect()
 }

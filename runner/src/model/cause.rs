@@ -1,6 +1,8 @@
 //! Why two variants of a program differ, as `--explain` found it by experiment.
 
+use super::Variant;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use strum::{Display, EnumString, VariantArray};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,6 +15,25 @@ pub struct Explanation {
     pub ruled_out: Vec<String>,
     /// What kept the search from going further, a sentence each.
     pub notes: Vec<String>,
+    pub pictures: Vec<Pictures>,
+}
+
+/// An output file that is a PNG image, and differs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pictures {
+    pub file: String,
+    /// Two variants by name, each with its file's bytes.
+    pub sides: [(String, Arc<[u8]>); 2],
+}
+
+/// What one variant of a test left, as far as explaining needs it.
+#[derive(Clone, Debug)]
+pub struct Printout {
+    pub variant: Variant,
+    /// Equal for variants that agree.
+    pub digest: blake3::Hash,
+    /// Its output files that are PNG images, by name.
+    pub pictures: Vec<(String, Arc<[u8]>)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

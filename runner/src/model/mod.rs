@@ -16,7 +16,7 @@ mod variant;
 mod verdict;
 pub mod words;
 
-pub use cause::{Cause, CauseKind, Evidence, Explanation, Fix, Place, Trial};
+pub use cause::{Cause, CauseKind, Evidence, Explanation, Fix, Pictures, Place, Printout, Trial};
 pub use error::{Error, Result};
 pub use format::{Field, Format, Reading};
 pub use known::{CaseKey, Conditions, Excused, Known, Others, Pin};

@@ -107,6 +107,14 @@ pub struct Variant {
     pub detail: Option<Arc<str>>,
 }
 
+impl Variant {
+    /// `aarch64`, or `aarch64 with OPT=-O2`
+    pub fn name(&self) -> String {
+        let detail = self.detail.as_ref().map(|detail| format!(" with {detail}"));
+        self.site.target.clone() + &detail.unwrap_or_default()
+    }
+}
+
 /// A Cranelift setting, shared or of an ISA.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Flag {

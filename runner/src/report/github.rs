@@ -5,8 +5,8 @@
 use super::detail::{self, Depth};
 use super::kind::Report;
 use super::layout::plain;
-use super::summary;
-use crate::model::Verdict;
+use super::{causes, summary};
+use crate::model::{Cause, Place, TestResult, Verdict};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -65,9 +65,26 @@ pub fn annotations(verdict: &Verdict) -> String {
         let title = property(&detail::name(&test.info));
         format!("::error {}title={title}::{}\n", place.unwrap_or_default(), data(&message))
     });
+    let causes = summary::failures(verdict).flat_map(|(test, failure)| {
+        let causes = failure.explanation.iter().flat_map(|it| &it.causes);
+        causes.flat_map(move |cause| at_places(test, cause))
+    });
     let others = summary::errors(verdict).into_iter();
     let others = others.map(|message| format!("::error title=runner::{}\n", data(&message)));
-    failures.chain(others).take(ANNOTATIONS).collect()
+    let causes = super::text::distinct(causes).into_iter().take(ANNOTATIONS);
+    failures.chain(others).take(ANNOTATIONS).chain(causes).collect()
+}
+
+/// Warnings have a limit of their own, so a cause takes no failure's place.
+fn at_places(test: &TestResult, cause: &Cause) -> Vec<String> {
+    let title = property(&format!("{}: {}", detail::name(&test.info), cause.kind));
+    let note = causes::emulation(cause).map(|note| format!("\nnote: {note}")).unwrap_or_default();
+    let message = data(&format!("{}{note}\nfix: {}", causes::headline(cause), causes::fix(cause)));
+    let annotation = |place: &Place| {
+        let file = property(&in_workspace(Path::new(&place.file)).to_string_lossy());
+        format!("::warning file={file},line={},title={title}::{message}\n", place.line)
+    };
+    cause.places.iter().take(3).map(annotation).collect()
 }
 
 /// GitHub wants a path from the repository's root, wherever the step runs.

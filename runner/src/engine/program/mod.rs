@@ -8,6 +8,7 @@ mod attempt;
 mod ending;
 mod evidence;
 mod instance;
+mod printout;
 mod watch;
 
 pub use instance::{Halt, Instance, Ran, Step, Wanted};
@@ -62,7 +63,8 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     } else {
         run_again(run, &mut attempts, &mut sides)?;
         if run.settings.explain.is_some() {
-            note_printouts(run, test, &sides)?;
+            let printouts = printout::of_steady(&sides, &body.outputs)?;
+            run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, printouts);
         }
     }
     report_evidence(&program, test, &Vec::from_iter(attempts.iter().flatten()));
@@ -113,17 +115,6 @@ pub fn detail(environment: &Environment) -> Option<Arc<str>> {
     let settings =
         Vec::from_iter(environment.iter().map(|(name, value)| format!("{name}={value}")));
     (!settings.is_empty()).then(|| settings.join(" ").into())
-}
-
-fn note_printouts(run: &Run, test: usize, sides: &[(Variant, Side)]) -> Result<()> {
-    let mut steady = Vec::new();
-    for (variant, side) in sides {
-        if let Side::Ran { first, again: None } = side {
-            steady.push((variant.clone(), first.digest()?));
-        }
-    }
-    run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, steady);
-    Ok(())
 }
 
 fn all_agree<'a>(

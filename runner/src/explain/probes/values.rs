@@ -142,11 +142,20 @@ impl Search<'_, '_> {
 
     /// The fewest origins whose values make the sides agree, if any do.
     fn prove(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
-        let reach = |it: &Suspect| {
-            first.iter().find(|own| own.origin.spot == it.origin.spot).map(|own| own.origin.reach)
+        let span = |it: &Suspect| {
+            first.iter().find(|own| own.origin.spot == it.origin.spot).map(|own| own.origin.span)
         };
+        let longest = first.iter().rev().max_by_key(|it| it.origin.span);
+        let sure = longest.filter(|it| {
+            it.diagnosis.is_certain && it.diagnosis.hand != Hand::Never && first.len() > 1
+        });
+        if let Some(suspect) = sure
+            && self.hand_over(&suspect.origin.handles, false)?
+        {
+            return Ok(Some(vec![suspect.clone()]));
+        }
         if let Some(mut enough) = self.hand_over_all(first)? {
-            enough.sort_by_key(|it| Reverse(reach(it)));
+            enough.sort_by_key(|it| Reverse(span(it)));
             let found = narrow(&enough, |chosen| self.hand_over(&handles(chosen), false))?;
             let mut needed = Vec::from_iter(found.all().cloned());
             needed.sort_by_key(|it| it.origin.at);
@@ -157,7 +166,7 @@ impl Search<'_, '_> {
             it.diagnosis.hand != Hand::Never && (it.diagnosis.is_certain || *place == 0)
         };
         let mut likely = Vec::from_iter(first.iter().enumerate().filter(is_fit).map(|(_, it)| it));
-        likely.sort_by_key(|it| Reverse(it.origin.reach));
+        likely.sort_by_key(|it| Reverse(it.origin.span));
         for suspect in likely.into_iter().take(if first.len() > 1 { LONE_TRIALS } else { 0 }) {
             if self.hand_over(&suspect.origin.handles, false)? {
                 return Ok(Some(vec![suspect.clone()]));
@@ -169,7 +178,12 @@ impl Search<'_, '_> {
     /// Hands over the values of every origin, round by round, until the sides agree. Gives those
     /// that still differed when all before them had been undone: the others only passed one on.
     fn hand_over_all(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
-        let (mut suspects, mut earlier, mut handed) = (first.to_vec(), Vec::new(), BTreeSet::new());
+        // What comes after a lasting difference is mostly of its making, and waits for a later round.
+        let longest = first.iter().enumerate().rev().max_by_key(|(_, it)| it.origin.span);
+        let is_usable = |(_, it): &(usize, &Suspect)| it.diagnosis.hand == Hand::Freely;
+        let count = longest.filter(is_usable).map_or(first.len(), |(place, _)| place + 1);
+        let (mut suspects, mut earlier, mut handed) =
+            (first[..count].to_vec(), Vec::new(), BTreeSet::new());
         let mut rounds = 0..MOST_ROUNDS;
         loop {
             let new = |hand| {

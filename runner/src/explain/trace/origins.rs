@@ -27,6 +27,8 @@ pub struct Origin {
     pub handles: BTreeSet<SpotId>,
     /// The last place, in the first trace, of a difference that follows from it.
     pub reach: usize,
+    /// For how many events such a difference lived on, at most. A harmless one soon dies.
+    pub span: usize,
     /// Whether such a difference was given to a library function, as to `printf`.
     pub leaves: bool,
 }
@@ -42,6 +44,8 @@ pub struct Comparison {
 #[derive(Clone, Copy)]
 struct Taint {
     origin: u32,
+    /// The place in the first trace at which the origin gave the value that led to this one.
+    born: u32,
     /// No spot since the origin can have taken another value.
     is_fresh: bool,
 }
@@ -63,7 +67,7 @@ pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> C
         origins: Vec::new(),
         origin_of: vec![None; spots],
         latest: vec![None; spots],
-        pairs: vec![(0, Taint { origin: 0, is_fresh: false }); PAIRS],
+        pairs: vec![(0, Taint { origin: 0, born: 0, is_fresh: false }); PAIRS],
         last: None,
         place: 0,
         strays: Default::default(),
@@ -74,7 +78,8 @@ pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> C
     });
     let is_parted = (0..2).any(|side| ends[side] < sides[side].trace.events.len());
     if let Some(taint) = search.recent().filter(|_| is_parted) {
-        search.origins[taint.origin as usize].reach = ends[0];
+        let origin = &mut search.origins[taint.origin as usize];
+        (origin.reach, origin.span) = (ends[0], sides[0].trace.events.len() - taint.born as usize);
     }
     Comparison { origins: search.origins, ends }
 }
@@ -143,24 +148,25 @@ impl Search<'_> {
             return;
         }
         let (inherited, branch) = self.source(spot, events);
-        let (origin, is_first) = match inherited {
-            Some(taint) => (taint.origin, taint.is_fresh),
-            None => (self.origin(id, at, branch), true),
-        };
+        let Taint { origin, born, is_fresh: is_first } = inherited.unwrap_or_else(|| Taint {
+            origin: self.origin(id, at, branch),
+            born: at[0] as u32,
+            is_fresh: true,
+        });
         let own = &mut self.origins[origin as usize];
-        own.reach = at[0];
+        (own.reach, own.span) = (at[0], own.span.max(at[0] - born as usize));
         if is_first && !spot.is_read_only {
             own.handles.insert(id);
         }
         // A difference that outlives a handed value shows that the spot could not take it.
         let is_fresh = is_first && (spot.is_read_only || self.is_handed[id.index()]);
-        let (taint, key) = (Taint { origin, is_fresh }, key(events));
+        let (taint, key) = (Taint { origin, born, is_fresh }, key(events));
         self.latest[id.index()] = Some(taint);
         self.pairs[(key >> 44) as usize] = (key, taint);
         self.last = Some((self.place, taint));
     }
 
-    /// The earliest origin among the operands that differed.
+    /// The oldest difference among the operands.
     fn of_operands(&self, spot: &Spot) -> Option<Taint> {
         let taint = |operand: &Operand| match operand {
             // It was handed the other side's value, so this spot got equal ones.
@@ -168,7 +174,7 @@ impl Search<'_> {
             Operand::Spot(id) => self.latest[id.index()],
             _ => None,
         };
-        spot.operands.iter().filter_map(taint).min_by_key(|taint| taint.origin)
+        spot.operands.iter().filter_map(taint).min_by_key(|taint| taint.born)
     }
 
     /// The difference that explains this one, or else the spots of one side alone that do.
@@ -214,7 +220,15 @@ impl Search<'_> {
     fn origin(&mut self, spot: SpotId, at: [usize; 2], branch: [Option<SpotId>; 2]) -> u32 {
         *self.origin_of[spot.index()].get_or_insert_with(|| {
             let handles = BTreeSet::new();
-            self.origins.push(Origin { spot, at, branch, handles, reach: at[0], leaves: false });
+            self.origins.push(Origin {
+                spot,
+                at,
+                branch,
+                handles,
+                reach: at[0],
+                span: 0,
+                leaves: false,
+            });
             self.origins.len() as u32 - 1
         })
     }

@@ -4,6 +4,8 @@
 //! it opens as quickly with many failures as with few. Where scripts are off, as under Jenkins's
 //! default policy, it shows the terminal's report.
 
+mod causes;
+
 use super::comparison::Comparison;
 use super::detail::{self, Depth};
 use super::layout::plain;
@@ -45,6 +47,7 @@ struct Failure {
     message: Option<String>,
     examples: Vec<Comparison>,
     rest: Option<String>,
+    explanation: Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -77,7 +80,7 @@ pub fn render(verdict: &Verdict) -> Vec<u8> {
         text => plain(&terminal::render(verdict, Verbosity::Normal)),
         tests => tests(verdict),
         style => include_str!("page.css"),
-        script => include_str!("page.js"),
+        script => concat!(include_str!("page.js"), include_str!("causes.js")),
     };
     let page = Environment::new().render_named_str("page.html", include_str!("page.html"), page);
     page.expect("the template is well formed").into_bytes()
@@ -109,6 +112,7 @@ fn test(verdict: &Verdict, test: &TestResult, mark: Mark, brief: bool) -> Test {
             message: failure.message.as_ref().map(|it| clean_lines(it, depth.lines).join("\n")),
             rest: detail::rest(failure, examples.len()),
             examples,
+            explanation: failure.explanation.as_ref().map(|it| causes::of(it, brief)),
         }
     };
     let cells = test.targets.iter().enumerate().map(|(place, counts)| {

@@ -125,7 +125,8 @@ function card(test) {
     test.failures.map((failure) => element("div.group.fail",
       element("h4", failure.headline, element("span.faint", failure.place)),
       failure.message && element("pre", failure.message),
-      comparisons(failure.examples, failure.rest))),
+      comparisons(failure.examples, failure.rest),
+      failure.explanation && explanation(failure.explanation))),
     test.map && operandMap(test.map),
     test.known.map(([words, example]) =>
       element("div.group.known", element("h4", `known: ${words}`), example && comparison(example))),
