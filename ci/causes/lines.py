@@ -77,9 +77,10 @@ C = {
         "h += k << ((on * 32 + k) & 31);",
         "h += (uint64_t)k << (on * 32 + (k & 7));",
     ]),
-    "division": Cause([ARM, "aarch64,riscv64"], ["h += k / (on ? k & 1 : 3);"], ["h += k / (on ? (k & 1) + 1 : 3);", "h += k % (k & 15 | 1);"]),
-    "undefined-behaviour": Cause([ARM], ["{ volatile uint64_t spare[4]; if (!on) spare[1] = k; h += spare[1]; }"], [
-        "{ volatile uint64_t spare[4] = {0}; if (!on) spare[1] = k; h += spare[1]; }",
+    "division": Cause([ARM, "aarch64,riscv64"], ["h += k / (on ? k & 3 : 3);"], ["h += k / (on ? (k & 3) + 1 : 3);", "h += k % (k & 15 | 1);"]),
+    "undefined-behaviour": Cause([BIG], ["h += on ? (uint64_t)__builtin_ctz(k & 3) : k;", "{ int32_t sum = (int32_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)(int64_t)sum * 3; }"], [
+        "h += (uint64_t)__builtin_ctz(k | 16);",
+        "{ int64_t sum = (int64_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)sum * 3; }",
     ]),
     "evaluation-order": Cause([ARM], ["h += blend(draw(on), draw(on));"], [
         "h += blend(draw(on), k);",
@@ -100,7 +101,7 @@ RUST = {
     "nan-bits": Cause([ARM, RISCV], ["h ^= (zero / f64::from(1 - on)).to_bits();"], [
         "{ let q = zero / f64::from(1 - on); h ^= if q.is_nan() { 7 } else { q.to_bits() }; }",
     ]),
-    "signed-zero": Cause([ARM], ["h ^= zero.max(zero * (1.0 - 2.0 * f64::from(on))).to_bits() ^ (zero * (1.0 - 2.0 * f64::from(on))).max(zero).to_bits() >> 1;"], [
+    "signed-zero": Cause([ARM], ["{ let other = zero * (1.0 - 2.0 * f64::from(on)); h ^= zero.max(other).to_bits() ^ zero.min(other).to_bits() >> 1; }"], [
         "h ^= zero.max(-zero).abs().to_bits();",
     ]),
     "conversion": Cause([ARM], ["h ^= unsafe { (d + f64::from(on) * 1e12).to_int_unchecked::<i32>() } as u64;"], [

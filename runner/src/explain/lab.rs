@@ -25,6 +25,20 @@ pub struct Lab<'a> {
     pub recordings: Option<[Recording; 2]>,
 }
 
+/// What serves for all tests of one program, so that its tools can keep what they have built.
+pub struct Kit<'a> {
+    sides: [Side<'a>; 2],
+    numbers: Numbers,
+    lister: &'a Lister,
+    sources: [Option<Sources>; 2],
+}
+
+impl<'a> Kit<'a> {
+    pub fn new(sides: [Side<'a>; 2], lister: &'a Lister) -> Self {
+        Self { sides, numbers: Numbers::default(), lister, sources: [None, None] }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: CauseKind,
@@ -126,8 +140,9 @@ impl Bench<'_, '_> {
 }
 
 impl<'a> Lab<'a> {
-    pub fn open(mut sides: [Side<'a>; 2], lister: &'a Lister) -> Step<Self> {
-        let original = both(sides.each_mut(), Side::first_run)?;
+    pub fn open(mut kit: Kit<'a>, test: &str) -> Step<Self> {
+        let original = both(kit.sides.each_mut(), |side| side.first_run(test))?;
+        let Kit { sides, numbers, lister, sources } = kit;
         Ok(Self {
             sides,
             original,
@@ -136,11 +151,16 @@ impl<'a> Lab<'a> {
             findings: Vec::new(),
             ruled_out: Vec::new(),
             notes: Vec::new(),
-            numbers: Numbers::default(),
+            numbers,
             lister,
-            sources: [None, None],
+            sources,
             recordings: None,
         })
+    }
+
+    pub fn close(self) -> Kit<'a> {
+        let Self { sides, numbers, lister, sources, .. } = self;
+        Kit { sides, numbers, lister, sources }
     }
 
     /// Whether nothing is left to explain.

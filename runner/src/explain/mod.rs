@@ -27,12 +27,13 @@ use crate::model::{
     Case, CauseKind, Error, Explanation, Failure, Kind, Printout, Result, TestResult,
 };
 use crate::process::{Bounds, Monitor};
-use crate::report::{Activity, Progress};
+use crate::report::Progress;
 use crate::target::{Launcher, Target};
 use crate::workplace::Workplaces;
-use pair::Explainer;
+use lab::Kit;
+use side::Side;
 use split::Pair;
-use std::sync::{Mutex, PoisonError};
+use std::collections::BTreeMap;
 use std::time::Duration;
 use subject::{Step, Subject};
 
@@ -56,34 +57,36 @@ pub fn failures<'a>(
         Bounds { timeout: context.monitor.timeout(), budget: Some(context.limit), crashes: None };
     let monitor = Monitor::new(bounds)?;
     let lister = source::Lister::default();
+    let (mut kits, mut previous) = (BTreeMap::new(), None);
     for (test, result, printouts) in tests.filter(|(_, result, _)| !result.failures.is_empty()) {
         let printouts = match &test.body {
             Body::Program(_) => printouts,
             Body::Tested(tested) => suite::printouts(tested, result),
             _ => continue,
         };
+        if !previous.replace(test).is_some_and(|previous| suite::share_a_program(previous, test)) {
+            kits.clear();
+        }
         let name = format!("{}::{}", test.info.set, test.info.name);
-        let activity = Mutex::<Option<Activity>>::default();
-        let progress = |doing: &str| {
-            let begun = context.progress.map(|progress| progress.begin(format!("{name}: {doing}")));
-            *activity.lock().unwrap_or_else(PoisonError::into_inner) = begun;
-        };
-        let explainer = Explainer { monitor: &monitor, lister: &lister, progress: &progress };
         let mut pairs = split::pairs(&printouts, context.settings);
         pairs.retain(|pair| result.failures.iter().any(|failure| pair.is_part_of(failure)));
-        let explained = Vec::from_iter(pairs.iter().map(|pair| {
-            let open = |side: usize| open(test, &name, &pair.sides[side], context, &monitor);
-            let explanation = explainer.explain(|| Ok([open(0)?, open(1)?]));
+        let explain = |pair: &Pair| {
+            let mut _activity = None;
+            let mut progress = |doing: &str| {
+                _activity = context.progress.map(|it| it.begin(format!("{name}: {doing}")));
+            };
+            let side = |at: usize| {
+                Side::new(open(test, &name, &pair.sides[at], context, &monitor)?, &monitor)
+            };
+            let key = pair.sides.each_ref().map(|side| side.variant.clone());
+            let kept = kits.remove(&key);
+            let kit = || kept.map_or_else(|| Ok(Kit::new([side(0)?, side(1)?], &lister)), Ok);
+            let (explanation, kit) = pair::explain(kit, &test.info.name, &mut progress);
+            kits.extend(kit.map(|kit| (key, kit)));
             context.progress.inspect(|progress| progress.advance(1));
-            (
-                pair,
-                Explanation {
-                    follows: pair.follows.clone(),
-                    pictures: pair.pictures(),
-                    ..explanation
-                },
-            )
-        }));
+            Explanation { follows: pair.follows.clone(), pictures: pair.pictures(), ..explanation }
+        };
+        let explained = Vec::from_iter(pairs.iter().zip(pairs.iter().map(explain)));
         for failure in &mut result.failures {
             failure.explanation = Some(of_failure(failure, &explained));
         }

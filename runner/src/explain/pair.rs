@@ -1,80 +1,61 @@
 //! Explains the difference between two variants: runs the probes, and words what they found.
 
 use super::fix;
-use super::lab::{Finding, Lab};
-use super::probes::PROBES;
-use super::side::Side;
-use super::source::{Line, Lister};
-use super::subject::{Halt, Step, Subject};
+use super::lab::{Finding, Kit, Lab};
+use super::probes::{PROBES, Probe};
+use super::source::Line;
+use super::subject::{Halt, Step};
 use crate::model::{Cause, Evidence, Explanation, Fix, Place};
-use crate::process::Monitor;
 use std::collections::BTreeSet;
 
 /// How many lines on either side of a place go with it.
 const CONTEXT: u32 = 3;
 
-/// What all explanations of a run share.
-pub struct Explainer<'a> {
-    /// Its budget is the time limit.
-    pub monitor: &'a Monitor,
-    pub lister: &'a Lister,
-    /// Is told each step as it begins.
-    pub progress: &'a (dyn Fn(&str) + Sync),
+/// `progress` is told each step as it begins. Gives the kit back, unless it has proved unusable.
+pub fn explain<'a>(
+    kit: impl FnOnce() -> Step<Kit<'a>>,
+    test: &str,
+    progress: &mut dyn FnMut(&str),
+) -> (Explanation, Option<Kit<'a>>) {
+    const FIRST: &str = "building with debug information";
+    progress(FIRST);
+    match kit().and_then(|kit| Lab::open(kit, test)) {
+        Ok(mut lab) => (study(&mut lab, progress), Some(lab.close())),
+        Err(halt) => (only(stopped(&halt, FIRST)), None),
+    }
 }
 
-impl Explainer<'_> {
-    pub fn explain<'a>(
-        &'a self,
-        open: impl FnOnce() -> Step<[Box<dyn Subject + 'a>; 2]>,
-    ) -> Explanation {
-        const FIRST: &str = "building with debug information";
-        (self.progress)(FIRST);
-        let opened = open().and_then(|subjects| {
-            let [left, right] = subjects.map(|subject| Side::new(subject, self.monitor));
-            Lab::open([left?, right?], self.lister)
-        });
-        let mut lab = match opened {
-            Ok(lab) => lab,
-            Err(halt) => return only(stopped(&halt, FIRST)),
-        };
-        if let Some(side) = lab
-            .sides
-            .iter()
-            .zip(lab.original)
-            .find(|(side, printed)| !side.is_as_reported(*printed))
-        {
-            return only(format!(
-                "Built again with debug information, {} printed something else, so the difference that was reported cannot be studied.",
-                side.0.name
-            ));
-        } else if lab.agrees() {
-            return only("Built again with debug information, both printed the same.".into());
+fn study(lab: &mut Lab, progress: &mut dyn FnMut(&str)) -> Explanation {
+    let mut sides = lab.sides.iter().zip(lab.original);
+    if let Some((side, _)) = sides.find(|(side, printed)| !side.is_as_reported(*printed)) {
+        return only(format!(
+            "Built again with debug information, {} printed something else, so the difference that was reported cannot be studied.",
+            side.name
+        ));
+    } else if lab.agrees() {
+        return only(
+            "Built again with debug information and run alone, both printed the same.".into(),
+        );
+    }
+    let last = Probe { doing: "trying the fix", is_needed: |_| true, run: conclude };
+    for Probe { doing, is_needed, run } in PROBES.into_iter().chain([last]) {
+        if !is_needed(lab) {
+            continue;
         }
-        let steps = PROBES.iter().map(|probe| (probe.doing, probe.is_needed, probe.run));
-        let last: (_, fn(&Lab) -> bool, fn(&mut Lab) -> Step<()>) =
-            ("trying the fix", |_| true, conclude);
-        for (doing, is_needed, run) in steps.chain([last]) {
-            if !is_needed(&lab) {
-                continue;
-            }
-            (self.progress)(doing);
-            if let Err(halt) = run(&mut lab) {
-                let note = stopped(&halt, doing);
-                lab.notes.push(note);
-                if matches!(halt, Halt::OutOfTime) {
-                    break;
-                }
+        progress(doing);
+        if let Err(halt) = run(lab) {
+            lab.notes.push(stopped(&halt, doing));
+            if matches!(halt, Halt::OutOfTime) {
+                break;
             }
         }
-        drop_shared(&mut lab);
-        let causes = merged(&lab.findings).iter().map(|finding| cause(&lab, finding)).collect();
-        Explanation {
-            follows: None,
-            causes,
-            ruled_out: lab.ruled_out,
-            notes: lab.notes,
-            pictures: Vec::new(),
-        }
+    }
+    drop_shared(lab);
+    Explanation {
+        causes: merged(&lab.findings).iter().map(|finding| cause(lab, finding)).collect(),
+        ruled_out: lab.ruled_out.clone(),
+        notes: lab.notes.clone(),
+        ..Explanation::default()
     }
 }
 
@@ -91,7 +72,10 @@ fn stopped(halt: &Halt, doing: &str) -> String {
     match halt {
         Halt::OutOfTime => format!("The time ran out while {doing}. --explain-time gives it more."),
         Halt::Unbuilt(said) => {
-            let line = said.lines().find(|line| line.contains("error")).or(said.lines().last());
+            let line = said
+                .lines()
+                .find(|line| line.contains("error") || line.contains(": "))
+                .or(said.lines().last());
             format!("A build failed while {doing}: {}", line.unwrap_or_default().trim())
         }
         Halt::Trouble(error) => format!("Stopped while {doing}: {error}"),

@@ -97,13 +97,15 @@ impl<'a> Side<'a> {
     }
 
     /// Builds and runs as the user does, and notes what that takes.
-    pub fn first_run(&mut self) -> Step<Printed> {
-        let seen = Mutex::default();
+    pub fn first_run(&mut self, test: &str) -> Step<Printed> {
         let (root, recipe) = (self.root.clone(), Recipe::default());
+        self.subject.choose(test);
+        (self.runs, self.built) = (1, None);
+        self.lay_out(&recipe)?;
+        let seen = Mutex::new(Seen { programs: BTreeMap::new(), ..std::mem::take(&mut self.seen) });
         let changes = Changes { root: &root, recipe: &recipe, scratch: Path::new(""), patch: None };
         let hook = Noting { changes, seen: &seen };
         self.subject.build(&hook)?;
-        self.runs += 1;
         let printed = self.subject.run(&hook)?;
         self.seen = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.seen.units.retain(|unit| unit.source.exists());

@@ -12,6 +12,9 @@ use std::path::{Path, PathBuf};
 pub trait Subject: Send {
     fn copy(&self) -> &Copy;
 
+    /// Turns to another of its tests, if it has several.
+    fn choose(&mut self, _test: &str) {}
+
     fn build(&mut self, hook: &dyn Hook) -> Step<()>;
 
     /// Runs what was built last. Where one command builds and runs, it does both.

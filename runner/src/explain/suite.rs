@@ -4,7 +4,7 @@ use super::Request;
 use super::subject::{Copy, Halt, Hook, Printed, Step, Subject};
 use crate::build::toolchain::Built;
 use crate::engine::suite::{Observation, Specimen, Wanted};
-use crate::load::{Suite, Tested};
+use crate::load::{Body, Suite, Test, Tested};
 use crate::model::{Cell, Error, Outcome, Printout, TestInfo, TestResult};
 use crate::process::Monitor;
 use crate::workplace::{Placing, Watch};
@@ -32,6 +32,14 @@ pub fn printouts(tested: &Tested, result: &TestResult) -> Vec<Printout> {
     ran.map(|showing| printout(&showing.variant)).collect()
 }
 
+/// Whether one subject can run both tests.
+pub fn share_a_program(one: &Test, other: &Test) -> bool {
+    let (Body::Tested(left), Body::Tested(right)) = (&one.body, &other.body) else { return false };
+    Arc::ptr_eq(&left.suite, &right.suite)
+        && (&one.info.set, &one.info.code) == (&other.info.set, &other.info.code)
+        && left.suite.outputs.compares(&one.info) == left.suite.outputs.compares(&other.info)
+}
+
 pub fn open<'a>(
     suite: &Arc<Suite>,
     test: &TestInfo,
@@ -50,6 +58,10 @@ pub fn open<'a>(
 impl Subject for SuiteTest<'_> {
     fn copy(&self) -> &Copy {
         &self.copy
+    }
+
+    fn choose(&mut self, test: &str) {
+        self.specimen.choose(test);
     }
 
     fn build(&mut self, hook: &dyn Hook) -> Step<()> {

@@ -47,6 +47,11 @@ impl Specimen {
         })
     }
 
+    /// Turns to another test of the same program.
+    pub fn choose(&mut self, test: &str) {
+        test.clone_into(&mut self.test);
+    }
+
     pub fn workplace(&self) -> &Workplace {
         &self.place.workplace
     }

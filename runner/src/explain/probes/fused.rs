@@ -27,7 +27,8 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
         }
         let all = Vec::from_iter(0..fusions.sites.len());
         let (unfused, differing) = fusions.run(&mut lab.sides[side], &all)?;
-        if unfused == lab.printed[side] || differing.is_empty() {
+        let may_be_overdone = fusions.may_be_asked_for && unfused != lab.printed[1 - side];
+        if unfused == lab.printed[side] || differing.is_empty() || may_be_overdone {
             continue;
         }
         let found = narrow(&differing, |chosen| {
@@ -55,6 +56,8 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
 #[derive(Default)]
 struct Fusions {
     sites: Vec<Site>,
+    /// Some of their files call `fma`, to whose instruction GCC may give a neighbour's line.
+    may_be_asked_for: bool,
     /// By the digest of their program, each with the place of its site.
     instructions: FxHashMap<blake3::Hash, Vec<(Instruction, usize)>>,
 }
@@ -90,6 +93,8 @@ impl Fusions {
             }
             all.instructions.insert(blake3::hash(program), own);
         }
+        sources.retain(|file, _| file.is_relative() && Language::of(file) != Some(Language::Go));
+        all.may_be_asked_for = sources.values().flatten().any(|text| asks_to_fuse(text));
         all
     }
 

@@ -105,6 +105,8 @@ impl Liberty {
             lab.bench(side)
                 .run(if is_order { Mode::Order(&spots) } else { Mode::Settle(&spots) }, &flags)
         };
+        // What was undone in the built program is now undone by a flag, which may not come to the same.
+        let before = if flags.is_empty() { before } else { run(&[])? };
         let undone = match run(&suspects) {
             Ok(printed) if printed != before => printed,
             Ok(_) | Err(Halt::Unbuilt(_)) => return Ok(()),

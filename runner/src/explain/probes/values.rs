@@ -159,6 +159,19 @@ impl Search<'_, '_> {
             let found = narrow(&enough, |chosen| self.hand_over(&handles(chosen), false))?;
             let mut needed = Vec::from_iter(found.all().cloned());
             needed.sort_by_key(|it| it.origin.at);
+            // A size is handed over last of all, so what it led to may pass for an origin.
+            let is_before = |it: &&Suspect| {
+                needed.first().is_some_and(|first| {
+                    !first.diagnosis.is_certain && it.origin.at < first.origin.at
+                })
+            };
+            let sizes =
+                first.iter().filter(is_before).filter(|it| it.diagnosis.hand == Hand::IfNeeded);
+            if let Some(size) = sizes.max_by_key(|it| it.origin.span).cloned()
+                && self.hand_over(&size.origin.handles, false)?
+            {
+                needed = vec![size];
+            }
             return Ok(Some(needed));
         }
         // One that may only pass a difference on would hide the true origin if it were tried alone.

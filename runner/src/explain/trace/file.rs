@@ -8,6 +8,7 @@
 //!    values. A spot whose first word is the greater is not recorded.
 //! 3. The values that spots are handed, each in the form of an event.
 //! 4. The events: a word with the spot and the type, a word of extra precision, and 64 bits.
+//! 5. A last slot for the recorder's own use.
 
 use crate::explain::source::{Kind, SpotId, Spots};
 use object::{Endian, Endianness};
@@ -130,7 +131,7 @@ impl TraceFile {
         let table = 1 + spots.div_ceil(2);
         let (mut words, mut values) = (vec![0; table * SLOT / 4], Vec::new());
         let mut next = table as u32;
-        let most = FILE_BYTES / SLOT as u32 - MOST_EVENTS;
+        let most = FILE_BYTES / SLOT as u32 - MOST_EVENTS - 1;
         for id in (0..spots as u32).map(SpotId) {
             let handed = orders.values.get(&id).copied().unwrap_or_default();
             let handed = &handed[..handed.len().min((most - next) as usize)];

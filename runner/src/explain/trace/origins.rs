@@ -50,6 +50,8 @@ struct Taint {
     is_fresh: bool,
 }
 
+const UNUSED: Taint = Taint { origin: 0, born: 0, is_fresh: false };
+
 /// How many pairs of values are remembered. A newer one takes the place of an older.
 const PAIRS: usize = 1 << 20;
 
@@ -67,7 +69,8 @@ pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> C
         origins: Vec::new(),
         origin_of: vec![None; spots],
         latest: vec![None; spots],
-        pairs: vec![(0, Taint { origin: 0, born: 0, is_fresh: false }); PAIRS],
+        pairs: vec![(0, UNUSED); PAIRS],
+        singles: [0, 1].map(|_| vec![(0, UNUSED); 1 << 16]),
         last: None,
         place: 0,
         strays: Default::default(),
@@ -89,7 +92,7 @@ struct Stray {
     event: Event,
     /// How many pairs had been seen.
     time: usize,
-    /// What led one side here, unless it is that their code differs.
+    /// The difference that led one side here, or that went into its value.
     taint: Option<Taint>,
 }
 
@@ -101,6 +104,8 @@ struct Search<'a> {
     /// For each spot, whether its latest values differed.
     latest: Vec<Option<Taint>>,
     pairs: Vec<(u64, Taint)>,
+    /// Each side's values that differed, for events that the other side has nothing to pair with.
+    singles: [Vec<(u64, Taint)>; 2],
     /// The latest difference, and its time.
     last: Option<(usize, Taint)>,
     /// How many pairs have been seen.
@@ -115,6 +120,15 @@ fn key([left, right]: [Event; 2]) -> u64 {
     (both ^ both >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1
 }
 
+fn single_place(event: Event) -> usize {
+    (event.bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize
+}
+
+/// A small number equals some other by chance too often.
+fn is_telling(event: Event) -> bool {
+    event.bits > 0xffff
+}
+
 impl Search<'_> {
     fn recent(&self) -> Option<Taint> {
         self.last.filter(|(time, _)| self.place - time <= RECENT).map(|(_, taint)| taint)
@@ -124,8 +138,16 @@ impl Search<'_> {
         let event = self.sides[side].trace.events[place];
         let is_own_code =
             self.sides[1 - side].spots.get(event.spot()).is_none_or(|it| it.is_conditional);
-        let taint = self.recent().filter(|_| !is_own_code);
-        self.latest[event.spot().index()] = None;
+        let (known, by_value) = self.singles[side][single_place(event)];
+        let by_value = (known == event.bits && is_telling(event)).then_some(by_value);
+        let by_operand =
+            self.sides[side].spots.get(event.spot()).and_then(|spot| self.of_operands(spot));
+        let by_inputs = by_value.or(by_operand);
+        self.latest[event.spot().index()] = by_inputs;
+        if let Some(taint) = by_inputs {
+            self.singles[side][single_place(event)] = (event.bits, taint);
+        }
+        let taint = by_inputs.or(self.recent().filter(|_| !is_own_code));
         if self.strays[side].len() == STRAYS {
             self.strays[side].pop_front();
         }
@@ -163,6 +185,9 @@ impl Search<'_> {
         let (taint, key) = (Taint { origin, born, is_fresh }, key(events));
         self.latest[id.index()] = Some(taint);
         self.pairs[(key >> 44) as usize] = (key, taint);
+        for (singles, event) in self.singles.iter_mut().zip(events) {
+            singles[single_place(event)] = (event.bits, taint);
+        }
         self.last = Some((self.place, taint));
     }
 
@@ -203,8 +228,7 @@ impl Search<'_> {
                 let is_operand = spot.operands.contains(&Operand::Spot(stray.event.spot()));
                 let is_same =
                     stray.event.bits == events[side].bits && stray.event.class() != Class::Mark;
-                // A byte of memory equals some other value by chance too often.
-                let is_telling = spot.kind != Kind::Memory || events[side].bits > 0xffff;
+                let is_telling = spot.kind != Kind::Memory || is_telling(events[side]);
                 let is_last = self.place - stray.time == 1
                     && (is_own_call || stray.event.class() == Class::Mark);
                 self.place - stray.time <= STRAYS
