@@ -64,7 +64,7 @@ fn each_test_of_a_cargo_workspace_has_a_result_on_each_target() {
         .says("::error file=calc/src/lib.rs,line=34,title=calc%3A%3Atests%3A%3Achar_is_signed::")
         .says("tests::prints_noise is not compared where it changes between runs")
         .says("calc::tests::ignored on aarch64 and x86_64: it is slow (ignored)")
-        .says("calc::tests::only_on_x86 on aarch64: the project does not have it there (absent)")
+        .says("calc::tests::only_on_x86 and 2 more tests on aarch64: the project does not have it there (absent)")
         .says("runner test --filter '=calc::tests::a_crash' -- --features extra");
     assert_eq!(
         failures(&scratch),
@@ -82,7 +82,7 @@ fn each_test_of_a_cargo_workspace_has_a_result_on_each_target() {
             "tests::fails_everywhere: failed on x86_64,aarch64 at calc/src/lib.rs:39",
         ]
     );
-    assert_eq!(count(&scratch), 21);
+    assert_eq!(count(&scratch), 23);
     assert!(
         !scratch.path("project/target").exists() && !scratch.path("project/Cargo.lock").exists()
     );
@@ -90,7 +90,7 @@ fn each_test_of_a_cargo_workspace_has_a_result_on_each_target() {
     let xml = scratch.read("junit.xml");
     let xml = roxmltree::Document::parse(&xml).unwrap();
     let cases = Vec::from_iter(xml.descendants().filter(|it| it.has_tag_name("testcase")));
-    assert_eq!(cases.len(), 2 * 21);
+    assert_eq!(cases.len(), 2 * 23);
     let failure = |name: &str| {
         let case = cases.iter().find(|it| it.attribute("name") == Some(name)).unwrap();
         case.children().find(|it| it.has_tag_name("failure"))?.attribute("message")

@@ -64,7 +64,6 @@ pub(super) fn read(site: &Site, name: &str) -> Result<Start> {
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
     };
     let program = if kept.is_file() { kept } else { program };
-    site.check_code(&program)?;
     let env = items("variables")?.into_iter().filter_map(variable).collect();
     Ok(Start { program, args: words.collect(), dir: dir.into(), env })
 }

@@ -201,11 +201,13 @@ pub(super) fn excerpt(heading: &str, output: &str) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{heading}\n    {}", lines.join("\n    ")))
 }
 
+/// Whether QEMU or a WebAssembly runtime has added a line, to say how the program died.
+pub(super) fn is_launchers(line: &str) -> bool {
+    line.starts_with("qemu: uncaught target signal") || line == "wasm trap: unreachable"
+}
+
 pub(super) fn telling_lines(output: &str) -> Vec<&str> {
-    let is_shown = |line: &&str| {
-        // QEMU adds a line of its own about a signal.
-        !line.trim().is_empty() && !line.starts_with("qemu: uncaught target signal")
-    };
+    let is_shown = |line: &&str| !line.trim().is_empty() && !is_launchers(line);
     let lines = Vec::from_iter(output.lines().filter(is_shown));
     let end = lines.len().saturating_sub(SHOWN_LINES);
     let dying = lines.iter().position(|line| LAST_WORDS.iter().any(|it| line.starts_with(it)));

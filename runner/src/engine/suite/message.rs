@@ -1,6 +1,6 @@
 //! Finds the message and the place of a failure in what a test printed.
 
-use super::log::telling_lines;
+use super::log::{is_launchers, telling_lines};
 use super::site::Site;
 use crate::model::Assertion;
 use crate::process::End;
@@ -33,8 +33,7 @@ pub(super) fn of_panic(site: &Site, base: &Path, output: &str, test: &str) -> Op
     let own = PANIC.captures_iter(output).filter(|found| found[1] == *test).last();
     let found = own.or_else(|| PANIC.captures(output))?;
     let rest = output[found.get(0)?.end()..].lines();
-    let mut lines = Vec::from_iter(rest.filter(|line| !line.starts_with("note: run with `RUST_")));
-    lines.retain(|line| !line.starts_with("qemu: uncaught target signal"));
+    let lines = Vec::from_iter(rest.filter(|line| !is_launchers(line)));
     let place = site.locate(base, &found[2], found[3].parse().ok()?);
     // A place in a dependency is of use too, though nothing can be annotated there.
     let elsewhere = place.is_none().then(|| format!("\nat {}:{}", &found[2], &found[3]));

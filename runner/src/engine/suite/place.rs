@@ -12,11 +12,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock};
 use tempfile::TempDir;
 
-/// What a tool makes up for each build or run: Cargo's hashes, and the numbers of Rust's threads.
+/// What a tool makes up for each build or run: Cargo's hashes, the numbers of Rust's threads, the
+/// advice that only the first panic of a process gets, and the names of temporary folders.
 static MADE_UP: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"(/(?:deps|build)/[\w-]+)-[0-9a-f]{16}",
         r"(?m)^(thread '.*') \([0-9]+\)",
+        r"(?m)^note: run with `RUST_BACKTRACE=1`.*\n",
         r"(\$TMPDIR/(?:start-|rustdoctest))\w{6}",
     ];
     Regex::new(&forms.join("|")).expect("the pattern is valid")
@@ -107,7 +109,7 @@ impl Place {
 
     /// Takes what we chose, or a tool made up, out of what was printed.
     pub fn steady(&self, text: &str) -> String {
-        if !text.contains('/') && !text.contains("thread '") {
+        if !text.contains('/') && !text.contains("thread '") && !text.contains("note: ") {
             return text.to_owned();
         }
         let paths = [

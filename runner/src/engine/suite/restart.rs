@@ -87,7 +87,12 @@ impl Restarts<'_> {
         let asked = BTreeSet::from_iter(tests.iter().copied());
         let is_asked =
             |test: &str| asked.contains(self.unit.root(test)) || self.includes(tests[0], test);
-        results.tests.extend(log.finished.drain(..).filter(|(test, _)| is_asked(test)));
+        for (test, seen) in log.finished.drain(..).filter(|(test, _)| is_asked(test)) {
+            // The user may have asked the tool to repeat each test, and no pass undoes a failure.
+            if !results.tests.get(&test).is_some_and(|earlier| is_bad(&earlier.result)) {
+                results.tests.insert(test, seen);
+            }
+        }
         if running.is_empty() {
             results.stray.text.push(&self.site.steady(&log.stray.text.kept));
             results.stray.needs = results.stray.needs.max(log.stray.needs);

@@ -6,6 +6,7 @@ use crate::engine::suite::site::Site;
 use crate::engine::suite::terms::Start;
 use crate::model::Result;
 use crate::process::Command;
+use crate::target::{System, Target, built_in};
 use tempfile::TempPath;
 
 /// `cargo test` with the user's arguments, and `more` for Cargo and for libtest.
@@ -27,12 +28,19 @@ pub(super) fn command(
         .args(more)
         .args(["--"])
         .args(&arguments.harness)
-        .args(more_for_libtest);
+        .args(more_for_libtest)
+        // Merged doctests need to start processes, and with this option rustdoc merges none.
+        .args(is_wasm(site).then_some("--show-output"));
     let script = capture::install(site, &mut command, include_str!("start.sh"))?;
-    let triple = site.target().triple.to_string().to_uppercase().replace(['-', '.'], "_");
+    let key = |target: &Target| target.triple.to_string().to_uppercase().replace(['-', '.'], "_");
+    let triple = key(site.target());
     let jobs = rayon::current_num_threads().to_string();
     let mut set = |name: &str, value: &str| command.env.push((name.into(), value.into()));
     set(&format!("CARGO_TARGET_{triple}_RUNNER"), capture::SCRIPT);
+    // The tests of a procedural macro are built for the host, whatever the target.
+    if let Some(host) = built_in().iter().find(|target| target.is_hosts_platform()) {
+        set(&format!("CARGO_TARGET_{}_RUNNER", key(host)), capture::SCRIPT);
+    }
     set("CARGO_TERM_QUIET", "false");
     set("CARGO_TERM_VERBOSE", "false");
     set("CARGO_TERM_COLOR", "never");
@@ -56,6 +64,10 @@ pub(super) fn command(
     Ok((command, script))
 }
 
+pub(super) fn is_wasm(site: &Site) -> bool {
+    site.target().triple.system() == System::Wasi
+}
+
 /// The variable with the target's flags, and the option to give in its place. The variable would
 /// displace the flags in the project's `.cargo/config.toml`, which only the user's own may do.
 fn flags<'a>(site: &Site, name: &'a str, more: &str) -> ((&'a str, String), Option<String>) {
@@ -71,5 +83,5 @@ fn flags<'a>(site: &Site, name: &'a str, more: &str) -> ((&'a str, String), Opti
 pub(super) fn own_start(site: &Site, note: &str) -> Result<Start> {
     let mut start = capture::read(site, note)?;
     start.env.retain(|(name, value)| value != capture::SCRIPT && name != "RUST_TEST_NOCAPTURE");
-    Ok(start)
+    site.check_code(&start.program).map(|()| start)
 }

@@ -71,6 +71,8 @@ impl Doctests<'_> {
         } else {
             pair(&mut crates, unclaimed)?;
         }
+        crates
+            .retain(|(name, _)| self.artifact(name).is_none_or(|it| it.is_for(self.site.target())));
         crates.into_iter().map(|(name, tests)| self.unit(&name, tests).map(Some)).collect()
     }
 
@@ -140,11 +142,15 @@ impl Doctests<'_> {
         self.read(&self.site.output(&command)?.0).ok_or_else(unmatched)
     }
 
-    fn unit(&self, name: &str, tests: Vec<Told>) -> Result<Programs> {
+    fn artifact(&self, name: &str) -> Option<&Artifact> {
         let is_it = |it: &&Artifact| {
             it.target.doctest && it.target.name.replace('-', "_") == name.replace('-', "_")
         };
-        let artifact = self.artifacts.iter().rfind(is_it);
+        self.artifacts.iter().rfind(is_it)
+    }
+
+    fn unit(&self, name: &str, tests: Vec<Told>) -> Result<Programs> {
+        let artifact = self.artifact(name);
         let package = artifact.map_or(name, Artifact::package);
         let base = artifact.map_or(&*self.site.directory, |it| it.target.src_path.as_ref());
         let (mut listed, mut programs) = (Vec::new(), BTreeMap::new());

@@ -4,15 +4,16 @@
 //! and child processes print, and what is written straight to `io::stdout`.
 
 use super::arguments::Arguments;
+use super::command::is_wasm;
 use crate::engine::suite::log::Log;
 use crate::engine::suite::message;
 use crate::engine::suite::site::Site;
 use crate::engine::suite::terms::{
-    Batch, Listed, Listing, Manner, PASSED, Sharing, Start, Title, failed, ignored,
+    Batch, Listed, Listing, Manner, PASSED, Sharing, Start, Title, cut_short, failed, ignored,
 };
 use crate::engine::suite::unit::{Decoder, Unit};
 use crate::model::Result;
-use crate::process::Command;
+use crate::process::{Command, End};
 use serde::Deserialize;
 use std::ffi::OsString;
 
@@ -59,6 +60,7 @@ impl Libtest {
         if !start.env.iter().any(|(name, _)| name == "RUSTC_BOOTSTRAP") {
             start.env.push(("RUSTC_BOOTSTRAP".into(), "only_libtest_json".into()));
         }
+        start.args.retain(|word| word != "--show-output");
         Self { title, start, threads: arguments.threads.clone() }
     }
 
@@ -97,17 +99,21 @@ impl Unit for Libtest {
     }
 
     fn start<'a>(&'a self, site: &'a Site, batch: &Batch) -> (Command, Box<dyn Decoder + 'a>) {
-        let threads =
-            if batch.manner == Manner::Together { self.threads.as_deref() } else { Some("1") };
-        let mut args = vec![OsString::from("--show-output")];
+        // In WebAssembly a panic ends the process, and what libtest has captured goes with it.
+        let manner =
+            batch.manner.max(if is_wasm(site) { Manner::OneByOne } else { Manner::Together });
+        let (threads, output) = match manner {
+            Manner::Together => (self.threads.as_deref(), "--show-output"),
+            _ => (Some("1"), "--nocapture"),
+        };
+        let mut args = vec![OsString::from(output)];
         args.extend(threads.map(|threads| format!("--test-threads={threads}").into()));
         let own = self.start.args.iter().cloned();
         args.extend(own.filter(|word| batch.is_whole || MODES.iter().any(|mode| word == mode)));
         if !batch.is_whole {
             args.extend(["--exact", "--"].iter().chain(batch.tests).map(OsString::from));
         }
-        let events =
-            Events { site, start: &self.start, manner: batch.manner, latest: None, held: None };
+        let events = Events { site, start: &self.start, manner, latest: None, held: None };
         (self.command(site, args), Box::new(events))
     }
 }
@@ -128,7 +134,7 @@ impl Events<'_> {
         log.print(&name, &stdout);
         log.end(&name, |output| match &*event {
             "ok" => PASSED,
-            "ignored" => ignored(message.as_deref().unwrap_or("it is marked `#[ignore]`")),
+            "ignored" => ignored(message.as_deref().unwrap_or("libtest ignores it")),
             _ => match (message::of_panic(self.site, &self.start.dir, output, &name), message) {
                 (Some(panic), None) => failed(&panic.message, panic.place),
                 (Some(panic), Some(message)) => failed(&message, panic.place),
@@ -163,9 +169,18 @@ impl Decoder for Events<'_> {
         }
     }
 
-    fn end(&mut self, _: crate::process::End, log: &mut Log) {
+    fn end(&mut self, end: End, log: &mut Log) {
         if let Some(event) = self.held.take() {
             self.finish(event, log);
+        }
+        if let Some(test) = self.latest.take().filter(|_| self.manner != Manner::Together) {
+            log.end_with_process(&test, |output| {
+                let is_abort = matches!(end, End::Signalled { signal: libc::SIGABRT, .. });
+                let panic = message::of_panic(self.site, &self.start.dir, output, &test);
+                panic
+                    .filter(|_| is_abort)
+                    .map_or_else(|| cut_short(end), |it| failed(&it.message, it.place))
+            });
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What Cargo says of a build, under `--message-format json`.
 
 use crate::engine::suite::terms::Title;
+use crate::target::Target;
 use serde::Deserialize;
 use std::path::PathBuf;
 
@@ -35,6 +36,11 @@ impl Artifact {
     pub fn package(&self) -> &str {
         let (source, end) = self.package_id.rsplit_once('#').unwrap_or((&self.package_id, ""));
         end.split_once('@').map_or(source.rsplit('/').next().unwrap_or(source), |(name, _)| name)
+    }
+
+    /// A procedural macro is the host's code, so only the host's own target has its tests.
+    pub fn is_for(&self, target: &Target) -> bool {
+        self.target.kind != ["proc-macro"] || target.is_hosts_platform() && target.is_base_level()
     }
 
     pub fn title(&self) -> Title {

@@ -47,7 +47,7 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
             (Some(Message::Other), _) => {}
             (None, Some(note)) if !said.contains(doctests::HEADING) => {
                 match unit(site, &arguments, &artifacts, note) {
-                    Ok(unit) => found(unit),
+                    Ok(unit) => unit.into_iter().for_each(&mut *found),
                     Err(cause) => error = Some(cause),
                 }
             }
@@ -73,18 +73,23 @@ fn unit(
     arguments: &Arguments,
     artifacts: &[Artifact],
     note: &str,
-) -> Result<Box<dyn Unit>> {
-    let start = own_start(site, note)?;
-    let name = start.program.file_name();
+) -> Result<Option<Box<dyn Unit>>> {
+    let program = capture::read(site, note)?.program;
+    let name = program.file_name();
     let is_it = |it: &&Artifact| it.executable.as_ref().is_some_and(|it| it.file_name() == name);
-    let unknown = || Error::new(format!("Cargo starts {}, unbuilt", start.program.display()));
+    let unknown =
+        || Error::new(format!("Cargo starts {}, which it did not build", program.display()));
     let artifact = artifacts.iter().find(is_it).ok_or_else(unknown)?;
+    if !artifact.is_for(site.target()) {
+        return Ok(None);
+    }
+    let start = own_start(site, note)?;
     let bytes = std::fs::read(&start.program)
         .map_err(|cause| Error::io(format_args!("read {}", start.program.display()), cause))?;
     if memchr::memmem::find(&bytes, LIBTEST_MARK).is_some() {
-        return Ok(Box::new(Libtest::new(artifact.title(), start, arguments)));
+        return Ok(Some(Box::new(Libtest::new(artifact.title(), start, arguments))));
     }
     let place = site.locate(&start.dir, &artifact.target.src_path, 1);
     let listed = Listed { name: artifact.target.name.clone(), place, settled: None };
-    Ok(Box::new(Programs::one(artifact.title(), listed, start)))
+    Ok(Some(Box::new(Programs::one(artifact.title(), listed, start))))
 }

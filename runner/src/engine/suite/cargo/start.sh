@@ -13,7 +13,7 @@ case $1 in
 *) echo "$mark$name" && exit ;;
 esac
 if grep -q RUSTDOC_DOCTEST_BIN_PATH "$1"; then
-    RUNNER_NOTE=$name RUST_TEST_THREADS=1 RUSTDOC_DOCTEST_BIN_PATH=$0 exec "$RUN" "$@"
+    RUNNER_NOTE=$name RUST_TEST_THREADS=1 RUSTDOC_DOCTEST_BIN_PATH=$0 exec "$@"
 fi
 echo "$name" >>"$list"
 echo "$mark$name"

@@ -3,8 +3,8 @@
 use crate::engine::suite::site::Site;
 use crate::model::{Error, Result};
 
-/// They would run nothing, or start the programs in another way.
-const REFUSED: [&str; 6] = ["c", "exec", "o", "n", "list", "fuzz"];
+/// They would run no test, or start the programs in another way.
+const REFUSED: [&str; 7] = ["bench", "c", "exec", "o", "n", "list", "fuzz"];
 
 /// The flags of `go help build` and `go help testflag` that take no value.
 const SWITCHES: [&str; 19] = [

@@ -43,7 +43,7 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let (finished, _) = site.lines(&command, &mut |line| {
         match serde_json::from_str::<Event>(line) {
             Ok(event) if event.action == "build-output" => said += &event.output,
-            Ok(event) => match capture::marked(&event.output).map(|it| capture::read(site, it)) {
+            Ok(event) => match capture::marked(&event.output).map(|it| read(site, it)) {
                 Some(Ok(start)) => found(Box::new(Package::new(event.package, start))),
                 Some(Err(cause)) => error = Some(cause),
                 None => {}
@@ -53,6 +53,13 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
         if error.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     error.map_or_else(|| site.built(finished, &said), Err)
+}
+
+fn read(site: &Site, note: &str) -> Result<Start> {
+    let mut start = capture::read(site, note)?;
+    // Go removes this folder when it ends.
+    start.args.retain(|word| !word.as_encoded_bytes().starts_with(b"-test.gocoverdir="));
+    site.check_code(&start.program).map(|()| start)
 }
 
 /// One package's test program.
