@@ -1,9 +1,11 @@
 //! Refuses a system that the runner cannot work on, notes which repository the source came from, and
 //! watches the built-in data: Cargo does not otherwise see a file that is added to a directory which
-//! `include_dir!` embeds.
+//! `include_dir!` embeds. It also finds the rules of the released Cranelift.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+include!("runner/src/clif/rules/files.rs");
 
 fn main() {
     if std::env::var_os("CARGO_CFG_TARGET_OS").is_some_and(|system| system != "linux") {
@@ -15,9 +17,25 @@ fn main() {
     for directory in ["cases", "sweeps", "targets", "qemu"] {
         println!("cargo::rerun-if-changed={directory}");
     }
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets it"));
+    let rules = format!("&[{}]", released_rules().unwrap_or_default());
+    std::fs::write(out.join("released_rules.rs"), rules).expect("Cargo made the directory");
     if let Some(repository) = repository() {
         println!("cargo::rustc-env=RUNNER_REPOSITORY={repository}");
     }
+}
+
+/// Code for the name and text of each file, where Cargo unpacked them. A runner that is built with
+/// any other Cranelift reads that one's files when it runs.
+fn released_rules() -> Option<String> {
+    let home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(std::env::home_dir()?.join(".cargo")))?;
+    // `cranelift-codegen` asks for exactly its own version of this crate.
+    let name = format!("cranelift-codegen-{}", cranelift_codegen_shared::VERSION);
+    let registries = std::fs::read_dir(home.join("registry/src")).ok()?.flatten();
+    let folder = registries.map(|it| it.path().join(&name)).find(|folder| folder.is_dir())?;
+    let entry = |name: &String| format!("({name:?}, include_str!({:?})),", folder.join(name));
+    Some(rule_files(&folder).ok()?.iter().map(entry).collect())
 }
 
 #[expect(clippy::disallowed_methods, reason = "a build script has no threads")]

@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (search, settings) = arguments.searching.resolve()?;
+    let (search, settings) = arguments.searching.resolve(None)?;
     let mut grammars = Grammar::VARIANTS.to_vec();
     grammars.retain(|it| arguments.grammar.is_empty() || arguments.grammar.contains(it));
     let (summary, formula) =

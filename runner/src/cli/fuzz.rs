@@ -1,6 +1,7 @@
 //! `runner fuzz`, and the options that it shares with `enumerate`.
 
 use super::options::{self, Limits, Output, Skips, Variants};
+use super::rules::Rules;
 use crate::judge::KnownPolicy;
 use crate::load;
 use crate::matrix::{self, Feedback, Settings};
@@ -31,6 +32,8 @@ pub struct Arguments {
     ops: Vec<String>,
     #[command(flatten)]
     searching: Searching,
+    #[command(flatten)]
+    rules: Rules,
 }
 
 #[derive(clap::Args)]
@@ -83,9 +86,9 @@ impl Out {
 }
 
 impl Searching {
-    pub fn resolve(&self) -> Result<(Search, Settings)> {
+    pub fn resolve(&self, rules: Option<&Path>) -> Result<(Search, Settings)> {
         let out = self.out.directory().map(Path::to_owned);
-        self.output.files.prepare_with(self.record.as_deref())?;
+        self.output.files.prepare_with(self.record.as_deref(), rules)?;
         let mut settings = matrix::for_compilers(self.variants.settings()?)?;
         settings.selection.shard = self.shard;
         settings.record = self.record.clone();
@@ -114,15 +117,21 @@ impl Searching {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (mut search, settings) = arguments.searching.resolve()?;
+    let rules = &arguments.rules;
+    let (mut search, mut settings) = arguments.searching.resolve(rules.file.as_deref())?;
+    if arguments.lang != Lang::Clif && rules.file.is_some() {
+        return Err(Error::new("--rules counts in CLIF functions: add `--lang clif`"));
+    }
+    rules.apply(&mut settings)?;
     if search.time.is_none() {
         search.count.get_or_insert(COUNT);
     }
     let ops = arguments.ops.iter().map(|op| op.trim().to_owned()).collect();
     let fuzz = Fuzz { lang: arguments.lang, seed: arguments.seed, ops };
-    let summary = search::fuzz(&fuzz, &search, &settings)?;
+    let mut summary = search::fuzz(&fuzz, &search, &settings)?;
     let mut fields = summary.fields();
     fields.insert("lang".to_owned(), fuzz.lang.to_string().into());
     fields.insert("seed".to_owned(), fuzz.seed.into());
-    arguments.searching.output.deliver(&summary.verdict, fields)
+    let written = rules.deliver(&settings, &mut summary.verdict, &mut fields);
+    written.and(arguments.searching.output.deliver(&summary.verdict, fields))
 }

@@ -1,6 +1,7 @@
 //! `runner matrix`
 
 use super::options::{Judging, Limits, Output, Variants, duration};
+use super::rules::Rules;
 use crate::engine::cranelift::Cache;
 use crate::load::{self, Body, Project, Set, Test};
 use crate::matrix::{self, Feedback, Settings, UnnamedTargets};
@@ -28,6 +29,8 @@ pub struct Arguments {
     variants: Variants,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    rules: Rules,
 }
 
 /// The options that `matrix` and `test` share.
@@ -65,13 +68,21 @@ pub struct Sets {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    arguments.common.prepare()?;
+    arguments.common.prepare(arguments.rules.file.as_deref())?;
     let settings = settings(arguments)?;
     let sets = load::sets(&arguments.sets.paths)?;
     if arguments.sets.paths.is_empty() && sets.iter().all(|set| set.path.is_none()) {
         point_to_test();
     }
-    arguments.common.run(sets, &settings)
+    if settings.rules.is_some() {
+        let tests = settings.selection.tests(&sets)?;
+        if !tests.iter().any(|(_, test)| matches!(test.body, Body::Clif(_))) {
+            return Err(Error::new(
+                "--rules counts in `.clif` files, and no test of one is selected",
+            ));
+        }
+    }
+    arguments.common.run(sets, &settings, &arguments.rules)
 }
 
 /// A pass of the built-in sets must not be taken for one of the project in which they ran.
@@ -92,15 +103,16 @@ fn settings(arguments: &Arguments) -> Result<Settings> {
         settings.rerun_options.push("--try-unnamed".to_owned());
     }
     arguments.common.apply(&mut settings)?;
+    arguments.rules.apply(&mut settings)?;
     settings.cache = Cache::of_user().map(Into::into);
     Ok(settings)
 }
 
 impl Common {
     /// Removes the reports of an earlier run.
-    pub fn prepare(&self) -> Result<()> {
+    pub fn prepare(&self, rules: Option<&Path>) -> Result<()> {
         let (record, baselines) = (self.record.as_deref(), &self.judging.baseline);
-        self.output.files.prepare_with(record)?;
+        self.output.files.prepare_with(record, rules)?;
         if let Some(both) = record.and_then(|path| path.canonicalize().ok())
             && baselines.iter().any(|path| path.canonicalize().is_ok_and(|path| path == both))
         {
@@ -121,16 +133,18 @@ impl Common {
         self.judging.apply(settings)
     }
 
-    pub fn run(&self, mut sets: Vec<Set>, settings: &Settings) -> Result<Status> {
+    pub fn run(&self, mut sets: Vec<Set>, settings: &Settings, rules: &Rules) -> Result<Status> {
         for file in &self.judging.known {
             load::add_known(&mut sets, file)?;
         }
         let bounds = self.limits.bounds_over(default_bounds(&sets, &settings.selection)?);
-        let verdict = matrix::run(&sets, settings, &Monitor::new(bounds)?, Feedback::Progress)?;
-        let status = self.output.deliver(&verdict, Default::default());
+        let mut verdict = matrix::run(&sets, settings, &Monitor::new(bounds)?, Feedback::Progress)?;
+        let mut fields = Default::default();
+        let written = rules.deliver(settings, &mut verdict, &mut fields);
+        let status = self.output.deliver(&verdict, fields);
         // The process is about to end, and freeing thousands of tests takes milliseconds.
         std::mem::forget((sets, verdict));
-        status
+        written.and(status)
     }
 }
 

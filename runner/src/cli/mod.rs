@@ -12,6 +12,7 @@ mod matrix;
 mod minimize;
 mod options;
 mod qualify;
+mod rules;
 mod schema;
 mod selftest;
 mod test;

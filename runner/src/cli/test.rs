@@ -34,7 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { common, ignore_output, args, .. } = arguments;
-    common.prepare()?;
+    common.prepare(None)?;
     let mut settings = arguments.targets.settings()?;
     settings.selection.filters = arguments.filters.clone();
     common.apply(&mut settings)?;
@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     };
     let test = Suite::new(arguments.project()?, args.clone(), outputs).into_test("", "");
     let set = Set { name: String::new(), path: None, about: String::new(), tests: vec![test] };
-    common.run(vec![set], &settings)
+    common.run(vec![set], &settings, &Default::default())
 }
 
 impl Arguments {

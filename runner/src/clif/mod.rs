@@ -1,9 +1,10 @@
 //! The part of the Cranelift engine that reading a user's files needs: which backends there are,
-//! their settings, and Cranelift's trap codes. Nothing is compiled here.
+//! their settings and rules, and Cranelift's trap codes. Nothing is compiled here.
 
 mod catch;
 mod flags;
 mod isa;
+pub mod rules;
 mod trap;
 mod version;
 
@@ -14,7 +15,7 @@ pub use flags::{
 };
 pub use isa::Isa;
 pub use trap::{trap_code, trap_reason};
-pub use version::CRANELIFT;
+pub use version::{CRANELIFT, Origin};
 
 /// The bits of an `f128`, as a `.clif` file writes that number.
 pub fn show_f128(bits: u128) -> String {

@@ -17,6 +17,8 @@ pub struct Cranelift {
     /// Such as `0.135.12`.
     pub version: &'static str,
     pub origin: Origin,
+    /// Where the `cranelift-codegen` crate was when this binary was built.
+    pub folder: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,8 +26,7 @@ pub enum Origin {
     Release,
     /// A repository that Cargo checked out, and the start of the commit's hash.
     Git(String),
-    /// The folder of the `cranelift-codegen` crate.
-    Path(PathBuf),
+    Path,
 }
 
 impl Cranelift {
@@ -37,10 +38,14 @@ impl Cranelift {
         let origin = match (&parts[..], commit) {
             ([.., "registry", "src", _, _], _) => Origin::Release,
             (_, Some(part)) => Origin::Git(part[3].to_owned()),
-            _ => Origin::Path(root.to_owned()),
+            _ => Origin::Path,
         };
         // Cranelift appends the commit of whatever repository encloses it, a home folder's included.
-        Self { version: version.split('-').next().unwrap_or(version), origin }
+        Self {
+            version: version.split('-').next().unwrap_or(version),
+            origin,
+            folder: root.to_owned(),
+        }
     }
 }
 
@@ -49,7 +54,7 @@ impl fmt::Display for Cranelift {
         match &self.origin {
             Origin::Release => write!(f, "{} (release)", self.version),
             Origin::Git(commit) => write!(f, "{} (git {commit})", self.version),
-            Origin::Path(folder) => write!(f, "{} (path {})", self.version, folder.display()),
+            Origin::Path => write!(f, "{} (path {})", self.version, self.folder.display()),
         }
     }
 }

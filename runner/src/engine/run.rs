@@ -3,7 +3,7 @@
 use super::settings::Settings;
 use super::workers::Workers;
 use crate::judge::{Judge, TestId};
-use crate::model::{Agreed, Features, Result, Skip, Table, TestInfo};
+use crate::model::{Agreed, Features, Firings, Result, Skip, Table, TestInfo};
 use crate::process::Monitor;
 use crate::record::{Entry, Packed, Recorder};
 use crate::report::Progress;
@@ -24,6 +24,7 @@ pub struct Run<'a> {
     pub recorder: Option<Recorder>,
     pub progress: Option<Progress>,
     pub functions_checked: AtomicU64,
+    pub firings: Mutex<Firings>,
     /// For the verdict, each with the place of its test.
     pub notes: Mutex<Vec<(usize, String)>>,
     /// What running showed to be unchecked, by the place of its test.
@@ -103,6 +104,12 @@ impl Run<'_> {
 
     pub fn note(&self, test: usize, note: String) {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).push((test, note));
+    }
+
+    /// Counts the rules that made a function which has run.
+    pub fn fired(&self, rules: &[usize]) {
+        let mut firings = self.firings.lock().unwrap_or_else(PoisonError::into_inner);
+        rules.iter().for_each(|&rule| firings.count(rule, 1));
     }
 
     pub fn checked(&self, functions: u64) {

@@ -2,6 +2,7 @@
 
 use super::Keep;
 use super::cranelift::{Cache, Honest, Tamper};
+use crate::clif::rules::Catalogue;
 use crate::judge::{Baseline, Demands, Detail, KnownPolicy};
 use crate::load::compiler::Compilers;
 use crate::model::{Format, Opt, TestInfo};
@@ -35,6 +36,8 @@ pub struct Settings {
     pub demands: Demands,
     pub detail: Detail,
     pub keep: Keep,
+    /// With these, a run counts the rules that fire in its CLIF functions.
+    pub rules: Option<&'static Catalogue>,
     /// Never set together with a `tamper` that plants anything.
     pub cache: Option<Arc<Cache>>,
     pub tamper: Arc<dyn Tamper>,
@@ -59,6 +62,7 @@ impl Settings {
             demands: Demands::default(),
             detail: Detail::EveryTest,
             keep: Keep::Nothing,
+            rules: None,
             cache: None,
             tamper: Arc::new(Honest),
             rerun_options: Vec::new(),

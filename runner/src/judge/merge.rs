@@ -19,6 +19,7 @@ impl Verdict {
             not_checked,
             notes,
             functions_checked,
+            firings,
             elapsed,
         } = part;
         let places = Vec::from_iter(targets.into_iter().map(|target| self.add_target(target)));
@@ -38,6 +39,7 @@ impl Verdict {
         extend_distinct(&mut self.objections, objections);
         extend_distinct(&mut self.not_checked, not_checked);
         extend_distinct(&mut self.notes, notes);
+        self.firings.add(&firings);
         self.functions_checked += functions_checked;
         self.elapsed += elapsed;
     }

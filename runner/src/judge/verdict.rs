@@ -107,6 +107,7 @@ impl Judge {
             not_checked: context.not_checked,
             notes,
             functions_checked: context.functions_checked,
+            firings: Default::default(),
             elapsed: context.elapsed,
         };
         settle(&mut verdict, context.demands, compared);

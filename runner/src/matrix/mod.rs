@@ -123,6 +123,7 @@ pub fn run(
         recorder: settings.record.as_ref().map(|_| Recorder::new()).transpose()?,
         progress: (feedback == Feedback::Progress).then(|| Progress::new(total, "cases")),
         functions_checked: AtomicU64::new(0),
+        firings: Mutex::default(),
         notes: Mutex::default(),
         unchecked: Mutex::default(),
         printouts: Mutex::default(),
@@ -177,6 +178,7 @@ pub fn run(
         functions_checked: run.functions_checked.into_inner(),
         elapsed: started.elapsed(),
     });
+    verdict.firings = run.firings.into_inner().unwrap_or_else(PoisonError::into_inner);
     if let Some(limit) = settings.explain {
         let progress =
             (feedback == Feedback::Progress).then(|| Progress::new(None, "explanations"));

@@ -5,6 +5,7 @@
 
 mod cause;
 mod error;
+mod firings;
 mod format;
 mod known;
 mod map;
@@ -18,6 +19,7 @@ pub mod words;
 
 pub use cause::{Cause, CauseKind, Evidence, Explanation, Fix, Pictures, Place, Printout, Trial};
 pub use error::{Error, Result};
+pub use firings::Firings;
 pub use format::{Field, Format, Reading};
 pub use known::{CaseKey, Conditions, Excused, Known, Others, Pin};
 pub use map::FailureMap;

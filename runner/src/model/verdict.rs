@@ -1,7 +1,8 @@
 //! The result of a run: all that any report may say.
 
 use super::{
-    Arm, Claim, FailureMap, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo, Variant,
+    Arm, Claim, FailureMap, Firings, Host, Kind, Known, Label, Opt, Outcome, Skip, TestInfo,
+    Variant,
 };
 use serde::{Deserialize, Serialize};
 use std::ops::Add;
@@ -29,6 +30,7 @@ pub struct Verdict {
     pub notes: Vec<String>,
     /// The functions that Cranelift's verifier and register allocation checker saw.
     pub functions_checked: u64,
+    pub firings: Firings,
     pub elapsed: Duration,
 }
 

@@ -49,27 +49,32 @@ impl Destinations {
     /// pass for this one's if it ended early, and refuses paths that cannot be written or
     /// that hold something else.
     pub fn prepare(&self) -> Result<()> {
-        self.prepare_with(None)
+        self.prepare_with(None, None)
     }
 
-    /// As [`Self::prepare`], for a run that may also write a record. An old one stays until then.
-    pub fn prepare_with(&self, record: Option<&Path>) -> Result<()> {
+    /// As [`Self::prepare`], for a run that may also write a record, and the coverage of rules.
+    /// An old record stays until then.
+    pub fn prepare_with(&self, record: Option<&Path>, rules: Option<&Path>) -> Result<()> {
+        if rules.is_some_and(file::is_stdout) {
+            return Err(Error::new("--rules takes a file, and does not write to standard output"));
+        }
+        let others = [(Report::Record, record), (Report::Rules, rules)];
+        let others = others.into_iter().filter_map(|(report, path)| Some((report, path?)));
         let mut taken: Vec<(Report, Sink)> = Vec::new();
-        let each =
-            self.chosen().chain(record.map(|path| (Report::Record, path))).map(|(report, path)| {
-                refuse_an_input(report, path)?;
-                let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
-                let other = taken.iter().find(|(_, theirs)| *theirs == sink && path != "/dev/null");
-                if let Some((other, _)) = other {
-                    let path = path.display();
-                    return Err(Error::new(format!("{other} and {report} both write to {path}")));
-                }
-                refuse_another_file(report, path, &sink)?;
-                let cleared = if report == Report::Record { Ok(()) } else { sink.clear() };
-                cleared.and_then(|()| sink.check()).map_err(|cause| unwritable(path, cause))?;
-                taken.push((report, sink));
-                Ok(())
-            });
+        let each = self.chosen().chain(others).map(|(report, path)| {
+            refuse_an_input(report, path)?;
+            let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
+            let other = taken.iter().find(|(_, theirs)| *theirs == sink && path != "/dev/null");
+            if let Some((other, _)) = other {
+                let path = path.display();
+                return Err(Error::new(format!("{other} and {report} both write to {path}")));
+            }
+            refuse_another_file(report, path, &sink)?;
+            let cleared = if report == Report::Record { Ok(()) } else { sink.clear() };
+            cleared.and_then(|()| sink.check()).map_err(|cause| unwritable(path, cause))?;
+            taken.push((report, sink));
+            Ok(())
+        });
         try_all(each)
     }
 
@@ -81,9 +86,7 @@ impl Destinations {
                 Report::Json => json::render(verdict, &extra),
                 Report::Markdown => markdown::render(verdict),
                 Report::Html => html::render(verdict),
-                Report::Record => {
-                    unreachable!("a record is written from outcomes, not from a verdict")
-                }
+                Report::Record | Report::Rules => unreachable!("it is none of the chosen"),
             };
             let sink = Sink::of(path).map_err(|cause| unwritable(path, cause))?;
             // A program that ran in between may have written there.
@@ -99,7 +102,7 @@ impl Destinations {
 /// Removes the earlier reports that a command line names. The line need not be valid, so
 /// only a file that is such a report goes.
 pub fn remove_earlier_reports(words: &[OsString]) {
-    for report in [Report::Junit, Report::Json, Report::Markdown, Report::Html] {
+    for report in [Report::Junit, Report::Json, Report::Markdown, Report::Html, Report::Rules] {
         for path in option_values(words, &report.to_string()) {
             if path.is_file() && report.is_in(path).unwrap_or(false) {
                 // A command that gets as far as `prepare` reports this.

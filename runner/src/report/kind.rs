@@ -16,6 +16,7 @@ pub(super) enum Report {
     Markdown,
     Html,
     Record,
+    Rules,
 }
 
 impl Report {
@@ -26,6 +27,7 @@ impl Report {
             Self::Markdown => "Markdown report of the runner's",
             Self::Html => "HTML report of the runner's",
             Self::Record => "record",
+            Self::Rules => "report of Cranelift's rules",
         }
     }
 
@@ -49,6 +51,7 @@ impl Report {
             }
             Self::Html => start.contains("default-src'none'") && has_verdict(after("<title>")),
             Self::Record => start.starts_with("runnerrecord"),
+            Self::Rules => start.starts_with(super::rules::LCOV_START),
         })
     }
 }

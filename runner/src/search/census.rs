@@ -47,6 +47,7 @@ impl Census {
             tools: round.tools.clone(),
             not_checked: round.not_checked.clone(),
             functions_checked: round.functions_checked,
+            firings: round.firings.clone(),
             ..Verdict::default()
         };
         let mut census = Self { programs: subjects.len() as u64, ran, ..Self::default() };

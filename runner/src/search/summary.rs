@@ -256,6 +256,7 @@ impl Books {
         }
         (verdict.arms, verdict.opts) = (ran.arms, ran.opts);
         verdict.functions_checked = ran.functions_checked;
+        verdict.firings = ran.firings.clone();
         if !ran.tools.is_empty() {
             verdict.tools = ran.tools;
         }

@@ -36,6 +36,7 @@ mod report;
 mod report_files;
 mod report_fixture;
 mod report_page;
+mod rules;
 mod rustc;
 mod search;
 mod search_clif;

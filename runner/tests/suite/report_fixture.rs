@@ -151,6 +151,7 @@ pub fn verdict(tests: Vec<TestResult>) -> Verdict {
         not_checked: Vec::new(),
         notes: Vec::new(),
         functions_checked: 12,
+        firings: Default::default(),
         elapsed: Duration::from_millis(210),
     }
 }

@@ -3,6 +3,7 @@
 use super::Needs;
 use super::caller::{self, Callers, Interface};
 use crate::clif::Isa;
+use crate::clif::rules::{Catalogue, RuleId, listen};
 use crate::engine::cranelift::Recipe;
 use crate::engine::cranelift::codegen::{FuncId, Object, ObjectWriter, catch};
 use crate::engine::cranelift::guest::Entry;
@@ -14,6 +15,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::verify_function;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -31,6 +33,8 @@ pub struct Unit {
     /// For each subject: how to call it, or the cell that all its cases get. One with no cases
     /// that compiled has neither.
     pub calls: Vec<Result<Option<Callable>, Cell>>,
+    /// For each subject: the rules that made its function and those that it calls, if any were asked for.
+    pub fired: Vec<Vec<RuleId>>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,10 +75,16 @@ impl Callable {
 
 /// Subjects of one module share its functions if they stand next to each other. `callers` are
 /// those of the recipe's flags.
-pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'a>]) -> Unit {
+pub fn compile<'a>(
+    recipe: &Recipe,
+    callers: &Callers<'a>,
+    subjects: &[Subject<'a>],
+    rules: Option<&'static Catalogue>,
+) -> Unit {
     let mut writer = ObjectWriter::new(recipe.codegen, recipe.name, recipe.listings);
     let mut placed = FxHashMap::default();
     let mut calls = Vec::with_capacity(subjects.len());
+    let mut fired = Vec::with_capacity(subjects.len());
     for subjects in subjects.chunk_by(|a, b| Arc::ptr_eq(&a.test.module, &b.test.module)) {
         let module = &*subjects[0].test.module;
         let mut ids = FxHashMap::default();
@@ -86,11 +96,23 @@ pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'
                 writer.declare(&function.name, &function.signature)
             });
         }
-        let failures: FxHashMap<usize, Cell> = (places.into_iter())
-            .filter_map(|place| {
-                Some((place, define(recipe, &mut writer, module, place, &ids).err()?))
-            })
-            .collect();
+        let (mut failures, mut heard) = (FxHashMap::default(), FxHashMap::default());
+        for place in places {
+            let mut work = || define(recipe, &mut writer, module, place, &ids);
+            let defined = match rules {
+                None => work(),
+                Some(catalogue) => {
+                    let (defined, rules) = listen(catalogue, work);
+                    heard.insert(place, rules);
+                    defined
+                }
+            };
+            failures.extend(defined.err().map(|cell| (place, cell)));
+        }
+        fired.extend(subjects.iter().map(|subject| {
+            let all = subject.test.reach.iter().filter_map(|place| heard.get(place)).flatten();
+            Vec::from_iter(BTreeSet::from_iter(all.copied()))
+        }));
         calls.extend(subjects.iter().map(|&Subject { test, needs }| {
             let failed = test.reach.iter().filter_map(|place| failures.get(place));
             if let Some(cell) = failed.min_by_key(|cell| matches!(cell, Cell::Skipped(_))) {
@@ -120,7 +142,7 @@ pub fn compile<'a>(recipe: &Recipe, callers: &Callers<'a>, subjects: &[Subject<'
     }
     let mut object = writer.finish();
     recipe.tamper.emitted(recipe.isa, &mut object);
-    Unit { object, calls }
+    Unit { object, calls, fired }
 }
 
 fn define(

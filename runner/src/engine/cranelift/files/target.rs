@@ -3,13 +3,14 @@
 
 use super::flags::Shared;
 use super::orders::{Order, Orders, Slot};
+use crate::clif::rules::RuleId;
 use crate::engine::cranelift::clif::{self, Callable, Subject, Unit};
 use crate::engine::cranelift::codegen::Object;
 use crate::engine::cranelift::execute::execute;
 use crate::engine::cranelift::guest::{self, Entry};
 use crate::engine::workers::pipeline;
 use crate::engine::{Run, cranelift};
-use crate::model::{Cell, Column, Result};
+use crate::model::{Cell, Column, Outcome, Result};
 use crate::target::Target;
 
 /// The columns of each subject. One without cases has a single cell where it failed to compile.
@@ -41,7 +42,11 @@ fn compile<'a>(run: &Run, of: &Orders<'a>, subjects: &[Subject<'a>], order: &Ord
     let Shared { setup, callers, name } = &of.setups[order.setup];
     let subjects = Vec::from_iter(order.slots.iter().map(|slot| subjects[slot.subject]));
     let name = format!("{} and on at {name}", subjects[0].test.function().name);
-    clif::compile(&setup.recipe(run, &name), callers, &subjects)
+    clif::compile(&setup.recipe(run, &name), callers, &subjects, run.settings.rules)
+}
+
+fn has_run(cell: &Cell) -> bool {
+    matches!(cell, Cell::Ran(outcome) if !matches!(outcome, Outcome::Compile(_)))
 }
 
 struct Guest<'a, 'batch> {
@@ -57,6 +62,7 @@ struct Call {
     /// The place of its object in the guest.
     object: usize,
     callable: Callable,
+    fired: Vec<RuleId>,
 }
 
 impl Guest<'_, '_> {
@@ -69,10 +75,10 @@ impl Guest<'_, '_> {
         let (mut objects, mut calls, mut filled) = (Vec::new(), Vec::new(), Vec::new());
         for (order, unit) in self.orders.iter().zip(units) {
             self.run.checked(unit.object.functions_checked);
-            for (&slot, call) in order.slots.iter().zip(unit.calls) {
+            for ((&slot, call), fired) in order.slots.iter().zip(unit.calls).zip(unit.fired) {
                 match call {
                     Ok(Some(callable)) => {
-                        calls.push(Call { slot, object: objects.len(), callable })
+                        calls.push(Call { slot, object: objects.len(), callable, fired })
                     }
                     Ok(None) => {}
                     Err(Cell::Skipped(_)) if self.cases(slot) == 0 => {}
@@ -83,6 +89,9 @@ impl Guest<'_, '_> {
         }
         for (call, mut cells) in calls.iter().zip(self.execute(name, &objects, &calls)?) {
             call.callable.read(self.subjects[call.slot.subject], &mut cells);
+            if !call.fired.is_empty() && cells.iter().any(has_run) {
+                self.run.fired(&call.fired);
+            }
             filled.push((call.slot, cells));
         }
         Ok(filled)

@@ -1,0 +1,62 @@
+//! The coverage of Cranelift's rules, and programs that are made from them.
+
+use crate::support::Scratch;
+use runner::clif::rules::Catalogue;
+use std::env::consts::ARCH;
+
+/// The place of the one rule of the optimiser that takes this instruction of itself.
+fn rule_of_twice(opcode: &str) -> String {
+    let is_wanted = |rule: &&runner::clif::rules::Rule| {
+        let mut terms = Vec::new();
+        rule.syntax.pattern.terms(&mut |_, term| terms.push(term.0.clone()));
+        terms == ["simplify", opcode, opcode]
+    };
+    Catalogue::get().unwrap().rules.iter().find(is_wanted).unwrap().to_string()
+}
+
+fn twice(opcode: &str, directive: &str) -> String {
+    format!(
+        "function %{opcode}(i32) -> i32 {{\nblock0(v0: i32):\nv1 = {opcode} v0\nv2 = {opcode} v1\nreturn v2\n}}\n{directive}\n"
+    )
+}
+
+/// The count of each rule in an lcov file, by `FILE:LINE`.
+fn counts(lcov: &str) -> std::collections::BTreeMap<String, u64> {
+    let mut file = "";
+    let count = |line| {
+        file = str::strip_prefix(line, "SF:").unwrap_or(file);
+        let (line, times) = str::strip_prefix(line, "DA:")?.split_once(',')?;
+        Some((format!("{file}:{line}"), times.parse().unwrap()))
+    };
+    lcov.lines().filter_map(count).collect()
+}
+
+#[test]
+fn a_rule_counts_only_where_its_function_ran() {
+    let (ran, idle) = (twice("bswap", "; run: %bswap(5) == 5"), twice("bitrev", ""));
+    let scratch = Scratch::new();
+    scratch.write("a.clif", format!("test run\ntarget {ARCH}\ntarget s390x\n{ran}{idle}"));
+    let command = format!("matrix a.clif --targets {ARCH},s390x --rules r.info --json r.json");
+    scratch.run(&command).exits(0).says("Rules that fired in code that ran: optimiser 1 of");
+    let (counts, json) = (counts(&scratch.read("r.info")), scratch.json("r.json"));
+    assert_eq!((counts[&rule_of_twice("bswap")], counts[&rule_of_twice("bitrev")]), (2, 0));
+    let parts = json["rules"].as_object().unwrap();
+    let sum = |field: &str| parts.values().map(|it| it[field].as_u64().unwrap()).sum::<u64>();
+    assert_eq!((parts.len(), sum("total")), (3, counts.len() as u64));
+    assert_eq!(sum("fired"), counts.values().filter(|&&times| times > 0).count() as u64);
+    assert!(parts["s390x"]["fired"].as_u64() > Some(0));
+    let unfired = json["unfired_rules"]["optimiser"].as_array().unwrap();
+    assert!(unfired.contains(&rule_of_twice("bitrev").into()));
+
+    scratch.run(&format!("{command} --opt none")).exits(0).says("optimiser 0 of");
+}
+
+#[test]
+fn coverage_that_cannot_be_given_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("notes.txt", "mine");
+    scratch.run("fuzz --rules r.info").exits(2).says("--lang clif");
+    scratch.run("matrix bits --rules r.info").exits(2).says("`.clif` files");
+    scratch.run("fuzz --lang clif --rules notes.txt").exits(2).says("would replace");
+    assert_eq!(scratch.read("notes.txt"), "mine");
+}
