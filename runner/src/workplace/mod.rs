@@ -18,13 +18,14 @@ use crate::model::Result;
 use crate::process::{Command, Finished, Monitor};
 use crate::target::{Launcher, Target};
 use copy::{Listing, Store};
-use observe::{Ledger, Witness};
+use observe::{Ledger, Remaking, Witness};
 use rustc_hash::FxHashMap;
 use stamp::Stamp;
 use std::fs::File;
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::SystemTime;
 
@@ -106,7 +107,18 @@ impl Workplaces {
         env.iter().for_each(|(name, value)| toolchain.add(name, value));
         let (project, began) = (project.clone(), Mutex::new(SystemTime::now()));
         let ours = self.store(monitor)?.ours(monitor);
-        Ok(Workplace { home, toolchain, project, ledger, lines, ours, run_began, began })
+        Ok(Workplace {
+            home,
+            toolchain,
+            project,
+            ledger,
+            remaking: Remaking::default(),
+            has_faulty_code: false.into(),
+            lines,
+            ours,
+            run_began,
+            began,
+        })
     }
 
     /// Waits for the sole right, among threads and runners, to use files that variants share.
@@ -122,6 +134,9 @@ pub struct Workplace {
     pub toolchain: Toolchain,
     project: Project,
     ledger: Mutex<Ledger>,
+    remaking: Remaking,
+    /// Whether the code under test has been seen to fail.
+    has_faulty_code: AtomicBool,
     lines: Stamp,
     /// The runner's own directories.
     ours: Vec<PathBuf>,
@@ -142,7 +157,15 @@ impl Workplace {
     ) -> Result<(Finished, Seen)> {
         let mut witness = Witness::new(self, &watch, monitor);
         let finished = monitor.trace(command, on_stdout, &mut witness)?;
-        Ok((finished, witness.finish()?))
+        let seen = witness.finish()?;
+        self.has_faulty_code.fetch_or(seen.shows_fault_of_code(), Relaxed);
+        Ok((finished, seen))
+    }
+
+    /// After a line has failed: whether that may be because `make` was told to build everything,
+    /// as where a rule needs a generator or the network. It is then no longer told so.
+    pub fn stop_forcing_make(&self) -> bool {
+        !self.has_faulty_code.load(Relaxed) && self.remaking.give_up()
     }
 
     /// The user's directory that is copied.

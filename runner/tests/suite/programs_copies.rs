@@ -73,6 +73,17 @@ fn nothing_that_the_user_s_own_build_generated_stands_in() {
 }
 
 #[test]
+fn a_project_that_its_user_has_built_still_builds() {
+    let scratch = program(r#"puts("a=1");"#, &[]);
+    let rules = "p: obj/libp.a\n\t$(CC) $< -o p\nobj/libp.a: p.c | obj\n\t$(CC) -c p.c && ar rc $@ p.o\nobj:\n\tmkdir obj\n";
+    in_set(scratch.write("set/Makefile", rules), "make");
+    entry(&scratch, &["build: make && cp p $OUT"]);
+    matrix(&scratch, "--targets x86_64,x86_64-v2").exits(0).omits("make -B");
+    scratch.write("set/Makefile", format!("{rules}p.c:\n\tno-generator-here\n"));
+    matrix(&scratch, "--targets x86_64,x86_64-v2").exits(0).says("`make -B` fails");
+}
+
+#[test]
 fn no_removal_or_move_reaches_the_user_s_files() {
     let scratch = program(r#"puts("a=1");"#, &[]);
     scratch.write("data/sub/in", "mine").write("set/node_modules/m/index.js", "mine");

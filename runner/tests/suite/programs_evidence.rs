@@ -63,6 +63,11 @@ fn the_level_must_reach_every_part_of_a_program() {
     ] {
         build(line).exits(2).says("x86_64-v3 did not reach the compiler");
     }
+    let keys = [
+        "build: $CC -shared f.c -o libf.so && $CC p.c -L. -lf -o $OUT && gcc -shared f.c -o libf.so",
+        "env: {LD_LIBRARY_PATH: .}",
+    ];
+    with(&scratch, &keys, LEVELS).exits(2).says("did not reach the compiler");
     build("$CC -march=native p.c f.c").exits(2).says("this machine's processor");
     build("$CC -mssse3 p.c f.c").exits(2).says("above the level x86_64");
     build("$CC -mssse3 -c f.c && $CC -mtune=generic -c p.c && gcc p.o f.o").exits(0);
@@ -103,6 +108,9 @@ fn no_spelling_of_a_line_hides_how_its_program_ended() {
         run_line(&scratch, line, &[]).exits(1).says("SIGABRT");
         assert_eq!(failures(&scratch), json!([["crash", ["aarch64"], 1]]), "{line}");
     }
+    with(&scratch, &["build: $CC p.c -o $OUT && sh all.sh"], "")
+        .exits(1)
+        .says("`program` ended with SIGABRT");
     run_line(
         &program("abort();", &[]),
         "$RUN $OUT || true",
@@ -179,6 +187,10 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
         ("$CC -c bad.c 2>&1 | tee log", "not ported"),
         ("make -C sub >log 2>&1", "`make`"),
         ("./tset", "exit 127"),
+        ("[ a -eq 1 ] && $OUT", "exit 127"),
+        ("cat missing | $OUT", "`cat`"),
+        ("make -C sub nothing", "`make`"),
+        ("$OUT | python3 -c 'assert input() == 2'", "AssertionError"),
         ("$OUT <missing", "exit 127"),
         ("$OUT >got; cmp -s got want", "`cmp`"),
         ("$OUT | diff - want >/dev/null", "`diff`"),
@@ -186,7 +198,12 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
         scratch.write("set/all.sh", format!("{step}\n$OUT"));
         run_line(&scratch, "sh all.sh", &[]).exits(1).says(says);
     }
-    scratch.write("set/all.sh", "$CC -c bad.c 2>/dev/null; cmp -s p.c want; mkdir sub; $OUT");
+    scratch.write(
+        "set/all.sh",
+        "$CC -c bad.c 2>/dev/null; $OUT >new; cmp -s new want || mv new want; mkdir sub; $OUT",
+    );
+    run_line(&scratch, "sh all.sh", &[]).exits(0);
+    scratch.write("set/all.sh", "v=$(cat missing); make clean; $CC p.c -lnone || $CC p.c; ./a.out");
     run_line(&scratch, "sh all.sh", &[]).exits(0);
     matrix(&program(PRINTS, &["claim: cat missing | sort; echo a=1"]), "").exits(2).says("`claim`");
 }
@@ -202,6 +219,7 @@ fn an_option_under_for_must_reach_some_process() {
     let scratch = program(PRINTS, &[]);
     let run = |build| with(&scratch, &[build, "for: {OPT: [-O0, -O2]}"], "--targets aarch64");
     run("build: $CC $OPTS p.c -o $OUT").exits(2).says("gives to `OPT`");
+    run("build: $CC $OPT -O1 p.c -o $OUT").exits(2).says("gives to `OPT`");
     run("build: $CC $OPT p.c -o $OUT").exits(0);
 }
 
@@ -224,6 +242,7 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT >/dev/null && echo ok", "# none"),
         ("$RUN $OUT | sed -n /^hash/p | cksum", "# none"),
         ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
+        ("$RUN $OUT >r; echo done >r", "outputs: [r]"),
         ("$RUN $OUT e >r", "outputs: [r]"),
         ("echo seed=1; $RUN $OUT", "lines: seed=1"),
     ] {
@@ -246,6 +265,15 @@ fn a_result_may_reach_the_comparison_by_any_way() {
         run_line(&scratch, line, &[more]).exits(0);
     }
     with(&scratch, &["build: $CC p.c -o p && $RUN ./p >r", "run: cat r"], "").exits(0);
+}
+
+#[test]
+fn a_sanitizer_can_look_for_leaks() {
+    let keys = ["build: $CC -fsanitize=address p.c -o $OUT", "memory: none", "claim: echo a=1"];
+    let host = format!("--targets {}", std::env::consts::ARCH);
+    with(&program(PRINTS, &[]), &keys, &host).exits(0);
+    let leaks = r#"void *volatile p; for (int i = 0; i < 9; i++) p = malloc(9); puts("a=1");"#;
+    with(&program(leaks, &[]), &keys, &host).exits(1).says("leaked");
 }
 
 #[test]

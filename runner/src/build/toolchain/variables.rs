@@ -10,8 +10,7 @@ use std::path::Path;
 
 /// Those of the runner's own variables that would tie a line to the user's own build or repository.
 /// Where `CARGO_ENCODED_RUSTFLAGS` is set, even empty, Cargo reads no `RUSTFLAGS`.
-pub(super) const UNSET: [&str; 12] = [
-    "CARGO_BUILD_BUILD_DIR",
+pub(super) const UNSET: [&str; 11] = [
     "CARGO_BUILD_TARGET",
     "CARGO_BUILD_TARGET_DIR",
     "CARGO_ENCODED_RUSTDOCFLAGS",
@@ -179,6 +178,8 @@ fn for_rust(target: &Target, tools: &Tools) -> Texts {
     if !target.is_hosts_platform() {
         texts.push(("CARGO_BUILD_TARGET".into(), target.triple.to_string()));
     }
+    // A config file may name one directory for all builds, where copies would pass for each other.
+    texts.push(("CARGO_BUILD_BUILD_DIR".into(), "{workspace-root}/target".into()));
     // Its server would compile for all variants, and be killed with the one that started it.
     if inherited("RUSTC_WRAPPER", "sccache").ends_with("sccache") {
         texts.push(("RUSTC_WRAPPER".into(), String::new()));

@@ -93,6 +93,8 @@ pub(super) struct Attempt<'a> {
     results: PathBuf,
     first_started: Option<Moment>,
     pub evidence: Evidence,
+    /// Whether its `make` could not build everything anew among the user's own products.
+    pub has_unforced_make: bool,
     pub left_out: LeftOut,
 }
 
@@ -117,6 +119,7 @@ impl<'a> Attempt<'a> {
             )?,
             results: program.scratch.join(place.to_string()),
             first_started: None,
+            has_unforced_make: false,
             evidence: Evidence::default(),
             left_out: LeftOut::default(),
         })
@@ -185,6 +188,16 @@ impl<'a> Attempt<'a> {
         let _doing = program.doing(target, "running");
         let ran = built
             .map_or_else(|halt| Ok(Err(halt)), |()| self.instance.run(watch, &results, earlier))?;
+        let has_failed = match &ran {
+            Ok(ran) => matches!(ran.output.ending, Some(Outcome::Crash(_))),
+            Err(halt) => matches!(halt, Halt::Unbuilt(_) | Halt::Missing(_)),
+        };
+        if has_failed && self.instance.workplace.stop_forcing_make() {
+            self.has_unforced_make = true;
+            drop(turn);
+            let _ = fs::remove_dir_all(results);
+            return self.once(earlier, Start::Afresh);
+        }
         match &ran {
             Err(Halt::SharedWrite) => {
                 program.takes_turns.store(true, Relaxed);

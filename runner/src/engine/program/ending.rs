@@ -15,9 +15,12 @@ pub(super) const SHELL_NAME: &str = "runner-sh";
 /// What dash, bash and the C library say of a file that is not there.
 const NOT_THERE: [&str; 4] = ["not found", "No such file", "can't cd", "Directory nonexistent"];
 
-/// How dash and bash say that they could not start a command.
+/// How dash and bash say that they could not start a command, or make sense of a test.
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-    let faults = format!("{}|Permission denied", NOT_THERE.join("|"));
+    let faults = format!(
+        "{}|Permission denied|unexpected operator|Illegal number|operator expected|expression expected",
+        NOT_THERE.join("|")
+    );
     let pattern = format!(r"^(?<shell>[^\s:]+): (?:line )?\d+: (?<subject>.*)(?:{faults})");
     Regex::new(&pattern).expect("the pattern is valid")
 });

@@ -87,7 +87,7 @@ impl Facts<'_> {
         };
         if let Some((name, word)) = self.options.iter().find(is_lost).filter(|_| !is_trusted) {
             evidence.doubt = Some(own_way(format!(
-                "`{word}`, which `for` gives to `{name}`, reached no compiler and no program. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+                "`{word}`, which `for` gives to `{name}`, had no effect on any compiler or program: it was not passed on, or a later option overrode it. Pass `${name}` on, as in `make {name}=\"${name}\"`"
             )));
         } else if self.has_run_no_test() {
             evidence.doubt = Some(

@@ -50,7 +50,7 @@ pub struct Instance<'a> {
     name: String,
     monitor: &'a Monitor,
     built: Option<Seen>,
-    /// The variables of `for` whose values are options, each with the first of those.
+    /// The variables of `for` whose values are a compiler's options, each with the first of those.
     options: Vec<(String, String)>,
 }
 
@@ -101,8 +101,9 @@ impl<'a> Instance<'a> {
         };
         let workplace = workplaces.open(order, monitor)?;
         let option = |(name, value): &(String, String)| {
-            let word = value.split_whitespace().next().filter(|_| !name.ends_with("OPTIONS"))?;
-            let is_option = word.starts_with('-') && word.parse::<f64>().is_err();
+            let word = value.split_whitespace().next()?;
+            let is_option =
+                word.len() > 2 && ["-O", "-f", "-m", "-D"].iter().any(|it| word.starts_with(it));
             is_option.then(|| (name.clone(), word.to_owned()))
         };
         let options = environment.iter().filter_map(option).collect();

@@ -197,6 +197,9 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
         attempts.iter().any(|attempt| attempt.evidence.has_stderr).then(|| {
             format!("what {name} printed to standard error; `stderr: true` compares it")
         }),
+        attempts.iter().any(|attempt| attempt.has_unforced_make).then(|| {
+            format!("that {name} used no generated file of your own build: `make -B` fails in this project, so clean it first")
+        }),
         (!files.is_empty()).then(|| {
             let shown = capped(files.iter().map(|&file| file.clone()), FILES_NAMED).join(", ");
             format!("what {name} wrote to {shown}; `outputs` compares files")

@@ -27,6 +27,9 @@ static VALUE_OF_NAME: LazyLock<Regex> = LazyLock::new(|| {
     compiled(r"^(?:\w=\S+|.?[\w\[\]]* ?[=:]\s*NUMBER|.?(?:\s+NUMBER)+$|\sNUMBER(?:\s+NUMBER)*$)")
 });
 
+/// From the last byte of a value to the end of the parts that it is joined with: `1/3`, `ab:cd`.
+static REST_OF_PARTS: LazyLock<Regex> = LazyLock::new(|| compiled(r"^\w(?:[-+/:]+(?:\.?\w)+)*=*"));
+
 /// From the last byte of a value to the end of the numbers that commas join to it.
 static REST_OF_LIST: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"^\w(?:,NUMBER)+|^,NUMBER(?:,NUMBER)*"));
@@ -71,7 +74,7 @@ fn end_of_value(line: &[u8], found: Range<usize>) -> usize {
     };
     let end = match (is_name, equals) {
         (true, _) => grown(&VALUE_OF_NAME, found.start + text.len().max(1)).max(end),
-        (false, Some(_)) => grown(&REST_OF_LIST, end),
+        (false, Some(_)) => grown(&REST_OF_LIST, grown(&REST_OF_PARTS, end)),
         (false, None) => end,
     };
     // A pattern that matched a name alone has chosen none of its values over the others.
@@ -122,6 +125,11 @@ mod tests {
             (r"p=[\d.]+", "p=1.5,-2.5,q=3", "p=1.5,-2.5"),
             (r"\w+=\S+", "v=[(1, 2), 3] w=Some(1, 2) in 3 ms", "v=[(1, 2), 3]|w=Some(1, 2)"),
             (r"v=\w*", "v=(1, 2) in 3 ms", "v=(1, 2)"),
+            (
+                r"v=\w+",
+                "v=1/3 v=ab12-cd v=ab:cd v=1.5+2i v=ab/c==",
+                "v=1/3|v=ab12-cd|v=ab:cd|v=1.5+2i|v=ab/c==",
+            ),
             ("^v=", "v=0x1 0x2", "v=0x1 0x2"),
             ("^v", "v: 1, 2.5", "v: 1, 2.5"),
             ("^hash", "hash=ok now", "hash=ok"),

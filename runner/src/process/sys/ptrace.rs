@@ -120,9 +120,15 @@ fn filter() -> Vec<sock_filter> {
             let stop = when(test, value, stop.clone()).concat();
             [vec![load(low_half_of_argument(argument))], stop, vec![allow]].concat()
         };
+        // LeakSanitizer lists its threads with just this flag, once it has no tracer to let it.
+        let if_opened = |argument| {
+            let plain = when(BPF_JEQ, abi.directory_flag, vec![allow]).concat();
+            [vec![load(low_half_of_argument(argument))], plain, only_if(argument, BPF_JSET, writes)]
+                .concat()
+        };
         let then = match call {
-            Open => only_if(1, BPF_JSET, writes),
-            Openat => only_if(2, BPF_JSET, writes),
+            Open => if_opened(1),
+            Openat => if_opened(2),
             InviteTracer => only_if(0, BPF_JEQ, libc::PR_SET_PTRACER as u32),
             _ => stop.clone(),
         };

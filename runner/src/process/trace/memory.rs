@@ -103,6 +103,7 @@ impl Memory {
         let opened = |place: usize| match self.stopped.arguments[place + 1] as i32 {
             flags if flags as u32 & self.stopped.abi.directory_flag != 0 => vec![(place, None)],
             flags if flags & libc::O_APPEND != 0 => vec![(place, Some(Writing::Append))],
+            flags if flags & libc::O_TRUNC != 0 => vec![(place, Some(Writing::Anew))],
             _ => vec![(place, Some(Writing::Contents))],
         };
         let moved = |from, to| vec![(from, Some(Writing::Remove)), (to, Some(Writing::MoveHere))];

@@ -24,6 +24,8 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writing {
     Append,
+    /// It is emptied first.
+    Anew,
     /// Its bytes, mode or times. It may not be there yet.
     Contents,
     /// As a directory or a link.

@@ -132,6 +132,18 @@ impl Process {
             }
     }
 
+    /// The shared libraries that it has mapped. An emulator has those of its program too.
+    pub fn libraries(self) -> Vec<PathBuf> {
+        let maps = fs::read(self.entry("maps")).unwrap_or_default();
+        let maps = String::from_utf8_lossy(&maps);
+        let files = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+        let mut libraries = Vec::from_iter(
+            files.filter(|it| it.ends_with(".so") || it.contains(".so.")).map(PathBuf::from),
+        );
+        libraries.dedup();
+        libraries
+    }
+
     /// The bytes that wait in the pipe which is its standard input.
     pub fn unread_input(self) -> u64 {
         let open =

@@ -83,6 +83,5 @@ pub(super) fn parts(path: &Path) -> Vec<Identity> {
         }
         Some(Identity::of(blake3::hash(member.data(&*bytes).ok()?)))
     });
-    // Rust's static libraries are known as a whole.
-    members.chain([Identity::of(blake3::hash(&bytes))]).collect()
+    members.collect()
 }

@@ -2,6 +2,7 @@
 //! the machine. The options are those of gcc's, rustc's and Go's manuals.
 
 use crate::process::trace::Exec;
+use crate::workplace::stamp::Stamp;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -99,6 +100,8 @@ pub(super) struct Call {
     pub inputs: Vec<PathBuf>,
     /// The files that it may write.
     pub outputs: Vec<PathBuf>,
+    /// The same for calls that make the same files from the same ones.
+    pub task: Stamp,
     pub exec: Exec,
 }
 
@@ -133,6 +136,7 @@ impl Call {
             has_source: true,
             inputs: Vec::new(),
             outputs: Vec::new(),
+            task: Stamp::of(&()),
             exec: exec.clone(),
         };
         match language {
@@ -140,6 +144,7 @@ impl Call {
             Language::Rust => call.read_rust(&files),
             Language::Go => call.outputs.extend(call.last("-o").map(|it| call.path(it))),
         }
+        call.task = Stamp::of(&(&files, &call.outputs));
         Some(call)
     }
 

@@ -70,7 +70,7 @@ impl Seen {
     }
 
     fn follow_file(&self, program: &Node, file: &Path, reach: &mut Reach) {
-        if file.metadata().is_ok_and(|about| about.len() == 0) {
+        if self.reads.is_lost(file) || file.metadata().is_ok_and(|about| about.len() == 0) {
             return;
         }
         reach.files.push(file.into());
@@ -94,7 +94,7 @@ impl Seen {
                 let readers = Vec::from_iter(self.readers(output));
                 // With no reader of that kind, a parent has taken it, as `$(...)` and `go test` do.
                 if readers.is_empty()
-                    && !self.ancestors(place).any(|it| self.nodes[it].hides_output)
+                    && !self.ancestors(place).any(|it| self.nodes[it].purpose.hides_output)
                 {
                     reach.pass_on(program);
                 }
@@ -167,7 +167,7 @@ impl Seen {
 
     /// Whether a test driver kept what its tests printed to itself.
     pub fn has_hidden_output(&self) -> bool {
-        self.nodes.iter().any(|it| it.hides_output)
+        self.nodes.iter().any(|it| it.purpose.hides_output)
     }
 
     /// The files that the target's output went into, that are still there and that nothing read.
@@ -177,6 +177,16 @@ impl Seen {
         files.sort();
         files.dedup();
         files
+    }
+
+    /// Whether a parent takes what goes into `stream` for itself, as `$(...)` does.
+    pub(super) fn is_captured(&self, stream: &Stream) -> bool {
+        let onward = std::iter::successors(Some(stream), |&it| {
+            let reader = self.readers(it).next().filter(|_| matches!(it, Stream::Pipe(_)))?;
+            Some(&self.nodes[reader].streams[1])
+        });
+        let last = onward.take(self.nodes.len()).last().unwrap_or(stream);
+        matches!(last, Stream::Pipe(_)) && !self.channels.contains(last)
     }
 
     /// Whether what goes into `stream` is seen by the user, at once or through filters.

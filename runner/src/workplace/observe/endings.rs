@@ -17,12 +17,6 @@ const BUILD_TOOLS: [&str; 5] = ["make", "gmake", "ninja", "cargo", "go"];
 /// These try compilers out, by whatever tool.
 const CONFIGURERS: [&str; 4] = ["configure", "cmake", "meson", "build-script-build"];
 
-/// Where one of these is given a program's output and fails, the output is wrong.
-const COMPARERS: [&str; 6] = ["cmp", "diff", "md5sum", "sha1sum", "sha256sum", "b3sum"];
-
-/// With `|| true`, these complain of what is as it should be already.
-const TIDIERS: [&str; 5] = ["mkdir", "rm", "rmdir", "ln", "kill"];
-
 /// The statuses with which a shell's child tells that it could not start its command.
 const CANNOT_START: [i32; 2] = [126, 127];
 
@@ -117,7 +111,7 @@ impl Inquiry<'_> {
         let node = &self.seen.nodes[place];
         Mishap {
             end,
-            who: Some(node.names[0].clone()).filter(|name| place > 0 && !name.is_empty()),
+            who: Some(node.name().to_owned()).filter(|name| place > 0 && !name.is_empty()),
             is_from_outside: matches!(end, End::Signalled { signal, .. } if !node.kin_signals.contains(&signal)),
             is_compilers: self.failed_compiler[place] && (place > 0 || !self.ran_program[0]),
             is_programs: node.is_targets(),
@@ -127,7 +121,9 @@ impl Inquiry<'_> {
     /// A compile whose error is shown. `handled` covers it only where a filter reads the message.
     fn shown_compile(&self) -> Option<Mishap> {
         self.seen.places().find_map(|(place, node)| {
-            let end = node.end.filter(|end| node.is_building && !end.is_success())?;
+            let end = node.end.filter(|end| {
+                node.task.is_some() && !end.is_success() && !self.seen.is_redone(place)
+            })?;
             let is_read = !self.seen.channels.contains(&node.streams[2]);
             let is_meant = is_read && self.allowed.handles(end)
                 || self.seen.is_trial(place)
@@ -144,8 +140,11 @@ impl Inquiry<'_> {
     }
 
     fn is_programs(&self, failed @ Failed { place, node, end }: Failed) -> bool {
-        let is_tried_out =
-            self.allowed.phase == Phase::Build && (!node.is_own || self.is_question(failed));
+        let is_tried_out = self.allowed.phase == Phase::Build
+            && match end {
+                End::Signalled { .. } => self.seen.is_trial(place),
+                _ => !node.is_own || self.is_question(failed),
+            };
         (node.is_targets() || node.program().is_some_and(|it| it.is_declared))
             && !is_same(self.allowed.expected, end)
             && !self.seen.is_in_harness(place)
@@ -167,15 +166,36 @@ impl Inquiry<'_> {
 
     /// A script with no `set -e`, or a loop in a recipe, goes on after these.
     fn is_steps(&self, Failed { place, node, end }: Failed) -> bool {
-        let has_cause =
-            self.failed_compiler[place] || self.ran_program[place] && !self.failed_program[place];
-        let is_comparison = || {
-            node.is_called(&COMPARERS)
-                && self.seen.is_fed_by_target(place)
-                && !self.seen.is_in_harness(place)
+        let (seen, purpose) = (self.seen, &node.purpose);
+        if node.role != Role::Tool
+            || node.name().is_empty()
+            || purpose.is_tidying
+            || self.failed_program[place]
+        {
+            return false;
+        }
+        let has_built_badly = node.is_called(&BUILD_TOOLS) && self.failed_compiler[place];
+        let has_judged = self.ran_program[place] && self.allowed.phase == Phase::Run;
+        let has_compared = || {
+            purpose.is_comparing && seen.is_fed_by_target(place) && !seen.replaces_if_changed(place)
         };
-        (node.is_called(&BUILD_TOOLS) && has_cause || is_comparison())
-            && !self.seen.is_trial(place)
+        // What a Makefile asks with `$(shell ...)` may go unanswered, and `grep -c` says 0.
+        let has_complained = || {
+            !purpose.is_shell
+                && !purpose.is_comparing
+                && !node.is_called(&["grep", "expr"])
+                && node.wrote.is_some_and(|bytes| bytes > 0)
+                && seen.is_shown(&node.streams[2])
+                && !seen.is_captured(&node.streams[1])
+        };
+        let is_below_compiler =
+            seen.ancestors(place).any(|it| seen.nodes[it].role == Role::Compiler);
+        (has_built_badly || has_judged || has_compared() || has_complained())
+            && !(seen.is_trial(place)
+                || seen.is_in_harness(place)
+                || seen.is_in_tidying(place)
+                || is_below_compiler)
+            && !node.kin_signals.contains(&libc::SIGTERM)
             && (place > 0 || !tells(self.allowed.expected, end))
     }
 
@@ -222,7 +242,7 @@ impl Inquiry<'_> {
             _ if is_piped || !self.allowed.stops_at_failure() => false,
             _ => {
                 let may_shrug = self.allowed.phase == Phase::Build && !self.failed_compiler[place];
-                is_quiet || node.is_called(&TIDIERS) || may_shrug
+                is_quiet || node.purpose.is_tidying || may_shrug
             }
         }
     }
@@ -234,10 +254,12 @@ impl Seen {
         if self.nodes.is_empty() || matches!(own, End::TimedOut | End::Cancelled) {
             return Some(Mishap::of_line(own));
         }
-        let failures = self.places().filter_map(|(place, node)| {
-            let end = node.end.filter(|&end| !end.is_success() && !allowed.handles(end))?;
-            (!self.has_lost_its_reader(place, end)).then_some(Failed { place, node, end })
-        });
+        let failures =
+            self.places().filter_map(|(place, node)| {
+                let end = node.end.filter(|&end| !end.is_success() && !allowed.handles(end))?;
+                (!self.has_lost_its_reader(place, end) && !self.is_redone(place))
+                    .then_some(Failed { place, node, end })
+            });
         let inquiry = Inquiry {
             seen: self,
             allowed,
@@ -281,6 +303,25 @@ impl Seen {
         ancestors.any(|it| it.is_targets() || it.is_called(&CONFIGURERS) && !it.has_failed())
     }
 
+    /// Whether a compile was tried again with other options, and then succeeded.
+    fn is_redone(&self, place: Place) -> bool {
+        let task = self.nodes[place].task;
+        task.is_some()
+            && self.nodes[place + 1..]
+                .iter()
+                .any(|it| it.task == task && it.end.is_some_and(End::is_success))
+    }
+
+    /// Whether a comparison is that of `cmp new old || mv new old`.
+    fn replaces_if_changed(&self, place: Place) -> bool {
+        let next = self.nodes[place + 1..].iter().find(|it| it.parent == self.nodes[place].parent);
+        next.is_some_and(|it| it.is_called(&["mv", "cp", "install"]))
+    }
+
+    fn is_in_tidying(&self, place: Place) -> bool {
+        self.ancestors(place).any(|it| self.nodes[it].purpose.is_tidying)
+    }
+
     /// How the target's programs ended, of those that failed with a reader still there.
     pub fn failed_endings(&self) -> Vec<String> {
         let failed = self
@@ -306,6 +347,6 @@ impl Seen {
     /// A program of the target that had not ended when its line did.
     pub fn left_running(&self) -> Option<&str> {
         let mut running = self.nodes.iter().filter(|it| it.is_targets() && it.end.is_none());
-        running.next().map(|node| node.names[0].as_str())
+        running.next().map(Node::name)
     }
 }

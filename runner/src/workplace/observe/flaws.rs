@@ -17,14 +17,14 @@ impl Seen {
             let program = node.program()?;
             let counts =
                 !has_run || program.is_declared || self.speaks_for_itself(place) && !is_fed(place);
-            counts.then(|| program.explain(&node.names[0], target))?
+            counts.then(|| program.explain(node.name(), target))?
         })
     }
 
     /// Why its programs are above the target's level, if all are.
     pub fn above_level(&self, target: &Target) -> Option<String> {
         let mut programs = self.nodes.iter().filter(|it| it.is_targets());
-        let why = |node: &Node| node.program()?.explain(&node.names[0], target);
+        let why = |node: &Node| node.program()?.explain(node.name(), target);
         let first = why(programs.next()?)?;
         programs.all(|node| why(node).is_some()).then_some(first)
     }

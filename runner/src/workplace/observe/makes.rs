@@ -5,18 +5,55 @@
 //! one that the line itself has generated.
 
 use super::binary::header;
-use super::call::file_name;
+use super::tools::Purpose;
 use crate::process::trace::Exec;
 use crate::workplace::{Home, without_dots};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// In the order in which GNU make looks for them.
 const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
-pub(super) fn remake_if_stale(exec: &mut Exec, home: &Home) {
-    if !["make", "gmake"].contains(&&*file_name(&exec.file)) || !home.has_users_build() {
-        return;
+#[derive(Default)]
+pub(in crate::workplace) struct Remaking {
+    is_given_up: AtomicBool,
+    has_forced: AtomicBool,
+}
+
+impl Remaking {
+    /// Leaves `make` as it is from now on, and tells whether that changes anything.
+    pub fn give_up(&self) -> bool {
+        self.is_given_up.store(true, Relaxed);
+        self.has_forced.swap(false, Relaxed)
     }
+
+    pub(super) fn adjust(
+        &self,
+        exec: &mut Exec,
+        purpose: &Purpose,
+        is_in_recipe: bool,
+        home: &Home,
+    ) {
+        if self.is_given_up.load(Relaxed) || !home.has_users_build() {
+            return;
+        }
+        // A rule that makes a directory or a link does not expect to find it there.
+        let option = match &*purpose.names[0] {
+            _ if purpose.is_make() => force(exec, home).then_some("-B"),
+            _ if !is_in_recipe || !self.has_forced.load(Relaxed) => None,
+            "mkdir" => Some("-p"),
+            "ln" => Some("-fn"),
+            _ => None,
+        };
+        if let Some(option) = option {
+            exec.arguments.insert(1, option.into());
+            self.has_forced.store(true, Relaxed);
+        }
+    }
+}
+
+/// Whether this `make` is to build everything. It no longer has that from its parent.
+fn force(exec: &mut Exec, home: &Home) -> bool {
     // Its first word has the options of one letter that a parent passes on.
     let inherited = exec.variable("MAKEFLAGS").map(|it| it.to_string_lossy().into_owned());
     if let Some(rest) = inherited.as_ref().and_then(|flags| flags.strip_prefix('B')) {
@@ -29,9 +66,7 @@ pub(super) fn remake_if_stale(exec: &mut Exec, home: &Home) {
             && home.original_of(&without_dots(&file)).is_some_and(|it| it.exists())
             && !home.is_left_out(&file)
     };
-    if exec.directory.starts_with(home.path()) && makefile(exec).is_none_or(is_users) {
-        exec.arguments.insert(1, "-B".into());
-    }
+    exec.directory.starts_with(home.path()) && makefile(exec).is_none_or(is_users)
 }
 
 fn makefile(exec: &Exec) -> Option<PathBuf> {

@@ -15,6 +15,7 @@ mod provenance;
 mod reads;
 mod seen;
 mod start;
+mod tools;
 mod witness;
 mod writes;
 
@@ -22,6 +23,7 @@ pub use binary::is_program_for;
 pub use delivery::Reach;
 pub use endings::{Allowed, Mishap, Phase};
 pub(super) use ledger::Ledger;
+pub(super) use makes::Remaking;
 pub use seen::Seen;
 pub(super) use witness::Witness;
 
@@ -32,9 +34,10 @@ use crate::process::trace::Exec;
 pub struct Watch<'a> {
     pub kind: Kind,
     pub shared_writes: SharedWrites,
-    /// Words to look for among the arguments of every process: see [`Seen::has_passed`].
+    /// A compiler's options, to look for among the arguments of every process: see [`Seen::has_passed`].
     pub sought: &'a [&'a str],
-    /// May change each `exec`. It sees a target's program before the launcher is put in front.
+    /// May change each `exec`. It sees a target's program before the launcher is put in front. It must
+    /// not call [`alone`](crate::process::alone), for which a process that is starting would have to end.
     pub change: Option<&'a (dyn Fn(&mut Exec) + Sync)>,
 }
 

@@ -31,7 +31,8 @@ impl Workplace {
         let known = binary.and_then(|it| self.ledger().origin(it.identity).cloned());
         let origin = match (self.made_elsewhere(file), known) {
             (Some(level), known) if known.is_none() || self.home.is_users_build(file) => {
-                (!self.is_listed(file)).then(|| Origin { level, call: file_name(file) })
+                (!self.is_listed(file) || !target.is_base_level())
+                    .then(|| Origin { level, call: file_name(file) })
             }
             (_, known) => known,
         };
@@ -49,6 +50,20 @@ impl Workplace {
         Some(Program { file: file.into(), flaw, origin, is_declared })
     }
 
+    /// A library that it has loaded is a part of a program, whether or not it was linked with that one.
+    pub(super) fn add_libraries(&self, program: &mut Program, libraries: &[PathBuf]) {
+        let is_own =
+            |it: &&PathBuf| !self.is_installed(it) && self.toolchain.target().is_code(&header(it));
+        for library in libraries.iter().filter(is_own) {
+            let binary = self.ledger().binary(library);
+            let known = binary.and_then(|it| self.ledger().origin(it.identity).cloned());
+            let origin = known.or_else(|| self.unknown_input(library));
+            if let Some(origin) = origin.filter(|it| it.level > Level::At && program.is_targets()) {
+                (program.flaw, program.origin) = (Some(Flaw::Level(origin.level)), Some(origin));
+            }
+        }
+    }
+
     /// Whether a file was there before this variant's lines began, and if so since when.
     fn made_elsewhere(&self, file: &Path) -> Option<Level> {
         let real = file.canonicalize().ok().filter(|real| !self.is_installed(real))?;
@@ -62,10 +77,10 @@ impl Workplace {
         }
     }
 
-    /// Whether the user names it as an input, for a level at which any code of the ISA will do.
+    /// Whether the user names it as an input.
     fn is_listed(&self, file: &Path) -> bool {
         let original = self.home.original_of(file).unwrap_or_else(|| file.into());
-        self.toolchain.target().is_base_level() && self.project.lists(&original)
+        self.project.lists(&original)
     }
 
     pub(super) fn note_copies(&self, exec: &Exec) {
@@ -102,7 +117,11 @@ impl Workplace {
         let mut origin = Origin { level: own, call: call.in_short() };
         let inputs = call.inputs.iter().filter(|input| !self.is_installed(input));
         for input in inputs.filter(|_| own != Level::ForCargo) {
-            for part in binary::parts(input) {
+            // Rust's static libraries are known as a whole.
+            let whole = Binary::read(input)
+                .map(|it| it.identity)
+                .filter(|&it| self.ledger().origin(it).is_some());
+            for part in whole.map_or_else(|| binary::parts(input), |it| vec![it]) {
                 let known = self.ledger().origin(part).cloned();
                 let part = known.or_else(|| self.unknown_input(input));
                 origin = part.filter(|it| it.level > origin.level).unwrap_or(origin);

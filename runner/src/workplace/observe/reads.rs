@@ -1,6 +1,6 @@
 //! Tells whether a file that a program has written is opened afterwards: see `inotify(7)`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
@@ -14,12 +14,15 @@ const MOST_WATCHED: usize = 256;
 pub(super) struct Reads {
     queue: Option<OwnedFd>,
     watches: FxHashMap<PathBuf, i32>,
+    /// Those that were written anew by something else, before anything read them.
+    lost: FxHashSet<PathBuf>,
     /// How many events each watch has had.
     events: Mutex<FxHashMap<i32, u64>>,
 }
 
 impl Reads {
     pub fn watch(&mut self, file: &Path) {
+        self.lost.remove(file);
         if self.queue.is_none() {
             self.queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
         }
@@ -44,6 +47,16 @@ impl Reads {
             }
         }
         counts
+    }
+
+    pub fn note_replaced(&mut self, file: &Path) {
+        if !self.was_used(file) {
+            self.lost.insert(file.into());
+        }
+    }
+
+    pub fn is_lost(&self, file: &Path) -> bool {
+        self.lost.contains(file)
     }
 
     /// It grows whenever one of the files is used.

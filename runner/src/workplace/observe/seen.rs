@@ -3,8 +3,10 @@
 use super::ledger::Origin;
 use super::level::Level;
 use super::reads::Reads;
+use super::tools::Purpose;
 use crate::process::End;
 use crate::process::trace::Stream;
+use crate::workplace::stamp::Stamp;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -59,13 +61,12 @@ pub(super) struct Node {
     pub role: Role,
     /// Whether it is one of the line's own commands.
     pub is_own: bool,
-    /// The name of its program, and that of the script if its program is an interpreter.
-    pub names: [String; 2],
+    pub purpose: Purpose,
     /// Its input, output and error.
     pub streams: [Stream; 3],
     /// The parts of the command's standard output and error that were written while it lived.
     pub printed: [Range<u64>; 2],
-    /// The bytes that a filter, or a program and its children, wrote to anything, where the kernel counts.
+    /// The bytes that it and its children wrote to anything, where the kernel counts.
     pub wrote: Option<u64>,
     /// The files that a filter, or a program and its children, wrote, with their sizes at its end.
     pub files: Vec<(PathBuf, u64)>,
@@ -73,10 +74,8 @@ pub(super) struct Node {
     pub has_read_results: bool,
     /// For a filter, the bytes that it left in its pipe.
     pub unread: u64,
-    /// Whether it is a test driver that keeps what passing tests print to itself.
-    pub hides_output: bool,
-    /// Whether it is a compiler that was asked for a file, and not just whether it could make one.
-    pub is_building: bool,
+    /// For a compiler that was asked for a file, and not just whether it could make one: the task.
+    pub task: Option<Stamp>,
     pub threads: u32,
     /// The signals that it got from the command's other processes, or from itself.
     pub kin_signals: Vec<i32>,
@@ -110,8 +109,12 @@ impl Node {
         }
     }
 
+    pub fn name(&self) -> &str {
+        &self.purpose.names[0]
+    }
+
     pub fn is_called(&self, names: &[&str]) -> bool {
-        self.names.iter().any(|name| names.contains(&name.as_str()))
+        self.purpose.names.iter().any(|name| names.contains(&name.as_str()))
     }
 }
 
@@ -165,6 +168,14 @@ impl Seen {
     pub fn has_passed(&self, word: &str) -> bool {
         self.passed.iter().any(|it| it == word)
             || self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
+    }
+
+    /// Whether a compile, a program of the target or a check of its output has failed.
+    pub(in crate::workplace) fn shows_fault_of_code(&self) -> bool {
+        let is_codes = |it: &Node| {
+            it.task.is_some() || it.is_targets() || it.purpose.is_comparing || it.has_read_results
+        };
+        self.nodes.iter().any(|it| it.has_failed() && is_codes(it))
     }
 
     pub fn has_compiled(&self) -> bool {

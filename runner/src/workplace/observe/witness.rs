@@ -1,11 +1,12 @@
 //! Watches one command, and writes down what it [sees](Seen).
 
 use super::binary::header;
-use super::call::{Call, Language, file_name};
+use super::call::{Call, Language};
 use super::level::Level;
 use super::seen::{Flaw, Node, Place, Role, Seen};
+use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
-use super::{Kind, SharedWrites, Watch, makes, start};
+use super::{Kind, SharedWrites, Watch, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{Channel, Exec, Observer, Printed, Process, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
@@ -24,7 +25,7 @@ struct Live {
     /// What it becomes if its `exec` succeeds.
     next: Option<Next>,
     call: Option<Call>,
-    /// For a program or a filter: what had been written when it started.
+    /// What had been written when it started.
     written: Option<(WriteCount, u64)>,
     /// The program that a target's own command is starting, which that may now do itself.
     launching: Option<PathBuf>,
@@ -35,8 +36,7 @@ struct Live {
 
 struct Next {
     role: Role,
-    names: [String; 2],
-    hides_output: bool,
+    purpose: Purpose,
     call: Option<Call>,
 }
 
@@ -108,21 +108,18 @@ impl<'a> Witness<'a> {
         }
         let file = exec.file.clone();
         let header = header(&file);
-        let script = exec.arguments.get(1).map(file_name).unwrap_or_default();
-        let is_interpreter = ["sh", "bash", "dash", "python", "perl"]
-            .iter()
-            .any(|name| file_name(&file).trim_end_matches(['3', '.']) == *name);
-        let names = [file_name(&file), if is_interpreter { script } else { String::new() }];
+        let purpose = Purpose::of(&exec, &header);
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
         let program =
             call.is_none().then(|| workplace.program(&file, &header, is_declared)).flatten();
-        let hides_output = hides_output(&names, &exec);
-        let is_passed = |word: &&&str| exec.arguments.iter().any(|it| it == **word);
-        self.seen
-            .passed
-            .extend(self.watch.sought.iter().filter(is_passed).map(|&word| word.to_owned()));
+        let sought = self.watch.sought.iter().filter(|_| !self.is_below_compiler(place));
+        let passed =
+            Vec::from_iter(sought.filter(|word| purpose.takes(word, &exec, call.as_ref())));
+        self.seen.passed.extend(passed.into_iter().map(|&word| word.to_owned()));
         workplace.note_copies(&exec);
-        makes::remake_if_stale(&mut exec, &workplace.home);
+        let is_remaking =
+            self.seen.ancestors(place).any(|it| self.seen.nodes[it].purpose.is_make());
+        workplace.remaking.adjust(&mut exec, &purpose, is_remaking, &workplace.home);
         if let Some(change) = self.watch.change {
             change(&mut exec);
         }
@@ -164,30 +161,9 @@ impl<'a> Witness<'a> {
         // rustc and Go link through gcc, and a cache may or may not call the compiler.
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
-        self.live.get_mut(&process)?.next = Some(Next { role, names, hides_output, call });
+        self.live.get_mut(&process)?.next = Some(Next { role, purpose, call });
         (exec != asked).then_some(exec)
     }
-}
-
-/// The names are Autoconf's, CMake's and Meson's.
-fn is_probe(file: &Path) -> bool {
-    let name = file_name(file);
-    name.starts_with("conftest")
-        || name.starts_with("cmTC_")
-        || file.iter().any(|it| it == "meson-private")
-}
-
-/// The options are those of each tool's manual. Go shows all where it is given no package.
-fn hides_output(names: &[String; 2], exec: &Exec) -> bool {
-    let words = || exec.arguments.iter().skip(1).filter_map(|it| it.to_str());
-    let has = |options: &[&str]| words().any(|word| options.contains(&word));
-    let is = |name: &str| names.iter().any(|it| it == name);
-    let is_verbose = has(&["-v", "-V", "-VV", "--verbose", "--extra-verbose", "-json", "-v=true"])
-        || exec
-            .variable("GOFLAGS")
-            .is_some_and(|it| it.to_string_lossy().split(' ').any(|it| it == "-v"));
-    let names_package = words().any(|word| word.starts_with('.'));
-    !is_verbose && (is("ctest") || has(&["test"]) && (is("meson") || is("go") && names_package))
 }
 
 fn printed_so_far(printed: &Printed) -> [u64; 2] {
@@ -215,15 +191,14 @@ impl Observer for Witness<'_> {
             parent,
             is_own: parent.is_none() || role == Role::Shell,
             role,
-            names: Default::default(),
+            purpose: Purpose::default(),
             streams: Default::default(),
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
             files: Vec::new(),
             has_read_results: false,
             unread: 0,
-            hides_output: false,
-            is_building: false,
+            task: None,
             threads: 0,
             kin_signals: Vec::new(),
             lost_its_reader: false,
@@ -260,12 +235,12 @@ impl Observer for Witness<'_> {
         }
         node.streams = process.streams();
         let Some(next) = next else { return node.role = Role::Tool };
-        (node.role, node.names, live.call) = (next.role, next.names, next.call);
-        node.hides_output = next.hides_output;
-        let outputs = live.call.iter().flat_map(|call| &call.outputs);
-        node.is_building = outputs.into_iter().any(|it| !it.starts_with("/dev") && !is_probe(it));
+        (node.role, node.purpose, live.call) = (next.role, next.purpose, next.call);
+        let is_asked_for = |it: &PathBuf| !it.starts_with("/dev") && !is_probe(it);
+        node.task =
+            live.call.as_ref().filter(|it| it.outputs.iter().any(is_asked_for)).map(|it| it.task);
+        live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
         if node.program().is_some() || node.is_filter() {
-            live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
             node.files.extend(node.streams[1].file().map(|file| (file.to_owned(), 0)));
         }
         if node.is_targets() {
@@ -280,7 +255,7 @@ impl Observer for Witness<'_> {
 
     fn cannot_replace(&mut self, process: Process) {
         let next = self.live.get(&process).and_then(|live| live.next.as_ref());
-        let name = next.map_or("a program", |next| &next.names[0]);
+        let name = next.map_or("a program", |next| &next.purpose.names[0]);
         self.fault = Some(Error::new(format!(
             "cannot start {name} on {}: this machine does not let the runner put an emulator or variables into its `exec`. That takes an x86 or Arm host, a writable /proc/PID/mem, and arguments of under 64 KiB",
             self.workplace.toolchain.target().name
@@ -314,6 +289,8 @@ impl Observer for Witness<'_> {
         let is_filter = self.seen.nodes[place].is_filter() && !self.is_below_compiler(place);
         if let Some(writer) = self.program_around(place).or(is_filter.then_some(place)) {
             self.seen.nodes[writer].wrote_to(file);
+        } else if matches!(how, Writing::Anew | Writing::MoveHere) {
+            self.seen.reads.note_replaced(file);
         }
         ControlFlow::Continue(())
     }
@@ -331,6 +308,9 @@ impl Observer for Witness<'_> {
         let node = &mut self.seen.nodes[live.place];
         if !live.has_started {
             node.streams = process.streams();
+        }
+        if let Role::Program(program) = &mut node.role {
+            self.workplace.add_libraries(program, &process.libraries());
         }
         if node.is_filter() {
             node.unread = process.unread_input();

@@ -8,7 +8,7 @@ use crate::workplace::{Workplace, without_dots};
 use std::path::{Path, PathBuf};
 
 /// These keep caches of their own, which several may use at once.
-const CACHING: [&str; 6] = ["cargo", "rustup", "go", "ccache", "sccache", "zig"];
+const CACHING: [&str; 5] = ["rustup", "go", "ccache", "sccache", "zig"];
 
 /// Caches that lie among what a copy links to.
 const BESIDE_SOURCES: [&str; 2] = ["__pycache__", ".cache"];
@@ -55,13 +55,15 @@ impl<'a> Guard<'a> {
         let is_kernels = ["/proc", "/sys"].iter().any(|it| file.starts_with(it))
             || file.starts_with("/dev") && !file.starts_with("/dev/shm");
         let entry = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
-        let follows_link = matches!(how, Writing::Append | Writing::Contents);
+        let follows_link = matches!(how, Writing::Append | Writing::Anew | Writing::Contents);
         let real = follows_link.then(|| file.canonicalize().ok()).flatten().or_else(entry);
         let Some(real) = real.filter(|_| !is_kernels) else { return Destination::Nowhere };
         let about = real.symlink_metadata().ok();
         let does_nothing = match how {
             // A directory is opened to write a file that has no name.
-            Writing::Append | Writing::Contents => about.as_ref().is_some_and(|it| !it.is_file()),
+            Writing::Append | Writing::Anew | Writing::Contents => {
+                about.as_ref().is_some_and(|it| !it.is_file())
+            }
             Writing::Create => about.is_some(),
             Writing::Remove => about.is_none(),
             Writing::MoveHere => false,
@@ -78,7 +80,11 @@ impl<'a> Guard<'a> {
         };
         let destroys =
             is_in_project && how != Writing::Append && about.as_ref().is_some_and(is_older);
-        if does_nothing {
+        // Git gives a new time to an object that it would otherwise write again.
+        let is_freshened = how == Writing::Contents
+            && writer.is_called(&["git"])
+            && real.iter().any(|it| it == "objects");
+        if does_nothing || is_freshened {
             Destination::Nowhere
         } else if real.starts_with(home.path()) || is_cache {
             Destination::Private
