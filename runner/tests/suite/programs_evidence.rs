@@ -64,7 +64,7 @@ fn the_level_must_reach_every_part_of_a_program() {
         build(line).exits(2).says("x86_64-v3 did not reach the compiler");
     }
     let keys = [
-        "build: $CC -shared f.c -o libf.so && $CC p.c -L. -lf -o $OUT && gcc -shared f.c -o libf.so",
+        "build: $CC -shared -fPIC f.c -o libf.so && $CC p.c -L. -lf -o $OUT && gcc -shared -fPIC f.c -o libf.so",
         "env: {LD_LIBRARY_PATH: .}",
     ];
     with(&scratch, &keys, LEVELS).exits(2).says("did not reach the compiler");

@@ -5,7 +5,7 @@ use super::{Observer, Printed, Process};
 use crate::process::End;
 use crate::process::sys::ptrace::{self, Call, Change, Reap};
 use rustc_hash::{FxHashMap, FxHashSet};
-use rustix::process::{Signal, kill_process};
+use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 struct Tracer<'a> {
     child: Process,
@@ -39,6 +39,18 @@ pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Prin
         ptrace::wait(Some(task.0), Reap::Yes);
     }
     tracer.kill_all();
+    // No parent that is traced hears of the child's end.
+    if tracer.released.contains(&child) {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let ended = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(child.0), options));
+        let end = ended.ok().flatten().and_then(|status| {
+            let signalled = || {
+                Some(End::Signalled { signal: status.terminating_signal()?, core_dumped: false })
+            };
+            status.exit_status().map(End::Exited).or_else(signalled)
+        });
+        end.into_iter().for_each(|end| tracer.observer.ended(child, end, printed));
+    }
 }
 
 fn end_of(Change { code, status, .. }: Change) -> Option<End> {
