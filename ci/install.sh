@@ -36,17 +36,30 @@ need_basics() {
   done
 }
 
+# other_archive ARCH: Ubuntu keeps amd64 apart from the other architectures, and Debian does not.
+other_archive() (
+  # shellcheck source=/dev/null
+  source /etc/os-release
+  [[ -n ${UBUNTU_CODENAME-} ]] || exit 0
+  url=http://ports.ubuntu.com/ubuntu-ports
+  [[ $1 != amd64 ]] || url=http://archive.ubuntu.com/ubuntu
+  echo "deb [arch=$1] $url $UBUNTU_CODENAME main universe"
+)
+
 install_needed() {
   ((${#missing[@]})) || return 0
   have apt-get || fail "there is no apt-get here; install your system's equivalent of: ${missing[*]}"
-  local root=() package
+  local root=() package line
   if ((EUID != 0)); then
     have sudo || fail "there is no sudo here; as root, run: apt-get install ${missing[*]}"
     root=(sudo)
   fi
   local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   for package in "${missing[@]}"; do
-    [[ $package != *:* ]] || "${root[@]}" dpkg --add-architecture "${package#*:}"
+    [[ $package == *:* ]] || continue
+    "${root[@]}" dpkg --add-architecture "${package#*:}"
+    line=$(other_archive "${package#*:}")
+    [[ -z $line ]] || "${root[@]}" tee "/etc/apt/sources.list.d/runner-${package#*:}.list" <<<"$line" >&2
   done
   echo "Installing with apt-get: ${missing[*]}" >&2
   # One unreachable third-party source fails the update, though the packages may still be had.

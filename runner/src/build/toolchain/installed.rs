@@ -45,13 +45,14 @@ impl Language {
             )
             .is_some()
         };
-        let c = || match preprocesses(&tools.cc, "c", "stdio.h") && !lacks_libc(target) {
+        let c = || match !lacks_libc(target) && preprocesses(&tools.cc, "c", "stdio.h") {
             true => Support::Ready,
             false => Support::Missing(packages::c(target)),
         };
         match self {
-            Self::C => c(),
             // Zig brings all that it needs, and takes long over the first use of it.
+            Self::C if ZIG.contains(&program(&tools.cc)) => Support::Ready,
+            Self::C => c(),
             Self::Cxx if ZIG.contains(&program(&tools.cxx)) => {
                 absent(program(&tools.cxx)).unwrap_or(Support::Ready)
             }

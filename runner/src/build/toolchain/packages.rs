@@ -31,12 +31,19 @@ fn gnu(target: &Target, tool: &str) -> Vec<Package> {
     }
 }
 
+/// Ubuntu keeps the packages of other architectures in an archive that apt does not know of.
+fn is_ubuntu() -> bool {
+    let about = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
+    about.lines().any(|line| line.starts_with("ID") && line.contains("ubuntu"))
+}
+
 /// The target's C compiler and C library.
 pub(super) fn c(target: &Target) -> Vec<Package> {
     match target.libc() {
         _ if target.toolchain.cc.is_some() || !has_usual_prefix(target) => Vec::new(),
         Libc::Wasi => debian(["clang", "lld", "llvm", "wasi-libc", "libclang-rt-dev-wasm32"]),
         Libc::Musl if target.arch().is_host() => debian(["build-essential", "musl-dev"]),
+        Libc::Musl if is_ubuntu() => [gnu(target, "gcc"), vec![Package::Zig]].concat(),
         Libc::Musl => {
             let musl = format!("musl-dev:{}", target.arch().debian());
             [gnu(target, "gcc"), debian([&musl])].concat()

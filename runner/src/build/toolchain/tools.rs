@@ -51,14 +51,17 @@ impl Tools {
                 let (headers, libraries) =
                     (format!("/usr/include/{prefix}"), format!("/usr/lib/{prefix}"));
                 Self {
-                    cxx: zig_cxx(target),
+                    cc: match find_program(program(&usual.cc)) {
+                        None if installed_zig().is_some() => zig(target, "cc"),
+                        _ => usual.cc,
+                    },
+                    cxx: zig(target, "c++"),
                     clang: at_level(&format!(
                         "{clang} -nostdlibinc -isystem {headers} -B{libraries} -L{libraries} -fuse-ld=lld -Qunused-arguments"
                     )),
                     ar: glibc("ar", "ar"),
                     // Rust brings its own musl, and the wrapper of Debian's breaks its static PIE.
                     linker: Some(glibc("gcc", "cc")),
-                    ..usual
                 }
             }
             _ => usual,
@@ -105,13 +108,17 @@ fn gnu_tool(target: &Target, prefix: &str, name: &str, plain: &str) -> String {
     if is_plain { plain.to_owned() } else { prefixed }
 }
 
+fn installed_zig() -> Option<&'static str> {
+    ZIG.into_iter().find(|name| find_program(name).is_some())
+}
+
 /// Zig builds for an ISA's base level unless told otherwise, and spells x86's others its own way.
 /// Alone among compilers, it checks unoptimised code for undefined behaviour unasked.
-fn zig_cxx(target: &Target) -> String {
-    let zig = ZIG.into_iter().find(|name| find_program(name).is_some()).unwrap_or(ZIG[0]);
+fn zig(target: &Target, tool: &str) -> String {
+    let zig = installed_zig().unwrap_or(ZIG[0]);
     let level = if target.is_base_level() { "" } else { &target.toolchain.cflags };
     let (prefix, level) = (&target.toolchain.gcc_prefix, level.replace("x86-64-v", "x86_64_v"));
-    format!("{zig} c++ --target={prefix} -fno-sanitize=undefined {level}").trim_end().to_owned()
+    format!("{zig} {tool} --target={prefix} -fno-sanitize=undefined {level}").trim_end().to_owned()
 }
 
 /// The directory whose `lib` has the target's dynamic loader, where Debian, Fedora, Arm's and
