@@ -1,7 +1,7 @@
 //! What `--explain` found, in words for the terminal and as data for JSON.
 
 use super::layout::{FAINT, STRONG, WARY, columns, indent, paint};
-use super::text::{capped, clean, escape, list};
+use super::text::{clean, escape, list};
 use crate::model::words::count;
 use crate::model::{
     self, Cause, CauseKind, Evidence, Explanation, Failure, Kind, Place, TestResult, Trial,
@@ -32,12 +32,13 @@ pub fn text(explanation: &Explanation) -> String {
     let mut text = indent("", follows(explanation));
     for cause in &explanation.causes {
         text += &format!("{} {}\n", paint(STRONG, "cause:"), headline(cause));
-        let rows = cause.places.iter().flat_map(|place| {
-            let inside = place.inside.iter().map(|inside| row("  inside ", inside));
-            [row("", place)].into_iter().chain(inside).take(2)
-        });
-        let rows = Vec::from_iter(rows);
-        text += &indent("  ", capped(columns(&rows), PLACES_SHOWN));
+        let shown = &cause.places[..cause.places.len().min(PLACES_SHOWN)];
+        for (line, place) in columns(&Vec::from_iter(shown.iter().map(row))).iter().zip(shown) {
+            text += &format!("  {line}\n");
+            text += &indent("    inside ", place.inside.iter().map(|it| row(it).join("  ")));
+        }
+        let more = cause.places.len() - shown.len();
+        text += &indent("  ", (more > 0).then(|| format!("… and {more} more")));
         text += &indent(&format!("{} ", paint(WARY, "note:")), emulation(cause));
         text += &format!("{} {}\n", paint(STRONG, "fix:"), fix(cause));
     }
@@ -48,12 +49,8 @@ pub fn text(explanation: &Explanation) -> String {
     )
 }
 
-fn row(before: &str, place: &Place) -> Vec<String> {
-    vec![
-        format!("{before}{}", at(place)),
-        paint(FAINT, &clean(&place.function)),
-        clean(place.text()),
-    ]
+fn row(place: &Place) -> Vec<String> {
+    vec![at(place), paint(FAINT, &clean(&place.function)), clean(place.text())]
 }
 
 /// `sim.c:11`

@@ -10,6 +10,7 @@ mod clif_targets;
 mod compilers;
 mod compilers_files;
 mod doctor;
+mod explain;
 mod guest;
 mod guest_bench;
 mod guest_build;

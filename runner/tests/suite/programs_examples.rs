@@ -4,7 +4,7 @@ use crate::support::{Finished, Scratch, project};
 use serde_json::{Value, json};
 
 /// A copy of one example.
-fn example(name: &str) -> Scratch {
+pub fn example(name: &str) -> Scratch {
     let (scratch, root) = (Scratch::new(), project("examples").join(name));
     let entries = walkdir::WalkDir::new(&root)
         .into_iter()

@@ -84,3 +84,29 @@ fn the_page_marks_differing_bits_maps_operands_filters_and_keeps_names_as_text()
     });
     assert_eq!(in_chromium(&reports(&verdict(tests)), script), expected);
 }
+
+#[test]
+fn the_page_shows_a_cause_in_its_source_and_compares_images() {
+    let scratch = Scratch::new();
+    let main = "#include <stdio.h>\nint main(int one, char **argv) {\n  int shade = (char)(one * 200); /* <b> */\n  fprintf(fopen(\"a.png\", \"w\"), \"\\x89PNG %d\", shade);\n}\n";
+    let set = "programs:\n  - {name: it, build: '$CC main.c -o \"$OUT\"', outputs: [a.png]}\n";
+    scratch.write("main.c", main).write("set.yaml", set);
+    Finished::of(&mut scratch.with_compilers("matrix set.yaml --explain --html r.html")).exits(1);
+    let script = r#"
+        const square = (x) => {
+          const canvas = Object.assign(element("canvas"), { naturalWidth: 4, naturalHeight: 3 });
+          canvas.getContext("2d").fillRect(x, 1, 2, 1);
+          return canvas;
+        };
+        const images = [...document.querySelectorAll(".pictures img")].map((it) => [it.alt, atob(it.src.split(",")[1]).slice(1)]);
+        return [texts(".guilty"), images, paintDifference([square(1), square(2)], element("canvas"))];
+    "#;
+    assert_eq!(
+        in_chromium(&scratch, script),
+        json!([
+            ["    3    int shade = (char)(one * 200); /* <b> */"],
+            [["a.png on x86_64", "PNG -56"], ["a.png on aarch64", "PNG 200"]],
+            "Pixels that differ: 2 of 12, the first at 1, 1"
+        ])
+    );
+}

@@ -19,6 +19,9 @@ use std::sync::LazyLock;
 
 pub const FLAGS: &[&str] = &["-ffp-contract=off"];
 
+/// How many instructions away the line of one that has none of its own is sought.
+const NEAR: i64 = 12;
+
 pub fn probe(lab: &mut Lab) -> Step<()> {
     for side in 0..2 {
         let fusions = Fusions::of(lab, side);
@@ -74,15 +77,26 @@ impl Fusions {
             };
             let mut own = Vec::new();
             for instruction in found {
-                let lines = debug.lines(instruction.address);
-                let Some(innermost) = lines.first() else { continue };
-                let source = sources
-                    .entry(innermost.file.clone())
-                    .or_insert_with(|| lab.source(&innermost.file));
-                let text = source.get((innermost.number as usize).wrapping_sub(1));
-                if lines.iter().any(is_library) || text.is_some_and(|text| asks_to_fuse(text)) {
+                let mut text = |lines: &[Line]| {
+                    let line = lines.first()?;
+                    let source =
+                        sources.entry(line.file.clone()).or_insert_with(|| lab.source(&line.file));
+                    source.get((line.number as usize).wrapping_sub(1)).cloned()
+                };
+                let mut lines = debug.lines(instruction.address);
+                if lines.iter().any(is_library) || text(&lines).is_some_and(|it| asks_to_fuse(&it))
+                {
                     continue;
                 }
+                // An instruction that GCC's vectoriser made has the line of whatever comes before it.
+                if text(&lines).is_some_and(|it| !computes(&it)) {
+                    let near = (1..=NEAR).flat_map(|step| [4 * step, -4 * step]);
+                    let mut near =
+                        near.map(|by| debug.lines(instruction.address.wrapping_add_signed(by)));
+                    lines =
+                        near.find(|it| text(it).is_some_and(|it| computes(&it))).unwrap_or(lines);
+                }
+                let Some(innermost) = lines.first() else { continue };
                 let line = lines.iter().find(|line| line.file.is_relative()).unwrap_or(innermost);
                 let place = *places.entry((line.file.clone(), line.number)).or_insert_with(|| {
                     let inside = (line != innermost).then(|| innermost.clone());
@@ -134,6 +148,13 @@ fn is_library(line: &Line) -> bool {
     let has = |part: &str| line.file.to_string_lossy().contains(part);
     Language::of(&line.file) == Some(Language::Rust)
         || line.file.is_absolute() && ["/math/", "/runtime/", "/sysdeps/"].into_iter().any(has)
+}
+
+/// Whether a line adds, subtracts or multiplies, or may call a macro or an intrinsic that does.
+fn computes(text: &str) -> bool {
+    static SIGN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\+|-[^>]|-$| \* |\w\*\w|\w\(").expect("valid"));
+    SIGN.is_match(text)
 }
 
 /// An `fma` that the source asks for is fused on every target, and must stay so.

@@ -1,0 +1,231 @@
+//! `--explain`, through real compilers: each cause is named at its line, among harmless look-alikes.
+
+use crate::programs_examples::example;
+use crate::support::{Finished, Scratch};
+use serde_json::Value;
+
+const C: &str = r#"$CC -O2 main.c -o "$OUT" -lm"#;
+
+const HEADERS: &str = "#include <math.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
+
+fn project(file: &str, build: &str, source: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("set.yaml", format!("programs:\n  - name: it\n    build: {build}\n"));
+    scratch.write(file, source);
+    scratch
+}
+
+/// A C program that runs `body` for each `i` below 3,000, and prints only `h`.
+fn in_loop(before: &str, body: &str) -> Scratch {
+    let main = format!(
+        "{HEADERS}{before}
+static uint64_t bits(double x) {{ uint64_t b; memcpy(&b, &x, 8); return b; }}
+int main(int one, char **argv) {{
+  uint64_t h = 1;
+  for (int i = 0; i < 3000; i++) {{
+    h = h * 6364136223846793005u + (h >> 33);
+    {body}
+  }}
+  printf(\"hash=%016llx\\n\", (unsigned long long)h);
+}}"
+    );
+    project("main.c", C, &main)
+}
+
+fn explain(scratch: &Scratch, arguments: &str) -> Finished {
+    Finished::of(&mut scratch.with_compilers(&format!("{arguments} --explain --json report.json")))
+}
+
+/// Each cause of the first failure, as `fma proved: the text of its first place`.
+fn causes(scratch: &Scratch) -> Vec<String> {
+    let report = scratch.json("report.json");
+    let text = |value: &Value| value.as_str().unwrap_or("no place").to_owned();
+    let told = |cause: &Value| {
+        let [name, evidence] = ["cause", "evidence"].map(|key| text(&cause[key]));
+        format!("{name} {evidence}: {}", text(&cause["places"][0]["text"]))
+    };
+    report["failures"][0]["causes"].as_array().unwrap().iter().map(told).collect()
+}
+
+/// The guilty line ends with `// here`.
+#[track_caller]
+fn assert_explained(scratch: &Scratch, targets: &str, cause: &str) {
+    let run = explain(scratch, &format!("matrix set.yaml --targets {targets}"));
+    run.exits(1);
+    let found = causes(scratch);
+    let is_right =
+        matches!(&found[..], [only] if only.starts_with(cause) && only.ends_with("// here"));
+    assert!(is_right, "wanted {cause}, got {found:?}\n{}", run.stdout);
+}
+
+#[test]
+fn each_cause_in_c_is_found_from_a_hash_past_its_harmless_twin() {
+    let order = "static int state; static int next(void) { return ++state; }\nstatic int mix(int a, int b) { return a * 31 + b; }";
+    let halves = "static int by_half(const void *a, const void *b) { return *(int *)a / 2 - *(int *)b / 2; }";
+    #[rustfmt::skip]
+    let table = [
+        ("fma proved", "aarch64", "", "h += bits(i * 0.5 + 3);", "h += bits(i * (i > 2500 ? 0.1 : 2) - 77);"),
+        ("fma proved", "s390x", "", "h += bits(i * 0.5 + 3);", "h += bits(i * 0.1 - 77);"),
+        ("fma proved", "aarch64", "", "h += bits(fma(i, 0.1, 0.3));", "h += bits(i * 0.7 - 77);"),
+        ("conversion proved", "aarch64", "", "h += (int)fmin(i * 1e6, 2e9);", "{ int cell = i * 1e6; h += cell; }"),
+        ("char-sign proved", "aarch64", "", "{ int c = (char)i; h += c < 0 ? c + 256 : c; }", "h += (char)(i / 20);"),
+        ("shift proved", "s390x", "", "h += 7u << (i & 31);", "h += 7u << i / 90;"),
+        ("byte-order proved", "s390x", "", "{ uint8_t b[4]; memcpy(b, &i, 4); h += b[0] ^ b[1] ^ b[2] ^ b[3]; }", "{ uint16_t w; memcpy(&w, &h, 2); h += w; }"),
+        ("width proved", "armv7", "", "h += (uint32_t)((unsigned long)h * 3);", "h += i * 1500000ul;"),
+        ("excess-precision proved", "i686", "", "h += (i + 1024.0) - 1024.0 > 5;", "h += (uint64_t)((i * one + 1e17) - 1e17);"),
+        ("evaluation-order proved", "aarch64", order, "h += mix(next(), i);", "h += mix(next(), next());"),
+        ("division observed", "aarch64", "", "h += 9 / (i + one);", "h += 9000 / (2500 * one - i);"),
+        ("libc", "x86_64-musl", halves, "h += abs(i - 9);", "{ int v[] = {5, 4, 1, 5, 0}; qsort(v, 5, 4, by_half); h += v[0] + 3 * v[3]; }"),
+        ("isa-specific-code proved", "aarch64", "", "\n#ifdef __x86_64__\nh += h / 8;\n#else\nh += h >> 3;\n#endif", "\n#ifdef __aarch64__\nh += i / 2900; // here\n#endif"),
+    ];
+    for (cause, target, before, harmless, guilty) in table {
+        let scratch = in_loop(before, &format!("{harmless}\n{guilty} // here"));
+        assert_explained(&scratch, &format!("x86_64,{target}"), cause);
+    }
+}
+
+#[test]
+fn vector_instructions_are_unfused_too() {
+    let source = format!(
+        "{HEADERS}float x[64], y[64]; double u[64];
+int main(int one, char **argv) {{
+  for (int i = 0; i < 64; i++) x[i] = y[i] = u[i] = 1.0f / (i + one);
+  for (int n = 0; n < 9; n++) for (int i = 0; i < 64; i++) x[i] += y[i] * x[i], u[i] -= u[i] * 0.3; // here
+  for (int i = 0; i < 64; i++) printf(\"%a %a\\n\", x[i], u[i]);
+}}"
+    );
+    let scratch = project("main.c", &C.replace("-O2", "-O3"), &source);
+    assert_explained(&scratch, "x86_64,aarch64", "fma proved");
+    // No trace was needed: two plain runs, one unfused, and one with the fix.
+    assert_eq!(scratch.json("report.json")["failures"][0]["causes"][0]["runs"], 4);
+}
+
+#[test]
+fn several_causes_are_all_named_in_every_report_and_the_source_is_left_alone() {
+    let scratch = example("c");
+    let before = scratch.read("step.c");
+    let mut command =
+        scratch.with_compilers("matrix step.yaml --explain --json report.json --junit report.xml");
+    let run = Finished::of(command.env("GITHUB_ACTIONS", "true"));
+    run.exits(1).says("the result on aarch64 was emulated").says("Tried: that alone is not enough");
+    run.says("::warning file=step.c,line=19,title=step%3A%3Astep%3A conversion::")
+        .omits("explain: runner");
+    assert_eq!(
+        causes(&scratch),
+        [
+            r#"nan-bits proved: print_bits("direction", zero / zero);"#,
+            r#"fma proved: print_bits("position", a * b + c);"#,
+            r#"conversion proved: printf("cell=%d\n", (int)far);"#,
+            r#"char-sign proved: volatile char byte = -56;"#,
+        ]
+    );
+    assert!(scratch.read("report.xml").contains("step.c:20"));
+    assert_eq!(scratch.read("step.c"), before);
+}
+
+#[test]
+fn cpp_is_traced_through_templates_references_and_lambdas() {
+    let source = "#include <cstdio>
+template <class T> struct Cell {
+  T value;
+  constexpr Cell(T value) : value{value} {}
+  T &get() { return value; }
+  unsigned index() const { return static_cast<unsigned>(value * 2); } // here
+};
+static void grow(double &x, const double &by) { x -= by; }
+int main(int one, char **) {
+  Cell<double> cell(4.0 * one);
+  unsigned long hash = 0;
+  auto add = [&](unsigned part) { hash = hash * 31 + part; };
+  for (int i = 0; i < 9; i++) { grow(cell.get(), 1.0); add(cell.index()); }
+  std::printf(\"%lx\\n\", hash);
+}";
+    let scratch = project("main.cpp", r#"$CXX -O2 -Wall -Werror main.cpp -o "$OUT""#, source);
+    assert_explained(&scratch, "x86_64,aarch64", "conversion proved");
+}
+
+#[test]
+fn rust_is_traced_across_modules_and_past_a_line_that_cannot_be_rewritten() {
+    let main = "#![forbid(unsafe_code)]\nmod part;\nfn main() { println!(\"{:x}\", (0..300).fold(1, part::step)); }";
+    let part = "#[repr(packed)] struct Packed(u8, u64);
+pub fn step(mut h: u64, i: u32) -> u64 {
+    let mut packed = Packed(0, h);
+    packed.1 ^= 5;
+    h ^= u64::from(u32::from_ne_bytes(i.to_ne_bytes())) + packed.1 / 2;
+    h ^= u64::from((i / 200).to_ne_bytes()[0]); // here
+    h.wrapping_mul(31)
+}";
+    let scratch =
+        project("main.rs", r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#, main);
+    scratch.write("part.rs", part);
+    assert_explained(&scratch, "x86_64,s390x", "byte-order proved");
+}
+
+#[test]
+fn each_failing_test_of_a_go_suite_gets_its_own_cause() {
+    let scratch = Scratch::new();
+    scratch.write("go.mod", "module sums\n\ngo 1.13\n");
+    scratch
+        .write("a.go", "package sums\n\nfunc Step(a, b float64) float64 {\n\treturn a*b - 1\n}\n");
+    scratch.write(
+        "b.go",
+        "package sums\n\ntype Cell uint64\n\nfunc At(x float64) Cell {\n\treturn Cell(x) + 1\n}\n",
+    );
+    let tests = "package sums
+
+import \"testing\"
+
+var tenth, below = 0.1, -1.0
+
+func TestAt(t *testing.T) { if At(below) != 0 { t.Fail() } }
+func TestStep(t *testing.T) { if Step(tenth, 10) != 0 { t.Fail() } }
+";
+    scratch.write("sums_test.go", tests);
+    explain(&scratch, "test --targets x86_64,aarch64").exits(1);
+    let report = scratch.json("report.json");
+    let told = |failure: &Value| {
+        let (cause, place) = (&failure["causes"][0], &failure["causes"][0]["places"][0]);
+        format!("{} {} {} {}", failure["test"], cause["cause"], place["file"], place["function"])
+    };
+    assert_eq!(
+        Vec::from_iter(report["failures"].as_array().unwrap().iter().map(told)),
+        [r#""TestAt" "conversion" "b.go" "At""#, r#""TestStep" "fma" "a.go" "Step""#]
+    );
+}
+
+#[test]
+fn a_split_that_follows_a_variable_says_so_first() {
+    let scratch = in_loop("", "h += bits(i * 0.1 - 77); // here");
+    let set = "programs:\n  - name: it\n    for: {OPT: [-O0, -O2]}\n    build: $CC $OPT main.c -o \"$OUT\"\n";
+    scratch.write("set.yaml", set);
+    explain(&scratch, "matrix set.yaml --targets aarch64")
+        .exits(1)
+        .says("The split follows the variable OPT");
+    assert!(causes(&scratch)[0].starts_with("fma proved"));
+}
+
+#[test]
+fn what_no_experiment_explains_is_unknown_and_no_harmless_line_is_blamed() {
+    let scratch = in_loop("", "h += (char)i & 0xff; if (i == 9) puts(getenv(\"ARCH\"));");
+    explain(&scratch, "matrix set.yaml")
+        .exits(1)
+        .says("cause: unknown. Ruled out: fused multiply-add");
+    assert_eq!(causes(&scratch), [""; 0]);
+}
+
+#[test]
+fn explaining_changes_no_verdict_whether_it_has_nothing_to_do_or_no_time() {
+    explain(&in_loop("", "h += (unsigned char)i;"), "matrix set.yaml").exits(0).omits("cause");
+    let scratch = in_loop("", "h += (char)i;");
+    explain(&scratch, "matrix set.yaml --explain-time 1ms").exits(1).says("The time ran out");
+    assert_eq!(causes(&scratch), [""; 0]);
+}
+
+#[test]
+fn a_build_that_changes_with_debug_information_is_not_explained() {
+    let scratch = in_loop("", "h += (char)i;\n#ifdef __GCC_HAVE_DWARF2_CFI_ASM\nh++;\n#endif");
+    let build = C.replace("-O2", "-O2 -fno-asynchronous-unwind-tables -fno-unwind-tables");
+    scratch.write("set.yaml", format!("programs:\n  - name: it\n    build: {build}\n"));
+    explain(&scratch, "matrix set.yaml").exits(1).says("Built again with debug information");
+    assert_eq!(causes(&scratch), [""; 0]);
+}
