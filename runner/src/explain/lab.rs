@@ -1,11 +1,12 @@
 //! Two variants that differ, and all that the probes have learnt of why.
 
 use super::side::{Recipe, Side};
-use super::source::{Line, Lister, Mode, Numbers, Sources};
+use super::source::{Line, Lister, Mode, Numbers, Sources, Spot, SpotId};
 use super::subject::{Printed, Step};
 use super::trace::{Orders, Trace, TraceFile, Traced};
 use crate::model::{CauseKind, Trial};
 use object::Endianness;
+use std::collections::BTreeSet;
 
 pub struct Lab<'a> {
     pub sides: [Side<'a>; 2],
@@ -117,6 +118,13 @@ impl Bench<'_, '_> {
             None => self.sources.insert(Sources::read(self.side, self.lister)?),
         };
         sources.with(self.side, (mode, self.numbers), &mut work)
+    }
+
+    /// The spots that pass a test. Nothing is built.
+    pub fn spots(&mut self, test: impl Fn(&Spot) -> bool) -> Step<BTreeSet<SpotId>> {
+        self.with(Mode::Settle(&BTreeSet::new()), |_, _| Ok(()))?;
+        let all = self.sources.iter().flat_map(|sources| sources.spots.iter());
+        Ok(all.filter(|(_, spot)| test(spot)).map(|(id, _)| id).collect())
     }
 
     pub fn run(&mut self, mode: Mode, flags: &[&'static str]) -> Step<Printed> {

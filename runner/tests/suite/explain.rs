@@ -96,8 +96,8 @@ int main(int one, char **argv) {{
     );
     let scratch = project("main.c", &C.replace("-O2", "-O3"), &source);
     assert_explained(&scratch, "x86_64,aarch64", "fma proved");
-    // No trace was needed: two plain runs, one unfused, and one with the fix.
-    assert_eq!(scratch.json("report.json")["failures"][0]["causes"][0]["runs"], 4);
+    // No trace was needed: two plain runs, one unfused, one to confirm the line, one with the fix.
+    assert_eq!(scratch.json("report.json")["failures"][0]["causes"][0]["runs"], 5);
 }
 
 #[test]
@@ -115,8 +115,8 @@ fn several_causes_are_all_named_in_every_report_and_the_source_is_left_alone() {
         [
             r#"nan-bits proved: print_bits("direction", zero / zero);"#,
             r#"fma proved: print_bits("position", a * b + c);"#,
-            r#"conversion proved: printf("cell=%d\n", (int)far);"#,
             r#"char-sign proved: volatile char byte = -56;"#,
+            r#"conversion proved: printf("cell=%d\n", (int)far);"#,
         ]
     );
     assert!(scratch.read("report.xml").contains("step.c:20"));

@@ -388,9 +388,9 @@ fn quoted(spot: &Spot) -> String {
             text = text.replace(spaced, tight);
         }
     }
-    if text.chars().count() > LONGEST {
-        "an expression of the first line".into()
-    } else {
-        format!("`{text}`")
+    match &spot.kind {
+        _ if text.chars().count() <= LONGEST => format!("`{text}`"),
+        Kind::Call(name, _) => format!("`{name}(…)`"),
+        _ => format!("`{}…`", String::from_iter(text.chars().take(LONGEST))),
     }
 }

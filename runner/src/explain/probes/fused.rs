@@ -6,8 +6,8 @@ use crate::explain::debug::DebugInfo;
 use crate::explain::fusion::{self, Instruction};
 use crate::explain::lab::{Finding, Lab, Site};
 use crate::explain::side::{Recipe, Side};
-use crate::explain::source::Line;
-use crate::explain::subject::{Printed, Step};
+use crate::explain::source::{Kind, Line, Mode};
+use crate::explain::subject::{Halt, Printed, Step};
 use crate::explain::tools::Language;
 use crate::model::CauseKind;
 use regex::Regex;
@@ -38,7 +38,12 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
             Ok(fusions.run(&mut lab.sides[side], chosen)?.0 == unfused)
         })?;
         let sites = Vec::from_iter(found.all().map(|&site| fusions.sites[site].clone()));
-        if !found.unsorted.is_empty() {
+        if found.unsorted.is_empty()
+            && !are_lines_right(lab, side, &sites, unfused)?
+            && super::hidden::find_fusion(lab, side)?
+        {
+            continue;
+        } else if !found.unsorted.is_empty() {
             lab.notes.push(format!(
                 "{} lines round otherwise when fused, and are ranked by when they first did. The first {} were each seen to change the result.",
                 sites.len(),
@@ -54,6 +59,29 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
         lab.undoing[side].extend(FLAGS);
     }
     Ok(())
+}
+
+/// Whether keeping the products of these lines of C apart, in the source, does what unfusing did.
+fn are_lines_right(lab: &mut Lab, side: usize, sites: &[Site], unfused: Printed) -> Step<bool> {
+    let is_own_c = |site: &Site| {
+        site.inside.is_none()
+            && site.line.file.is_relative()
+            && Language::of(&site.line.file) != Some(Language::Go)
+    };
+    if !sites.iter().all(is_own_c) {
+        return Ok(true);
+    }
+    let mut bench = lab.bench(side);
+    let products = bench.spots(|spot| {
+        let is_here = |site: &Site| {
+            (&site.line.file, site.line.number) == (&spot.line.file, spot.line.number)
+        };
+        matches!(&spot.kind, Kind::Operator(sign) if sign == "*") && sites.iter().any(is_here)
+    })?;
+    match bench.run(Mode::Settle(&products), &[]) {
+        Err(Halt::Unbuilt(_) | Halt::OutOfTime) => Ok(true),
+        printed => Ok(printed? == unfused),
+    }
 }
 
 #[derive(Default)]
@@ -88,13 +116,15 @@ impl Fusions {
                 {
                     continue;
                 }
-                // An instruction that GCC's vectoriser made has the line of whatever comes before it.
+                // GCC may give an instruction the line that uses its result, or a neighbour's.
                 if text(&lines).is_some_and(|it| !computes(&it)) {
                     let near = (1..=NEAR).flat_map(|step| [4 * step, -4 * step]);
-                    let mut near =
+                    let near =
                         near.map(|by| debug.lines(instruction.address.wrapping_add_signed(by)));
-                    lines =
-                        near.find(|it| text(it).is_some_and(|it| computes(&it))).unwrap_or(lines);
+                    let callers = (1..lines.len()).map(|inlined| lines[inlined..].to_vec());
+                    let better =
+                        callers.chain(near).find(|it| text(it).is_some_and(|it| computes(&it)));
+                    lines = better.unwrap_or(lines);
                 }
                 let Some(innermost) = lines.first() else { continue };
                 let line = lines.iter().find(|line| line.file.is_relative()).unwrap_or(innermost);
@@ -150,10 +180,11 @@ fn is_library(line: &Line) -> bool {
         || line.file.is_absolute() && ["/math/", "/runtime/", "/sysdeps/"].into_iter().any(has)
 }
 
-/// Whether a line adds, subtracts or multiplies, or may call a macro or an intrinsic that does.
+/// Whether a line adds, subtracts or multiplies, by a sign or by an intrinsic.
 fn computes(text: &str) -> bool {
-    static SIGN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\+|-[^>]|-$| \* |\w\*\w|\w\(").expect("valid"));
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\+|-[^>]|-$| \* |\w\*\w|\bv(mul|ml[as]|add|sub)").expect("valid")
+    });
     SIGN.is_match(text)
 }
 

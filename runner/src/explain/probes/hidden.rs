@@ -78,6 +78,15 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     tried
 }
 
+/// Looks for fusion alone, and tells whether it found any.
+pub fn find_fusion(lab: &mut Lab, side: usize) -> Step<bool> {
+    let (recordings, known) = (lab.take_recordings()?, lab.findings.len());
+    let mut fusion = LIBERTIES.iter().filter(|liberty| liberty.kind == CauseKind::Fma);
+    let tried = fusion.try_for_each(|liberty| liberty.try_on(lab, side, &recordings[side]));
+    lab.recordings = Some(recordings);
+    tried.map(|()| lab.findings.len() > known)
+}
+
 /// A line, with its spots that are under suspicion.
 type Suspect = (Line, Vec<SpotId>);
 

@@ -76,7 +76,7 @@ fn unwritten(lab: &mut Lab) -> Step<Option<Site>> {
     let read = origins
         .iter()
         .filter(|it| is_pattern(it.at[1]))
-        .max_by_key(|it| (it.reach, std::cmp::Reverse(it.at)));
+        .max_by_key(|it| (it.span, std::cmp::Reverse(it.at)));
     Ok(read
         .and_then(|origin| traced[0].spots.get(origin.spot))
         .map(|spot| spot.line.clone().into()))

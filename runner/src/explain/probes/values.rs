@@ -6,7 +6,7 @@ use super::diagnosis::{Diagnosis, Hand, Scene};
 use crate::explain::bisect::narrow;
 use crate::explain::lab::{Finding, Lab, Recording, both};
 use crate::explain::source::SpotId;
-use crate::explain::subject::{Halt, Step};
+use crate::explain::subject::{Halt, Printed, Step};
 use crate::explain::trace::{Class, Event, MOST_EVENTS, Orders, Origin, compare};
 use crate::model::words::count;
 use std::cmp::Reverse;
@@ -18,10 +18,44 @@ const MOST_ROUNDS: usize = 5;
 /// If handing over all values fails, so many origins are tried alone.
 const LONE_TRIALS: usize = 3;
 
+/// The origins of one cause on one line. They are undone together, since they may cancel out, as
+/// the four bytes of a word do in their sum.
 #[derive(Clone)]
 struct Suspect {
     origin: Origin,
     diagnosis: Diagnosis,
+}
+
+impl Suspect {
+    fn is(&self, other: &Self) -> bool {
+        let key = |it: &Self| (it.diagnosis.kind, it.diagnosis.hand);
+        key(self) == key(other) && self.diagnosis.sites[0] == other.diagnosis.sites[0]
+    }
+
+    fn absorb(&mut self, Self { origin, diagnosis }: Self) {
+        self.origin.handles.extend(origin.handles);
+        self.origin.span = self.origin.span.max(origin.span);
+        self.origin.leaves |= origin.leaves;
+        self.diagnosis.is_certain &= diagnosis.is_certain;
+    }
+}
+
+fn gathered(all: impl IntoIterator<Item = Suspect>) -> Vec<Suspect> {
+    let mut suspects = Vec::<Suspect>::new();
+    for suspect in all {
+        match suspects.iter_mut().find(|known| known.is(&suspect)) {
+            Some(known) => known.absorb(suspect),
+            None => suspects.push(suspect),
+        }
+    }
+    suspects
+}
+
+/// Some suspects that are each needed to make the sides agree.
+struct Proof {
+    needed: Vec<Suspect>,
+    /// No others are.
+    is_whole: bool,
 }
 
 struct Search<'l, 'a> {
@@ -48,7 +82,7 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     let is_faithful = (0..2).all(|side| recordings[side].printed == lab.printed[side]);
     let leader = leader(lab, &recordings);
     recordings.swap(0, leader);
-    let order = [leader, 1 - leader];
+    let (order, before) = ([leader, 1 - leader], recordings[1].printed);
     let mut search = Search { lab, order, recordings, skip: 0, values: BTreeMap::new() };
     let (first, crash) = search.suspects(&BTreeSet::new());
     if let Some(crash) = crash {
@@ -57,13 +91,16 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     }
     let proof = search.prove(&first);
     match &proof {
-        Ok(Some(needed)) => {
-            search.report(needed.iter().map(|it| it.diagnosis.clone()), is_faithful);
-            if is_faithful {
+        Ok(Some(Proof { needed, is_whole })) if !needed.is_empty() => {
+            search.report(needed.iter().map(|it| it.diagnosis.clone()), is_faithful && *is_whole);
+            if is_faithful && *is_whole {
                 lab.printed[order[1]] = lab.printed[order[0]];
             }
         }
-        _ => search.report(lasting(&first), false),
+        _ => {
+            let lasting = search.lasting(&first, before)?;
+            search.report(lasting, false);
+        }
     }
     let untraced = lab.untraced_lines();
     if untraced > 0 && !matches!(proof, Ok(Some(_))) {
@@ -91,16 +128,14 @@ fn leader(lab: &Lab, recordings: &[Recording; 2]) -> usize {
     (0..2).min_by_key(rank).expect("there are two")
 }
 
-/// With no proof, an origin is named only if its inputs are known to have been equal, and its
-/// difference was printed or was there to the end.
-fn lasting(suspects: &[Suspect]) -> Vec<Diagnosis> {
-    let end = suspects.iter().map(|it| it.origin.reach).max();
-    let lasts = |it: &Suspect| it.origin.leaves || Some(it.origin.reach) == end;
-    let first = suspects
-        .iter()
-        .enumerate()
-        .find(|(place, it)| (it.diagnosis.is_certain || *place == 0) && lasts(it));
-    Vec::from_iter(first.map(|(_, it)| it.diagnosis.clone()))
+/// Those that can be judged alone, the longest lived first. One that may only pass a difference on
+/// would hide the true origin.
+fn fit(first: &[Suspect]) -> Vec<&Suspect> {
+    let sure =
+        first.iter().enumerate().filter(|(place, it)| it.diagnosis.is_certain || *place == 0);
+    let mut fit = Vec::from_iter(sure.map(|(_, it)| it));
+    fit.sort_by_key(|it| Reverse(it.origin.span));
+    fit
 }
 
 fn handles<'s>(suspects: impl IntoIterator<Item = &'s Suspect>) -> BTreeSet<SpotId> {
@@ -114,12 +149,27 @@ impl Search<'_, '_> {
         let comparison = compare(traced, self.lab.numbers.count(), handed);
         let scene = Scene { lab: self.lab, order: self.order, traced };
         let suspect = |origin| Some(Suspect { diagnosis: scene.diagnose(&origin)?, origin });
-        (comparison.origins.into_iter().filter_map(suspect).collect(), scene.trap(comparison.ends))
+        (gathered(comparison.origins.into_iter().filter_map(suspect)), scene.trap(comparison.ends))
     }
 
-    /// Runs the following side with the leader's values at these spots. Only with `is_recorded`
-    /// does it leave a trace.
+    /// With no proof, an origin is named only if its inputs are known to have been equal, and its
+    /// value was printed or changes what is. `before` is what the following side printed at first.
+    fn lasting(&mut self, first: &[Suspect], before: Printed) -> Step<Option<Diagnosis>> {
+        if let Some(printed) = fit(first).into_iter().find(|it| it.origin.leaves) {
+            return Ok(Some(printed.diagnosis.clone()));
+        }
+        let longest = fit(first).into_iter().next().filter(|it| it.diagnosis.hand == Hand::Freely);
+        let Some(Suspect { origin, diagnosis }) = longest else { return Ok(None) };
+        Ok((self.run_with(&origin.handles, false)? != before).then(|| diagnosis.clone()))
+    }
+
+    /// Whether the sides agree once the following one has the leader's values at these spots.
     fn hand_over(&mut self, spots: &BTreeSet<SpotId>, is_recorded: bool) -> Step<bool> {
+        Ok(self.run_with(spots, is_recorded)? == self.recordings[0].printed)
+    }
+
+    /// Only with `is_recorded` does the run leave a trace.
+    fn run_with(&mut self, spots: &BTreeSet<SpotId>, is_recorded: bool) -> Step<Printed> {
         let missing =
             BTreeSet::from_iter(spots.iter().copied().filter(|it| !self.values.contains_key(it)));
         if !missing.is_empty() && (self.skip > 0 || self.recordings[0].trace.is_cut) {
@@ -133,18 +183,16 @@ impl Search<'_, '_> {
         let values = spots.iter().map(|spot| (*spot, &*self.values[spot])).collect();
         let orders = Orders { skip: self.skip, only: (!is_recorded).then_some(spots), values };
         let recording = self.lab.bench(self.order[1]).record(&orders, &[])?;
-        let agrees = recording.printed == self.recordings[0].printed;
+        let printed = recording.printed;
         if is_recorded {
             self.recordings[1] = recording;
         }
-        Ok(agrees)
+        Ok(printed)
     }
 
     /// The fewest origins whose values make the sides agree, if any do.
-    fn prove(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
-        let span = |it: &Suspect| {
-            first.iter().find(|own| own.origin.spot == it.origin.spot).map(|own| own.origin.span)
-        };
+    fn prove(&mut self, first: &[Suspect]) -> Step<Option<Proof>> {
+        let span = |it: &Suspect| first.iter().find(|own| own.is(it)).map(|own| own.origin.span);
         let longest = first.iter().rev().max_by_key(|it| it.origin.span);
         let sure = longest.filter(|it| {
             it.diagnosis.is_certain && it.diagnosis.hand != Hand::Never && first.len() > 1
@@ -152,12 +200,17 @@ impl Search<'_, '_> {
         if let Some(suspect) = sure
             && self.hand_over(&suspect.origin.handles, false)?
         {
-            return Ok(Some(vec![suspect.clone()]));
+            return Ok(Some(Proof { needed: vec![suspect.clone()], is_whole: true }));
         }
         if let Some(mut enough) = self.hand_over_all(first)? {
             enough.sort_by_key(|it| Reverse(span(it)));
             let found = narrow(&enough, |chosen| self.hand_over(&handles(chosen), false))?;
-            let mut needed = Vec::from_iter(found.all().cloned());
+            // What the search did not reach may be harmless, so it must not add a cause.
+            let is_named = |it: &&Suspect| {
+                found.needed.iter().any(|own| own.diagnosis.kind == it.diagnosis.kind)
+            };
+            let mut needed = Vec::from_iter(found.all().filter(is_named).cloned());
+            let is_whole = needed.len() == found.all().count();
             needed.sort_by_key(|it| it.origin.at);
             // A size is handed over last of all, so what it led to may pass for an origin.
             let is_before = |it: &&Suspect| {
@@ -172,17 +225,12 @@ impl Search<'_, '_> {
             {
                 needed = vec![size];
             }
-            return Ok(Some(needed));
+            return Ok(Some(Proof { needed, is_whole }));
         }
-        // One that may only pass a difference on would hide the true origin if it were tried alone.
-        let is_fit = |(place, it): &(usize, &Suspect)| {
-            it.diagnosis.hand != Hand::Never && (it.diagnosis.is_certain || *place == 0)
-        };
-        let mut likely = Vec::from_iter(first.iter().enumerate().filter(is_fit).map(|(_, it)| it));
-        likely.sort_by_key(|it| Reverse(it.origin.span));
-        for suspect in likely.into_iter().take(if first.len() > 1 { LONE_TRIALS } else { 0 }) {
+        let likely = fit(first).into_iter().filter(|it| it.diagnosis.hand != Hand::Never);
+        for suspect in likely.take(if first.len() > 1 { LONE_TRIALS } else { 0 }) {
             if self.hand_over(&suspect.origin.handles, false)? {
-                return Ok(Some(vec![suspect.clone()]));
+                return Ok(Some(Proof { needed: vec![suspect.clone()], is_whole: true }));
             }
         }
         Ok(None)
@@ -216,12 +264,11 @@ impl Search<'_, '_> {
             let agrees = self.hand_over(&handed, true)?;
             let before = std::mem::replace(&mut suspects, self.suspects(&handed).0);
             if agrees {
-                suspects.extend(earlier);
-                let mut seen = BTreeSet::new();
+                suspects = gathered(earlier.into_iter().chain(suspects));
                 suspects.retain_mut(|it| {
-                    let own = before.iter().filter(|own| own.origin.spot == it.origin.spot);
+                    let own = before.iter().filter(|own| own.is(it));
                     it.origin.handles = &(&it.origin.handles | &handles(own)) & &handed;
-                    !it.origin.handles.is_empty() && seen.insert(it.origin.spot)
+                    !it.origin.handles.is_empty()
                 });
                 let kept = handles(&suspects);
                 let [leading, following] = self.recordings.each_ref().map(|it| &it.trace);

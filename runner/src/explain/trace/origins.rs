@@ -25,9 +25,7 @@ pub struct Origin {
     pub branch: [Option<SpotId>; 2],
     /// The spots at which to hand over the other side's values, to undo it.
     pub handles: BTreeSet<SpotId>,
-    /// The last place, in the first trace, of a difference that follows from it.
-    pub reach: usize,
-    /// For how many events such a difference lived on, at most. A harmless one soon dies.
+    /// For how many events a difference that follows from it lived on, at most. A harmless one soon dies.
     pub span: usize,
     /// Whether such a difference was given to a library function, as to `printf`.
     pub leaves: bool,
@@ -82,7 +80,7 @@ pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> C
     let is_parted = (0..2).any(|side| ends[side] < sides[side].trace.events.len());
     if let Some(taint) = search.recent().filter(|_| is_parted) {
         let origin = &mut search.origins[taint.origin as usize];
-        (origin.reach, origin.span) = (ends[0], sides[0].trace.events.len() - taint.born as usize);
+        origin.span = origin.span.max(sides[0].trace.events.len() - taint.born as usize);
     }
     Comparison { origins: search.origins, ends }
 }
@@ -176,7 +174,7 @@ impl Search<'_> {
             is_fresh: true,
         });
         let own = &mut self.origins[origin as usize];
-        (own.reach, own.span) = (at[0], own.span.max(at[0] - born as usize));
+        own.span = own.span.max(at[0].saturating_sub(born as usize));
         if is_first && !spot.is_read_only {
             own.handles.insert(id);
         }
@@ -211,7 +209,8 @@ impl Search<'_> {
         }
         let key = key(events);
         let (known, taint) = self.pairs[(key >> 44) as usize];
-        let by_value = (known == key).then_some(taint);
+        let may_be_chance = spot.kind == Kind::Memory && !events.into_iter().any(is_telling);
+        let by_value = (known == key && !may_be_chance).then_some(taint);
         let is_own_call = self.sides[0].spots.calls_own(spot);
         let passes_on = is_own_call || matches!(spot.kind, Kind::Variable | Kind::Memory);
         let is_seen = |operand: &Operand| *operand != Operand::Untraced;
@@ -244,15 +243,7 @@ impl Search<'_> {
     fn origin(&mut self, spot: SpotId, at: [usize; 2], branch: [Option<SpotId>; 2]) -> u32 {
         *self.origin_of[spot.index()].get_or_insert_with(|| {
             let handles = BTreeSet::new();
-            self.origins.push(Origin {
-                spot,
-                at,
-                branch,
-                handles,
-                reach: at[0],
-                span: 0,
-                leaves: false,
-            });
+            self.origins.push(Origin { spot, at, branch, handles, span: 0, leaves: false });
             self.origins.len() as u32 - 1
         })
     }
