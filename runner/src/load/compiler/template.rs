@@ -4,7 +4,7 @@ use crate::source::yaml::{self, Text};
 use crate::source::{Diagnostics, Source};
 use strum::{EnumString, IntoStaticStr};
 
-/// What a placeholder stands for. `docs/compilers.md` says where each may appear.
+/// What a placeholder stands for. `docs/compiler-files.md` says where each may appear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Slot {
