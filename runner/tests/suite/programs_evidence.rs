@@ -25,6 +25,7 @@ fn the_host_s_code_never_passes_for_a_target_s() {
     for (keys, why) in [
         (&[r#"build: cc p.c -o "$OUT""#][..], "no program for s390x"),
         (&["run: make check"], "no program for s390x"),
+        (&["build: $CC p.c -o p && cp p whoami", "run: ./p; whoami"], "Write `./whoami`"),
         (&["run: echo a=1 # $RUN $ARCH"], "started no program of s390x"),
         (&[BUILD, "run: cc p.c -o q && $RUN $OUT && ./q"], "`q` is no program for s390x"),
     ] {
@@ -171,7 +172,7 @@ fn an_old_binary_never_stands_in_for_one_that_did_not_compile() {
     scratch.script("set/build.sh", "$CC -DN=$N p.c -o p\ncp p $OUT");
     let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh"];
     with(&scratch, &keys, "").exits(1).says("#error new");
-    let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh 2>log"];
+    let keys = ["build: $CC p.c -o p && echo '#error new' >>p.c && ./build.sh 2>/dev/null"];
     with(&scratch, &keys, "").exits(2).says("an earlier build left");
     let keys = ["run: $CC p.c -o p && echo '#error new' >>p.c && sh build.sh && $RUN ./p"];
     with(&scratch, &keys, "").exits(1).says("#error new");
@@ -186,6 +187,7 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
         ("$CC -c bad.c", "not ported"),
         ("$CC -c bad.c 2>&1 | tee log", "not ported"),
         ("make -C sub >log 2>&1", "`make`"),
+        ("$CC -c bad.c 2>log", "ended with exit 1"),
         ("./tset", "exit 127"),
         ("[ a -eq 1 ] && $OUT", "exit 127"),
         ("cat missing | $OUT", "`cat`"),
@@ -271,7 +273,7 @@ fn a_result_may_reach_the_comparison_by_any_way() {
 fn a_sanitizer_can_look_for_leaks() {
     let keys = ["build: $CC -fsanitize=address p.c -o $OUT", "memory: none", "claim: echo a=1"];
     let host = format!("--targets {}", std::env::consts::ARCH);
-    with(&program(PRINTS, &[]), &keys, &host).exits(0);
+    with(&program(PRINTS, &[]), &keys, "").exits(0);
     let leaks = r#"void *volatile p; for (int i = 0; i < 9; i++) p = malloc(9); puts("a=1");"#;
     with(&program(leaks, &[]), &keys, &host).exits(1).says("leaked");
 }

@@ -96,6 +96,8 @@ pub(super) struct Call {
     pub options: Vec<String>,
     /// Whether it compiles a language in which a level makes a difference.
     pub has_source: bool,
+    /// The C or C++ files, where it has any.
+    pub sources: Vec<PathBuf>,
     /// What other calls made for it.
     pub inputs: Vec<PathBuf>,
     /// The files that it may write.
@@ -134,6 +136,7 @@ impl Call {
             machine: Vec::new(),
             options,
             has_source: true,
+            sources: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
             task: Stamp::of(&()),
@@ -187,6 +190,7 @@ impl Call {
         };
         let (sources, made): (Vec<_>, Vec<_>) = files.iter().partition(is_source);
         self.has_source = !sources.is_empty() && !LINKER.is_match(&file_name(&self.compiler[0]));
+        self.sources = sources.into_iter().map(|it| self.path(it)).collect();
         self.inputs = made.into_iter().map(|it| self.path(it)).chain(self.libraries()).collect();
         let each = |extension| {
             let name = |file: &String| Path::new(&file_name(file)).with_extension(extension);

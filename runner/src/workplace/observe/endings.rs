@@ -118,17 +118,20 @@ impl Inquiry<'_> {
         }
     }
 
-    /// A compile whose error is shown. `handled` covers it only where a filter reads the message.
+    /// A compile whose error is shown, or logged where its source is the user's.
+    /// `handled` covers it only where a filter reads the message.
     fn shown_compile(&self) -> Option<Mishap> {
         self.seen.places().find_map(|(place, node)| {
             let end = node.end.filter(|end| {
                 node.task.is_some() && !end.is_success() && !self.seen.is_redone(place)
             })?;
             let is_read = !self.seen.channels.contains(&node.streams[2]);
+            let is_logged = node.has_users_source && node.streams[2].file().is_some();
             let is_meant = is_read && self.allowed.handles(end)
                 || self.seen.is_trial(place)
                 || self.seen.is_in_harness(place);
-            (!is_meant && self.seen.is_shown(&node.streams[2])).then(|| self.mishap(place, end))
+            (!is_meant && (is_logged || self.seen.is_shown(&node.streams[2])))
+                .then(|| self.mishap(place, end))
         })
     }
 
@@ -185,7 +188,7 @@ impl Inquiry<'_> {
                 && !purpose.is_comparing
                 && !node.is_called(&["grep", "expr"])
                 && node.wrote.is_some_and(|bytes| bytes > 0)
-                && seen.is_shown(&node.streams[2])
+                && seen.has_complained(node)
                 && !seen.is_captured(&node.streams[1])
         };
         let is_below_compiler =
@@ -301,6 +304,14 @@ impl Seen {
     fn is_trial(&self, place: Place) -> bool {
         let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
         ancestors.any(|it| it.is_targets() || it.is_called(&CONFIGURERS) && !it.has_failed())
+    }
+
+    /// Whether anything was written to its standard error, if the user sees that.
+    fn has_complained(&self, node: &Node) -> bool {
+        match self.channels.iter().position(|it| *it == node.streams[2]) {
+            Some(channel) => !node.printed[channel].is_empty(),
+            None => self.is_shown(&node.streams[2]),
+        }
     }
 
     /// Whether a compile was tried again with other options, and then succeeded.

@@ -52,6 +52,10 @@ impl Program {
         };
         Some(match self.flaw? {
             Flaw::OtherIsa => format!("`{name}` is no program for {}. {compile}", target.arch()),
+            Flaw::Namesake => format!(
+                "`{name}` started {}, and not the one that was built. Write `./{name}`",
+                self.file.display()
+            ),
             Flaw::OtherLibc => format!("`{name}` is not linked with {libc}. {compile}"),
             Flaw::Level(Level::OtherPlatform) => {
                 format!(

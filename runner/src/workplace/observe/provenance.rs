@@ -50,6 +50,20 @@ impl Workplace {
         Some(Program { file: file.into(), flaw, origin, is_declared })
     }
 
+    /// An installed program that is started where one of its name has just been built, for want of `./`.
+    pub(super) fn namesake(&self, exec: &Exec) -> Option<Program> {
+        let built = exec.directory.join(exec.file.file_name()?);
+        let is_built = self.is_installed(&exec.file)
+            && self.program(&built, &header(&built), false)?.is_targets();
+        let flaw = Some(Flaw::Namesake);
+        is_built.then(|| Program {
+            file: exec.file.clone(),
+            flaw,
+            origin: None,
+            is_declared: false,
+        })
+    }
+
     /// A library that it has loaded is a part of a program, whether or not it was linked with that one.
     pub(super) fn add_libraries(&self, program: &mut Program, libraries: &[PathBuf]) {
         let is_own =

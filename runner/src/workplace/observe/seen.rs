@@ -52,6 +52,8 @@ impl Program {
 pub(super) enum Flaw {
     OtherIsa,
     OtherLibc,
+    /// It is this machine's own, and has the name of one that was built.
+    Namesake,
     Level(Level),
 }
 
@@ -76,6 +78,8 @@ pub(super) struct Node {
     pub unread: u64,
     /// For a compiler that was asked for a file, and not just whether it could make one: the task.
     pub task: Option<Stamp>,
+    /// Whether it compiles a file of the project, and not one that was written to try it out.
+    pub has_users_source: bool,
     pub threads: u32,
     /// The signals that it got from the command's other processes, or from itself.
     pub kin_signals: Vec<i32>,

@@ -34,6 +34,9 @@ pub(super) fn launched(mut exec: Exec, toolchain: &Toolchain) -> Exec {
     let mut words = toolchain.launch().words.clone();
     let Some(launcher) = words.first().and_then(find_program) else { return exec };
     if matches!(toolchain.host(), Host::Emulated { .. }) {
+        // LeakSanitizer needs `ptrace`, which QEMU does not pass on, and ends the program without it.
+        let others = exec.variable("LSAN_OPTIONS").unwrap_or_default().to_string_lossy();
+        exec.set("LSAN_OPTIONS", format!("detect_leaks=0:{others}"));
         words.extend(
             exec.arguments.first().into_iter().flat_map(|name| ["-0".into(), name.clone()]),
         );

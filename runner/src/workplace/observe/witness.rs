@@ -110,8 +110,12 @@ impl<'a> Witness<'a> {
         let header = header(&file);
         let purpose = Purpose::of(&exec, &header);
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
-        let program =
-            call.is_none().then(|| workplace.program(&file, &header, is_declared)).flatten();
+        let program = call
+            .is_none()
+            .then(|| {
+                workplace.program(&file, &header, is_declared).or_else(|| workplace.namesake(&exec))
+            })
+            .flatten();
         let sought = self.watch.sought.iter().filter(|_| !self.is_below_compiler(place));
         let passed =
             Vec::from_iter(sought.filter(|word| purpose.takes(word, &exec, call.as_ref())));
@@ -131,7 +135,7 @@ impl<'a> Witness<'a> {
         let can_run = program.as_ref().is_some_and(|it| {
             // One that the host can run, and that is not the target's, is a tool.
             let is_tool = matches!(it.flaw, Some(Flaw::OtherLibc | Flaw::Level(Level::Prebuilt)));
-            it.flaw != Some(Flaw::OtherIsa)
+            !matches!(it.flaw, Some(Flaw::OtherIsa | Flaw::Namesake))
                 && (is_declared || !is_tool || !workplace.toolchain.target().arch().is_host())
         });
         if can_run && !is_launched {
@@ -199,6 +203,7 @@ impl Observer for Witness<'_> {
             has_read_results: false,
             unread: 0,
             task: None,
+            has_users_source: false,
             threads: 0,
             kin_signals: Vec::new(),
             lost_its_reader: false,
@@ -239,6 +244,10 @@ impl Observer for Witness<'_> {
         let is_asked_for = |it: &PathBuf| !it.starts_with("/dev") && !is_probe(it);
         node.task =
             live.call.as_ref().filter(|it| it.outputs.iter().any(is_asked_for)).map(|it| it.task);
+        let is_users =
+            |it: &PathBuf| self.workplace.home.original_of(it).is_some_and(|it| it.is_file());
+        node.has_users_source =
+            live.call.as_ref().is_some_and(|it| it.sources.iter().any(is_users));
         live.written = process.write_count().and_then(|it| it.bytes().map(|now| (it, now)));
         if node.program().is_some() || node.is_filter() {
             node.files.extend(node.streams[1].file().map(|file| (file.to_owned(), 0)));
