@@ -78,9 +78,9 @@ C = {
         "h += (uint64_t)k << (on * 32 + (k & 7));",
     ]),
     "division": Cause([ARM, "aarch64,riscv64"], ["h += k / (on ? k & 3 : 3);"], ["h += k / (on ? (k & 3) + 1 : 3);", "h += k % (k & 15 | 1);"]),
-    "undefined-behaviour": Cause([BIG], ["h += on ? (uint64_t)__builtin_ctz(k & 3) : k;", "{ int32_t sum = (int32_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)(int64_t)sum * 3; }"], [
-        "h += (uint64_t)__builtin_ctz(k | 16);",
-        "{ int64_t sum = (int64_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)sum * 3; }",
+    "undefined-behaviour": Cause([ARM], ["h += on ? (uint64_t)__builtin_clz(k & 3) : k;", "{ int32_t sum = (int32_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)(sum / 3); }"], [
+        "h += (uint64_t)__builtin_clz(k | 16);",
+        "{ int64_t sum = (int64_t)(k >> 1) + on * 0x7fff0000; h += (uint64_t)(sum / 3); }",
     ]),
     "evaluation-order": Cause([ARM], ["h += blend(draw(on), draw(on));"], [
         "h += blend(draw(on), k);",

@@ -68,6 +68,7 @@ fn each_cause_in_c_is_found_from_a_hash_past_its_harmless_twin() {
         ("fma proved", "s390x", "", "h += bits(i * 0.5 + 3);", "h += bits(i * 0.1 - 77);"),
         ("fma proved", "aarch64", "", "h += bits(fma(i, 0.1, 0.3));", "h += bits(i * 0.7 - 77);"),
         ("conversion proved", "aarch64", "", "h += (int)fmin(i * 1e6, 2e9);", "{ int cell = i * 1e6; h += cell; }"),
+        ("conversion proved", "aarch64", "static int *(cell)(int at) { static int all[9]; return all + at % 2 + 1; }\nstatic int twice(int n) { return n / 2; }", "h += *cell(i * 0.5);", "h += twice(i * 1e6);"),
         ("char-sign proved", "aarch64", "", "{ int c = (char)i; h += c < 0 ? c + 256 : c; }", "h += (char)(i / 20);"),
         ("shift proved", "s390x", "", "h += 7u << (i & 31);", "h += 7u << i / 90;"),
         ("byte-order proved", "s390x", "", "{ uint8_t b[4]; memcpy(b, &i, 4); h += b[0] ^ b[1] ^ b[2] ^ b[3]; }", "{ uint16_t w; memcpy(&w, &h, 2); h += w; }"),

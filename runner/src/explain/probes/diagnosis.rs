@@ -124,13 +124,8 @@ impl Evaluation<'_> {
             }
             _ => false,
         };
-        let half = 2f64.powi(8 * self.result.size() as i32 - 1);
-        let range =
-            if self.result.class() == Class::Unsigned { 0.0..2.0 * half } else { -half..half };
         let mut floats = self.operands.iter().flatten().filter_map(|operand| operand.float());
-        converts
-            && self.result.integer().is_some()
-            && floats.any(|float| !range.contains(&float.trunc()))
+        converts && floats.any(|float| self.result.cannot_hold(float))
     }
 }
 

@@ -2,7 +2,7 @@
 //! untraced wrote them: a library function, or a store of another type.
 
 use super::diagnosis::{Diagnosis, Evaluation, Scene};
-use crate::explain::source::{Callee, Kind, Line, Spot};
+use crate::explain::source::{Callee, Kind, Line, Operand, Spot};
 use crate::explain::trace::{Origin, Traced};
 use crate::model::CauseKind;
 use regex::Regex;
@@ -13,6 +13,9 @@ const LINES_ABOVE: usize = 12;
 
 /// How many events before a read are searched for the call that wrote what it reads.
 const EVENTS_BEFORE: usize = 1 << 16;
+
+/// How many events before a parameter is read are searched for its argument.
+const ARGUMENT_EVENTS: usize = 32;
 
 /// What copies the bytes of one type into another.
 static COPIES: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,7 +73,37 @@ impl<'l> Scene<'l, '_> {
         }
     }
 
+    /// The call whose argument became this parameter, if converting it made the difference.
+    fn conversion_on_entry(&self, origin: &Origin, parameter: &Spot) -> Option<(CauseKind, Line)> {
+        let Traced { trace, spots } = self.traced[0];
+        let received = trace.events[origin.at[0]];
+        let calls = |spot: &&Spot| matches!(&spot.kind, Kind::Call(name, _) if **name == *parameter.line.function);
+        let calls = Vec::from_iter(spots.iter().map(|(_, spot)| spot).filter(calls));
+        let earlier = [0, 1].map(|at| self.traced[at].trace.events[..origin.at[at]].iter().rev());
+        let [left, right] = earlier;
+        left.zip(right).take(ARGUMENT_EVENTS).find_map(|(&left, &right)| {
+            let call =
+                calls.iter().find(|call| call.operands.contains(&Operand::Spot(left.spot())))?;
+            let is_char = left.size() == 1 && left.bits != right.bits && left.has_value_of(right);
+            let kind = match left.float() {
+                Some(float) if left == right && received.cannot_hold(float) => {
+                    CauseKind::Conversion
+                }
+                None if is_char && left.bits as u16 == received.bits as u16 => CauseKind::CharSign,
+                _ => return None,
+            };
+            Some((kind, call.line.clone()))
+        })
+    }
+
     pub fn name_read(&self, origin: &Origin, spot: &Spot, diagnosis: &mut Diagnosis) {
+        if spot.kind == Kind::Variable
+            && let Some((kind, call)) = self.conversion_on_entry(origin, spot)
+        {
+            diagnosis.kind = kind;
+            diagnosis.sites = vec![call.into()];
+            return;
+        }
         let variable = words(&spot.text).next();
         let may_write = |call: &&Spot| match &call.kind {
             Kind::Effect(name) | Kind::Call(name, Callee::System) => {

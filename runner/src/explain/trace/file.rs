@@ -85,6 +85,13 @@ impl Event {
         }
     }
 
+    /// Whether it is an integer of a type whose range a float lies outside.
+    pub fn cannot_hold(self, float: f64) -> bool {
+        let half = 2f64.powi(8 * self.size() as i32 - 1);
+        let range = if self.class() == Class::Unsigned { 0.0..2.0 * half } else { -half..half };
+        self.integer().is_some() && !range.contains(&float.trunc())
+    }
+
     pub fn integer(self) -> Option<i128> {
         match self.class() {
             Class::Signed | Class::Char => Some((self.bits as i64).into()),

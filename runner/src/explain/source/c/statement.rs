@@ -106,6 +106,12 @@ fn opening(tokens: &Tokens, head: Range<usize>) -> Opening {
         _ if has("=") && operator.is_none() => Opening::Values,
         // A member's initialiser, in a constructor.
         Some(_) if has(":") && tokens.is_word(head.end - 1) => Opening::Values,
+        // `int (name)(void)`, which no macro of that name can change.
+        Some(first)
+            if tokens.at(first + 2) == ")" && tokens.at(first + 3) == "(" && operator.is_none() =>
+        {
+            Opening::Body(first + 1)
+        }
         Some(parameters) => Opening::Body(operator.unwrap_or(parameters - 1)),
         None if has("enum") => Opening::Values,
         None => Opening::Scope,
@@ -187,7 +193,7 @@ impl Function<'_, '_> {
                 let usage = match (&self.result, node.form) {
                     (Some(ty), _) => Use::Into(ty.clone()),
                     // It may have no value.
-                    (None, Form::Call | Form::Cast | Form::Parentheses) => Use::Dropped,
+                    (None, Form::Call | Form::Cast | Form::Parentheses) => Use::Object,
                     (None, _) => Use::Bound,
                 };
                 self.expression(&node, usage);
