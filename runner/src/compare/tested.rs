@@ -22,5 +22,6 @@ pub(super) fn judge(
         }
     }
     judge.expect(test, 1);
-    Ok(suite::judge(judge, test, info, &all, &Lexer::of(&all)))
+    let lexer = if sources.len() > 1 { Lexer::of(&all).across_time() } else { Lexer::of(&all) };
+    Ok(suite::judge(judge, test, info, &all, &lexer))
 }

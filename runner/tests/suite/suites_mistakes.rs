@@ -58,6 +58,21 @@ fn the_hosts_code_does_not_pass_for_a_targets() {
 }
 
 #[test]
+fn a_new_test_that_cmake_finds_by_a_pattern_runs() {
+    let lines = "enable_testing()
+file(GLOB sources *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  add_test(${name} ${name})
+endforeach()";
+    let scratch = cmake(lines, PASSES);
+    run(&scratch, "test --targets x86_64").exits(0);
+    scratch.write("project/added.c", "int main(void) { return 1; }");
+    run(&scratch, "test --targets x86_64").exits(1).says("project::added");
+}
+
+#[test]
 fn a_test_program_that_ctest_is_not_told_of_is_one_test() {
     let scratch = cmake("add_executable(unit_tests main.c)", "int main(void) { return 4; }");
     run(&scratch, "test --targets aarch64").exits(1).says("exit 4");

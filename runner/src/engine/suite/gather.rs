@@ -53,6 +53,12 @@ pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Res
         }
     }
     doubt_unreached(session, &mut tests);
+    let others = suite.project.others.iter();
+    into.not_checked.extend(
+        others.map(|tool| {
+            format!("the {tool} project in the same directory: `--tool {tool}` runs it")
+        }),
+    );
     if suite.outputs == Outputs::Ignored {
         into.not_checked.push("what tests print: only their results are compared".to_owned());
     }

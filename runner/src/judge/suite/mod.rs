@@ -40,7 +40,7 @@ pub fn judge(
     }
     let name = format!("{}::{}", info.set, info.name);
     omission.map(|omission| match omission {
-        Omission::Measured => format!("the durations or addresses in the output of {name}"),
+        Omission::Measured => format!("the times or addresses in the output of {name}"),
         Omission::Unsteady => {
             format!("the output of {name} is not compared where it changes between runs")
         }

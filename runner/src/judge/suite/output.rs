@@ -289,6 +289,18 @@ mod tests {
     }
 
     #[test]
+    fn a_date_is_excused_only_between_records() {
+        let [a, b] = [
+            "2027/01/04 15:06:26 at 1799077438, Mon Jan  4",
+            "2027/02/14 9:00:01 at 1802595601, Sun Feb 14",
+        ]
+        .map(|line| [line.to_owned()]);
+        let lexer = || Lexer::new(["arm64".to_owned()]);
+        assert!(Comparison::of(&[&a, &b], &lexer()).differs());
+        assert!(!Comparison::of(&[&a, &b], &lexer().across_time()).differs());
+    }
+
+    #[test]
     fn an_extra_line_shifts_no_other() {
         assert_eq!(compare(&["a\nb\nc\nd\n"], &["a\nc\nd\n"]).0, ["line 2"]);
     }

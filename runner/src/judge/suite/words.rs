@@ -14,6 +14,9 @@ const CLOCK_DIGITS: usize = 5;
 const UNITS: &str = "ns|nsecs?|nanoseconds?|[uµμ]s|usecs?|microseconds?|ms|msecs?|millis|\
     milliseconds?|s|secs?|seconds?|mins?|minutes?|ticks|cycles|[kmg]i?b/s|ops/s|it/s|fps";
 
+/// Dates and times of day, and the seconds since 1970 for the years 2023 to 2033.
+const MOMENTS: &str = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}t?|[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?|1[789][0-9]{8}(?-u:\b)|(?:mon|tue|wed|thu|fri|sat|sun),? +(?:[a-z]{3} +[0-9]+|[0-9]+ [a-z]{3})";
+
 /// Words that make a bare number after them a duration, as in `elapsed_ms=4`.
 const CLOCK_WORDS: [&str; 7] = ["elapsed", "took", "duration", "time", "ms", "millis", "secs"];
 
@@ -39,6 +42,8 @@ impl Word<'_> {
 
 pub struct Lexer {
     names: BTreeSet<String>,
+    /// What else is taken for a duration.
+    moments: Option<Regex>,
     /// Most runs have no output that differs, and never need it.
     pattern: OnceLock<Regex>,
 }
@@ -46,11 +51,18 @@ pub struct Lexer {
 impl Lexer {
     /// `names` are those of all the targets, so that equal text is cut alike for each.
     pub fn new(names: impl IntoIterator<Item = String>) -> Self {
-        Self { names: names.into_iter().collect(), pattern: OnceLock::new() }
+        Self { names: names.into_iter().collect(), moments: None, pattern: OnceLock::new() }
     }
 
     pub fn of<'a>(showings: impl IntoIterator<Item = &'a Showing>) -> Self {
         Self::new(showings.into_iter().flat_map(|showing| showing.names.iter().cloned()))
+    }
+
+    /// For outputs that were printed at different times. Running again cannot then show a clock
+    /// for what it is, so it is known by its form.
+    pub fn across_time(self) -> Self {
+        let moments = Regex::new(&format!("(?i)^(?:{MOMENTS})$")).expect("the pattern is valid");
+        Self { moments: Some(moments), ..self }
     }
 
     fn pattern(&self) -> Regex {
@@ -62,6 +74,8 @@ impl Lexer {
             format!(r"(?:[0-9]+[hm])*{number} ?(?:{UNITS})(?-u:\b)"),
             r"-?[0-9]+\.[0-9]+(?:e[-+]?[0-9]+)?|-?[0-9a-z]+|\S".to_owned(),
         ];
+        let moments = self.moments.iter().map(|_| MOMENTS.to_owned());
+        let forms = Vec::from_iter(moments.chain(forms));
         Regex::new(&format!("(?i){}", forms.join("|"))).expect("the names are escaped")
     }
 
@@ -82,7 +96,7 @@ impl Lexer {
                 Sort::Name
             } else if is_address(text) {
                 Sort::Address
-            } else if is_duration(text, &words) {
+            } else if is_duration(text, &words) || self.moments.iter().any(|it| it.is_match(text)) {
                 Sort::Duration
             } else {
                 Sort::Plain

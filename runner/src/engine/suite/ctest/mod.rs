@@ -9,7 +9,7 @@ use super::terms::{Batch, Listed, Listing, Sharing, Title};
 use super::unit::{Decoder, Found, Unit};
 use crate::build::toolchain::Built;
 use crate::model::{Error, Result};
-use crate::process::{Command, Patience, Stderr};
+use crate::process::{Command, Patience, Stderr, remove_tree};
 use progress::Progress;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -98,16 +98,15 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
         let (said, finished) = site.output(&command)?;
         site.built(finished, &said)
     };
-    // Once it is configured, the build itself sees whether that has to be done again.
-    let configured = tree.join("runner-configured");
-    if !configured.exists() {
-        let unwritable = |cause| Error::io(format_args!("write in {}", tree.display()), cause);
-        let _ = std::fs::remove_dir_all(&tree);
-        unlisted::ask_for_targets(&tree).map_err(unwritable)?;
-        let cmake = site.tool("cmake")?.args(["-S", ".", "-B"]).args([&tree]).args(for_cmake);
-        match step(cmake)? {
-            Built::Done(_) => std::fs::write(configured, "").map_err(unwritable)?,
-            other => return Ok(other),
+    unlisted::ask_for_targets(&tree)
+        .map_err(|cause| Error::io(format_args!("write in {}", tree.display()), cause))?;
+    // The build alone would not notice a new test that `file(GLOB)` finds.
+    match step(site.tool("cmake")?.args(["-S", ".", "-B"]).args([&tree]).args(for_cmake))? {
+        Built::Done(_) => {}
+        unconfigured => {
+            // CMake would remember what it did not find, even once that is installed.
+            remove_tree(&tree);
+            return Ok(unconfigured);
         }
     }
     let jobs = rayon::current_num_threads().to_string();

@@ -22,6 +22,9 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^func ((?:Test|Example|Fuzz)[^\s(]*)\(").expect("the pattern is valid")
 });
 
+/// Go's compiler takes about a sixth less time when it collects garbage this seldom.
+const COLLECTOR: (&str, &str) = ("GOGC", "400");
+
 /// A line of `go test -json`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -33,11 +36,18 @@ struct Event {
 
 pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let jobs = rayon::current_num_threads();
+    // `go test` links without it. The option would displace one in `GOFLAGS`.
+    let own_flags = site.variable("GOFLAGS").unwrap_or_default();
+    let needs_no_dwarf = site.only.is_none() && !own_flags.to_string_lossy().contains("gcflags");
     // `go vet` is no test, and the runner keeps the time. The user's arguments overrule all three.
     let mut command = (site.tool("go")?)
         .args(["test", "-json", "-count=1", "-exec", capture::SCRIPT])
         .args(["-vet=off".to_owned(), "-timeout=0".to_owned(), format!("-p={jobs}")])
+        .args(needs_no_dwarf.then_some("-gcflags=-dwarf=false"))
         .args(arguments::with_packages(site)?);
+    command.env.extend(
+        site.variable(COLLECTOR.0).is_none().then(|| (COLLECTOR.0.into(), COLLECTOR.1.into())),
+    );
     let _script = capture::install(site, &mut command, include_str!("start.sh"))?;
     let (mut said, mut error) = (String::new(), None);
     let (finished, _) = site.lines(&command, &mut |line| {
@@ -57,6 +67,7 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
 
 fn read(site: &Site, note: &str) -> Result<Start> {
     let mut start = capture::read(site, note)?;
+    start.env.retain(|(name, _)| name != COLLECTOR.0 || site.variable(COLLECTOR.0).is_some());
     // Go removes this folder when it ends.
     start.args.retain(|word| !word.as_encoded_bytes().starts_with(b"-test.gocoverdir="));
     site.check_code(&start.program).map(|()| start)
