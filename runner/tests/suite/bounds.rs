@@ -139,6 +139,7 @@ fn a_hang_that_is_known_leaves_every_report_green() {
         "programs:
   - name: hangs
     run: 'echo a=1; [ $ARCH = x86_64 ] || sleep 1000'
+    trust: The shell stands for a program.
     known: [{targets: [aarch64], kind: timeout, count: 1, why: it waits}]",
     );
     scratch.run("matrix set.yaml --timeout 3s --junit out.xml").exits(0).says("it waits");

@@ -82,7 +82,7 @@ fn a_claim_blames_only_the_targets_that_differ_from_it() {
 #[test]
 fn one_target_is_compared_only_across_environments() {
     let host = format!("--targets {}", std::env::consts::ARCH);
-    matrix(&shell(&["run: echo a=1"]), &host).exits(2).says("no case was compared");
+    matrix(&shell(&["run: echo a=1"]), &host).exits(2).says("nothing was compared");
     matrix(&shell(&["run: echo a=1", "for: {N: [1, 2]}"]), &format!("{host} --deny-skips"))
         .exits(0);
     matrix(&shell(&["run: echo a=$N", "for: {N: [1, 2]}"]), &host).exits(1).says("N=2");

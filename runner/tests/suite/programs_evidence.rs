@@ -186,7 +186,7 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
     for (step, says) in [
         ("$CC -c bad.c", "not ported"),
         ("$CC -c bad.c 2>&1 | tee log", "not ported"),
-        ("make -C sub >log 2>&1", "`make`"),
+        ("make -C sub >/dev/null 2>&1", "`make`"),
         ("$CC -c bad.c 2>log", "ended with exit 1"),
         ("./tset", "exit 127"),
         ("[ a -eq 1 ] && $OUT", "exit 127"),

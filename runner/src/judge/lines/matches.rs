@@ -28,7 +28,8 @@ static VALUE_OF_NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// From the last byte of a value to the end of the parts that it is joined with: `1/3`, `ab:cd`.
-static REST_OF_PARTS: LazyLock<Regex> = LazyLock::new(|| compiled(r"^\w(?:[-+/:]+(?:\.?\w)+)*=*"));
+static REST_OF_PARTS: LazyLock<Regex> =
+    LazyLock::new(|| compiled(r"^\w(?:[+/:]+(?:\.?\w)+|-[[:xdigit:]]+\b)*=*"));
 
 /// From the last byte of a value to the end of the numbers that commas join to it.
 static REST_OF_LIST: LazyLock<Regex> =
