@@ -5,6 +5,7 @@
 
 mod inputs;
 mod peers;
+mod projects;
 mod scaling;
 mod stopwatch;
 
@@ -16,10 +17,11 @@ type Section = fn(&Bench);
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let sections: [(&str, Section); 6] = [
+    let sections: [(&str, Section); 7] = [
         ("commands", commands),
         ("reports", reports),
         ("peers", peers::run),
+        ("projects", projects::run),
         ("scaling", scaling::run),
         ("sweeps", peers::sweeps),
         ("long", long),

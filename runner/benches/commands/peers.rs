@@ -29,13 +29,13 @@ int main(void) {
 }
 "#;
 
-fn heading() {
+pub fn heading() {
     println!(
         "| job | runner | beside | its time | runner / it |\n| --- | ---: | --- | ---: | ---: |"
     );
 }
 
-fn row(job: &str, ours: f64, peer: &str, theirs: f64) {
+pub fn row(job: &str, ours: f64, peer: &str, theirs: f64) {
     println!("| {job} | {} | {peer} | {} | {:.2} |", seconds(ours), seconds(theirs), ours / theirs);
 }
 

@@ -110,21 +110,21 @@ impl Bench {
     }
 
     /// The wall time of a line, whose words are split as a shell would.
-    fn wall(&self, line: &str) -> f64 {
+    pub fn peer_once(&self, line: &str) -> f64 {
         let words = shlex::split(line).unwrap();
         self.time(Command::new(&words[0]).args(&words[1..]).env("RUNNER_CACHE", "off")).0
     }
 
     /// The median wall time of some other program.
     pub fn peer(&self, line: &str) -> f64 {
-        median(|| self.wall(line), |&wall| wall)
+        median(|| self.peer_once(line), |&wall| wall)
     }
 
     /// The median wall times of a peer and of some of the runner's commands. They take turns, since
     /// the machine's speed drifts, and the runner keeps no clock of its own.
     pub fn race<const N: usize>(&self, peer: &str, ours: [&str; N]) -> (f64, [f64; N]) {
         let ours = ours.map(|arguments| format!("'{}' {arguments}", binary()));
-        let round = |_| (self.wall(peer), ours.each_ref().map(|line| self.wall(line)));
+        let round = |_| (self.peer_once(peer), ours.each_ref().map(|line| self.peer_once(line)));
         let rounds = Vec::from_iter((0..MOST_RUNS).map(round));
         let theirs = middle(rounds.clone(), |round| round.0).0;
         (theirs, std::array::from_fn(|at| middle(rounds.clone(), |round| round.1[at]).1[at]))
