@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Put one of these operations in every program
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     ops: Vec<String>,
+    /// Make CLIF for these of Cranelift's rules only: FILE, FILE:LINE or FILE:FIRST-LAST
+    #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "ops")]
+    aim: Vec<String>,
     #[command(flatten)]
     searching: Searching,
     #[command(flatten)]
@@ -127,7 +130,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         search.count.get_or_insert(COUNT);
     }
     let ops = arguments.ops.iter().map(|op| op.trim().to_owned()).collect();
-    let fuzz = Fuzz { lang: arguments.lang, seed: arguments.seed, ops };
+    let aim = arguments.aim.iter().map(|place| place.trim().to_owned()).collect();
+    let fuzz = Fuzz { lang: arguments.lang, seed: arguments.seed, ops, aim };
     let mut summary = search::fuzz(&fuzz, &search, &settings)?;
     let mut fields = summary.fields();
     fields.insert("lang".to_owned(), fuzz.lang.to_string().into());

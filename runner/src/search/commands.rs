@@ -27,6 +27,8 @@ pub struct Fuzz {
     pub seed: u64,
     /// Unless this is empty, every program has one of these operations.
     pub ops: Vec<String>,
+    /// Unless this is empty, CLIF programs are made for the rules at these places, such as `icmp.isle:40`.
+    pub aim: Vec<String>,
 }
 
 pub fn fuzz(fuzz: &Fuzz, search: &Search, settings: &Settings) -> Result<Summary> {
@@ -34,7 +36,13 @@ pub fn fuzz(fuzz: &Fuzz, search: &Search, settings: &Settings) -> Result<Summary
     if !fuzz.ops.is_empty() {
         command += &format!(" --ops {}", fuzz.ops.join(","));
     }
+    if !fuzz.aim.is_empty() {
+        command += &format!(" --aim {}", fuzz.aim.join(","));
+    }
     match fuzz.lang {
+        Lang::Expr if !fuzz.aim.is_empty() => {
+            Err(Error::new("`--aim` makes CLIF functions: add `--lang clif`"))
+        }
         Lang::Expr => {
             let language = Expressions::new(settings);
             let source = Random::new(&language, fuzz.seed, &fuzz.ops)?;
@@ -44,8 +52,18 @@ pub fn fuzz(fuzz: &Fuzz, search: &Search, settings: &Settings) -> Result<Summary
             Err(Error::new("only Cranelift reads CLIF: `--compiler` goes with `--lang expr`"))
         }
         Lang::Clif => {
-            let source = clif::Random::new(&settings.targets, fuzz.seed, &fuzz.ops)?;
-            rounds::run(&Clif::new(&settings.targets), &source, &command, search, settings)
+            let aim = clif::Aim::at(&fuzz.aim)?;
+            let settings =
+                &Settings { rules: aim.catalogue.or(settings.rules), ..settings.clone() };
+            let source = clif::Random::new(&settings.targets, fuzz.seed, &fuzz.ops, &aim.rules)?;
+            let mut summary =
+                rounds::run(&Clif::new(&settings.targets), &source, &command, search, settings)?;
+            aim.judge(&mut summary.verdict);
+            let lack = source
+                .lacks_rules
+                .map(|why| format!("programs made from Cranelift's rules: {why}"));
+            summary.verdict.not_checked.extend(lack);
+            Ok(summary)
         }
     }
 }

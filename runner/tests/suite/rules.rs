@@ -1,12 +1,15 @@
 //! The coverage of Cranelift's rules, and programs that are made from them.
 
 use crate::support::Scratch;
-use runner::clif::rules::Catalogue;
+use runner::clif::rules::{Catalogue, Rule, listen};
+use runner::engine::cranelift::codegen::{Codegen, Listings, compile};
+use runner::generate::clif::Generator;
+use runner::model::Opt;
 use std::env::consts::ARCH;
 
 /// The place of the one rule of the optimiser that takes this instruction of itself.
 fn rule_of_twice(opcode: &str) -> String {
-    let is_wanted = |rule: &&runner::clif::rules::Rule| {
+    let is_wanted = |rule: &&Rule| {
         let mut terms = Vec::new();
         rule.syntax.pattern.terms(&mut |_, term| terms.push(term.0.clone()));
         terms == ["simplify", opcode, opcode]
@@ -59,4 +62,56 @@ fn coverage_that_cannot_be_given_is_refused() {
     scratch.run("matrix bits --rules r.info").exits(2).says("`.clif` files");
     scratch.run("fuzz --lang clif --rules notes.txt").exits(2).says("would replace");
     assert_eq!(scratch.read("notes.txt"), "mine");
+}
+
+#[test]
+fn a_search_fires_the_rule_that_it_is_aimed_at_in_many_of_its_programs() {
+    let (scratch, rule) = (Scratch::new(), rule_of_twice("bitrev"));
+    let command =
+        format!("fuzz --lang clif --aim {rule} --count 60 --targets {ARCH} --rules r.info");
+    scratch.run(&command).exits(0).says("Of 1 rule aimed at, 1 fired");
+    assert!(counts(&scratch.read("r.info"))[&rule] >= 20);
+    scratch.run(&format!("{command} --opt none")).exits(2).says("no rule that `--aim` names fired");
+}
+
+#[test]
+fn an_aim_that_names_no_rule_of_the_targets_is_refused() {
+    let refused = |aim: &str| Scratch::new().run(&format!("fuzz --lang clif --aim {aim}"));
+    refused("shift.isle").exits(2).says("did you mean `shifts.isle`");
+    refused("lower.isle").exits(2).says("src/isa/x64/lower.isle");
+    refused("shifts.isle:1").exits(2).says("no rule stands at");
+    refused("s390x/lower.isle").exits(2).says("add `--targets s390x`");
+}
+
+#[test]
+fn programs_from_rules_are_valid_and_fire_most_rules_of_a_file() {
+    let catalogue = Catalogue::audible().unwrap();
+    let target = runner::target::select(&["aarch64".to_owned()]).unwrap().remove(0).target;
+    let codegen = Codegen::new(&target, Opt::Speed, &[]).unwrap();
+    let mut unfired = catalogue.select("extends.isle").unwrap();
+    let mut generator = Generator::new([target]).unwrap();
+    generator.aim_at(&unfired).unwrap();
+    for program in generator.programs(&mut runner::search::random(1, 0), 0, 600) {
+        let mut function = program.functions[0].clone();
+        assert_eq!(
+            cranelift_codegen::verify_function(&function, codegen.isa()),
+            Ok(()),
+            "{function}"
+        );
+        let (_, fired) =
+            listen(catalogue, || compile(codegen.isa(), &mut function, Listings::Omit));
+        unfired.retain(|rule| !fired.contains(rule));
+    }
+    assert!(unfired.len() <= 1, "{unfired:?}");
+}
+
+#[test]
+fn the_same_rules_fire_as_often_for_any_number_of_jobs() {
+    let [one, three] = [1, 3].map(|jobs| {
+        let scratch = Scratch::new();
+        let search = format!("fuzz --lang clif --count 1100 --targets {ARCH} --opt speed");
+        scratch.run(&format!("{search} --jobs {jobs} --rules r.info")).exits(0);
+        scratch.read("r.info")
+    });
+    assert!(one == three && counts(&one).values().any(|&times| times > 0));
 }

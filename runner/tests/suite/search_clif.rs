@@ -6,7 +6,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, TrapCode, types};
 use cranelift_codegen::settings::{self, Flags};
 use runner::generate::clif::evaluate::{Doubt, evaluate};
-use runner::generate::clif::{Generator, Program, opcodes};
+use runner::generate::clif::{Generator, Program, opcodes, usual_foci};
 use runner::load;
 use runner::matrix::Settings;
 use runner::model::{Kind, Outcome, TrapReason};
@@ -71,7 +71,7 @@ fn every_opcode_can_be_asked_for_and_comes_in_a_valid_program() {
     let mut generator = Generator::new(targets).unwrap();
     for opcode in opcodes() {
         generator.focus_on(&[opcode.to_string()]).unwrap();
-        for program in generator.programs(random, 2) {
+        for program in generator.programs(random, 0, 2) {
             assert!(has(&program, opcode), "no {opcode} in {:?}", program.functions);
             assert!(program.cases.iter().all(|case| case.meaning.is_ok()));
             for function in program.functions.iter() {
@@ -138,7 +138,7 @@ fn equal_operands_panic(function: &mut Function) {
 }
 
 fn fuzz(scratch: &Scratch, op: &str, settings: &Settings) -> Vec<Finding> {
-    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec![op.to_owned()] };
+    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec![op.to_owned()], aim: Vec::new() };
     let mut findings = search::fuzz(&fuzz, &search(scratch, Some(256)), settings).unwrap().findings;
     findings.retain(|finding| finding.class() == Class::WrongCode);
     findings
@@ -212,6 +212,33 @@ fn a_fault_in_a_users_large_file_is_shrunk_to_its_core() {
     assert_replays(&finding.file, &settings);
 }
 
+/// A byte that is shifted left and then right by equal constants comes out wrong.
+fn equal_shifts_go_wrong(function: &mut Function) {
+    let maker = |function: &Function, value| function.dfg.value_def(value).inst();
+    for inst in all(function, Opcode::Ushr) {
+        let [shifted, count] = *function.dfg.inst_args(inst) else { continue };
+        let Some(inner) =
+            maker(function, shifted).filter(|it| all(function, Opcode::Ishl).contains(it))
+        else {
+            continue;
+        };
+        let data = |value| maker(function, value).map(|it| function.dfg.insts[it]);
+        if data(count).is_some() && data(count) == data(function.dfg.inst_args(inner)[1]) {
+            function.replace(inst).bnot(shifted);
+        }
+    }
+}
+
+#[test]
+fn two_equal_constants_are_shrunk_to_one() {
+    let body = "v1 = iconst.i8 3\nv2 = ishl v0, v1\nv3 = iconst.i8 3\nv4 = ushr v2, v3\nreturn v4";
+    let text =
+        format!("function %f(i8) -> i8 {{\nblock0(v0: i8):\n{body}\n}}\n; run: %f(1) == 1\n");
+    let findings =
+        minimize(&Scratch::new(), &format!("test run\n{text}"), &planted(equal_shifts_go_wrong));
+    assert_eq!(findings[0].instructions, [5, 4]);
+}
+
 #[test]
 fn a_written_result_does_not_carry_over_to_a_changed_function() {
     let scratch = Scratch::new();
@@ -263,7 +290,7 @@ fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
 fn a_new_panic_is_a_finding_although_a_pinned_function_now_has_it_too() {
     let (scratch, targets) = (Scratch::new(), target::select(&["x86_64".to_owned()]).unwrap());
     let settings = Settings { targets, ..planted(equal_operands_panic) };
-    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec!["isub".to_owned()] };
+    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec!["isub".to_owned()], aim: Vec::new() };
     let search = Search { pinned: load::pinned_faults().unwrap(), ..search(&scratch, Some(256)) };
     let findings = search::fuzz(&fuzz, &search, &settings).unwrap().findings;
     let is_planted =
@@ -281,8 +308,10 @@ fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program(
 
 #[test]
 fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
+    // Programs from rules have no short vectors, and `--ops` leaves them out.
+    let ops = Vec::from_iter(usual_foci().iter().map(Opcode::to_string)).join(",");
     Scratch::new()
-        .run("fuzz --lang clif --count 1280 --targets all")
+        .run(&format!("fuzz --lang clif --ops {ops} --count 1280 --targets all"))
         .exits(0)
         .says("short_vector_equals_itself was met");
 }

@@ -196,7 +196,8 @@ fn a_fault_in_a_large_program_shrinks_to_its_core() {
 }
 
 fn fuzz_counts(search: &Search, settings: &Settings) -> Summary {
-    let fuzz = Fuzz { lang: Lang::Expr, seed: 3, ops: vec!["count_ones".to_owned()] };
+    let fuzz =
+        Fuzz { lang: Lang::Expr, seed: 3, ops: vec!["count_ones".to_owned()], aim: Vec::new() };
     search::fuzz(&fuzz, search, settings).unwrap()
 }
 

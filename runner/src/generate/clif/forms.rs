@@ -190,6 +190,11 @@ pub static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
     forms.enumerate().map(|(place, form)| Form { place, ..form }).collect()
 });
 
+pub fn forms_of(opcode: Opcode) -> &'static [Form] {
+    let before = |bound: u32| FORMS.partition_point(|form| (form.opcode as u32) < bound);
+    &FORMS[before(opcode as u32)..before(opcode as u32 + 1)]
+}
+
 fn typed(opcode: Opcode) -> Vec<Form> {
     let rules = opcode.constraints();
     let controls = rules

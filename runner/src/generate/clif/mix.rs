@@ -1,7 +1,7 @@
 //! What a few dozen programs have in common: targets, settings, types, a signature and the kinds
 //! of construct. Each mix leaves most things out, so that what remains meets itself often.
 
-use super::forms::{FORMS, Form, TYPES};
+use super::forms::{FORMS, Form, TYPES, forms_of};
 use super::numbers::{percent, pick};
 use super::support::Backend;
 use crate::clif::{Isa, shared_flags};
@@ -77,10 +77,13 @@ pub struct Mix {
 const RARE_SHARE: u32 = 5;
 
 /// What few front ends emit and no backend has in full. Left unchecked, it is most of what fails.
-fn is_rare(form: &Form) -> bool {
-    let is_rare = |ty: Type| matches!(ty, F16 | F128) || ty.is_vector() && ty.bits() < 128;
-    form.types().any(is_rare)
+pub fn is_rare(form: &Form) -> bool {
+    form.types().any(is_rare_type)
         || (form.opcode, form.order) == (Opcode::Bitcast, Some(Endianness::Big))
+}
+
+pub fn is_rare_type(ty: Type) -> bool {
+    matches!(ty, F16 | F128) || ty.is_vector() && ty.bits() < 128
 }
 
 /// One of some forms. Most code is scalar, so those on integers get more attention.
@@ -105,7 +108,7 @@ impl Mix {
         let focus = match CONSTRUCTS.iter().find(|(_, own)| *own == opcode) {
             Some(&(construct, _)) => Focus::Construct(construct, opcode),
             None => {
-                let forms = FORMS.iter().filter(|form| form.opcode == opcode && is_open(form));
+                let forms = forms_of(opcode).iter().filter(|form| is_open(form));
                 Focus::Form(draw(random, &Vec::from_iter(forms))?)
             }
         };
@@ -231,15 +234,17 @@ fn choose_types(
     distinct
 }
 
-fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
+/// For `i128` parameters, for many results, and for tail calls on x86_64.
+pub const NEEDED_SETTINGS: [&str; 3] =
+    ["enable_llvm_abi_extensions", "enable_multi_ret_implicit_sret", "preserve_frame_pointers"];
+
+pub fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
     let flag =
         |(name, value): (&str, &str)| Flag { name: name.to_owned(), value: value.to_owned() };
-    // For `i128` parameters, for many results, and for tail calls on x86_64.
-    let needed =
-        ["enable_llvm_abi_extensions", "enable_multi_ret_implicit_sret", "preserve_frame_pointers"];
     let allocator = percent(random, 15).then_some(("regalloc_algorithm", "single_pass"));
-    let settings =
-        Vec::from_iter(needed.into_iter().map(|name| (name, "true")).chain(allocator).map(flag));
+    let settings = Vec::from_iter(
+        NEEDED_SETTINGS.into_iter().map(|name| (name, "true")).chain(allocator).map(flag),
+    );
     let targets = Vec::from_iter(able.iter().map(|backend| &*backend.target));
     Arc::new(Header {
         run: true,

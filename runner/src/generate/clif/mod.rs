@@ -12,11 +12,13 @@ mod memory;
 mod mix;
 mod numbers;
 mod program;
+mod rules;
 mod support;
 
 pub use mix::target_lines;
 pub use program::{Case, Program, constant, flags_of};
 
+use crate::clif::rules::RuleId;
 use crate::lang::did_you_mean;
 use crate::model::{Error, Outcome, Result};
 use crate::target::Target;
@@ -31,11 +33,15 @@ use mix::{CONSTRUCTS, Mix, Room};
 use numbers::{percent, pick};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+use rules::Tour;
 use std::sync::Arc;
 use support::Backend;
 
 /// The programs of a mix share a caller, which costs as much to compile as one of them.
 const MIX_PROGRAMS: usize = 32;
+
+/// These make about as many programs as a mix has.
+const VISITS_PER_MIX: u64 = 4;
 
 /// Running these costs about a fifth of what compiling the program does.
 const CASES: usize = 12;
@@ -47,6 +53,10 @@ pub struct Generator {
     backends: Vec<Backend>,
     /// The focus of each mix is one of these.
     foci: Vec<Opcode>,
+    /// Its programs take turns with the mixes.
+    tour: Option<Tour>,
+    /// A mix stands in only where the tour has made nothing.
+    prefers_tour: bool,
 }
 
 /// Every opcode that a program can be made around.
@@ -58,10 +68,31 @@ pub fn opcodes() -> Vec<Opcode> {
     opcodes
 }
 
+/// What mixes are built around unless something else is asked for, the common opcodes more often.
+pub fn usual_foci() -> Vec<Opcode> {
+    [&opcodes()[..], COMMON, COMMON, COMMON].concat()
+}
+
 impl Generator {
     pub fn new(targets: impl IntoIterator<Item = Arc<Target>>) -> Result<Self> {
         let backends = targets.into_iter().map(Backend::new).collect::<Result<_>>()?;
-        Ok(Self { backends, foci: [&opcodes()[..], COMMON, COMMON, COMMON].concat() })
+        Ok(Self { backends, foci: usual_foci(), tour: None, prefers_tour: false })
+    }
+
+    /// Makes about half the programs from the patterns of Cranelift's rules.
+    pub fn follow_rules(&mut self) -> Result<()> {
+        self.tour = Some(Tour::of_all(&self.backends)?);
+        Ok(())
+    }
+
+    /// Makes all programs for these rules.
+    pub fn aim_at(&mut self, rules: &[RuleId]) -> Result<()> {
+        let (tour, foci) = Tour::of(&self.backends, rules)?;
+        (self.tour, self.prefers_tour) = (Some(tour), foci.is_empty());
+        if !foci.is_empty() {
+            self.foci = foci;
+        }
+        Ok(())
     }
 
     /// Puts one of these opcodes in every program, unless there is none.
@@ -92,14 +123,31 @@ impl Generator {
         Ok(())
     }
 
-    pub fn programs(&self, random: &mut ChaCha8Rng, count: usize) -> Vec<Program> {
+    /// The rules are visited in a fixed order, from `first_visit` on.
+    pub fn programs(
+        &self,
+        random: &mut ChaCha8Rng,
+        mut first_visit: u64,
+        count: usize,
+    ) -> Vec<Program> {
         let mut programs = Vec::with_capacity(count);
         while programs.len() < count {
+            let before = programs.len();
+            if let Some(tour) = &self.tour {
+                for number in first_visit..first_visit + VISITS_PER_MIX {
+                    programs.extend(tour.visit(&self.backends, number, random));
+                }
+                first_visit += VISITS_PER_MIX;
+            }
+            if programs.len() >= count || self.prefers_tour && programs.len() > before {
+                continue;
+            }
             let focus = pick(random, &self.foci);
             let Some(mix) = Mix::new(random, &self.backends, focus) else { continue };
             let made = (0..MIX_PROGRAMS).filter_map(|_| program(&mix, random));
             programs.extend(made.take(count - programs.len()));
         }
+        programs.truncate(count);
         programs
     }
 }

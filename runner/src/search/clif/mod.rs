@@ -3,6 +3,7 @@
 //! A case's claim comes from `generate::clif::evaluate`. Where that has none for a user's function,
 //! Cranelift's interpreter stands in, and where that has none the targets and levels have to agree.
 
+mod aim;
 mod edit;
 mod file;
 mod measure;
@@ -10,24 +11,31 @@ mod signatures;
 mod steps;
 mod sweep;
 
+pub use aim::Aim;
+
 use super::{Coverage, Language, Size, Source, Symptom, Writeup, random};
+use crate::clif::rules::RuleId;
 use crate::engine::cranelift::{self, codegen::catch};
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};
-use crate::model::{Example, Kind, Result};
+use crate::model::{Error, Example, Kind, Result};
 use crate::target::{Selected, Target};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Type;
 use cranelift_codegen::settings::{self, Flags};
 use cranelift_codegen::verify_function;
 use edit::{Edit, Step};
+use rand::RngExt;
 use std::mem::discriminant;
 use std::sync::Arc;
 use steps::{Trace, hides_an_address};
 
 /// Starting an emulator takes as long as compiling about a hundred programs.
 const ROUND_PROGRAMS: u64 = 1024;
+
+/// A round visits about so many rules, so the next goes on from there.
+const ROUND_VISITS: u64 = 56;
 
 pub struct Clif {
     every_isa: Vec<TargetLine>,
@@ -40,14 +48,22 @@ pub struct Clif {
 pub struct Random {
     generator: Generator,
     seed: u64,
+    /// Why no program is made from Cranelift's rules, although some should be.
+    pub lacks_rules: Option<Error>,
 }
 
 impl Random {
-    /// With any `ops`, every program has one of those opcodes.
-    pub fn new(targets: &[Selected], seed: u64, ops: &[String]) -> Result<Self> {
+    /// With any `ops`, every program has one of those opcodes. With an `aim`, all are for those rules.
+    pub fn new(targets: &[Selected], seed: u64, ops: &[String], aim: &[RuleId]) -> Result<Self> {
         let mut generator = Generator::new(targets.iter().map(|selected| selected.target.clone()))?;
         generator.focus_on(ops)?;
-        Ok(Self { generator, seed })
+        let mut lacks_rules = None;
+        if !aim.is_empty() {
+            generator.aim_at(aim)?;
+        } else if ops.is_empty() {
+            lacks_rules = generator.follow_rules().err();
+        }
+        Ok(Self { generator, seed, lacks_rules })
     }
 }
 
@@ -57,7 +73,9 @@ impl Source<Program> for Random {
     }
 
     fn round(&self, round: u64, count: u64) -> Vec<Program> {
-        self.generator.programs(&mut random(self.seed, round), count as usize)
+        let first_visit =
+            u64::from(random(self.seed, u64::MAX).random::<u32>()) + round * ROUND_VISITS;
+        self.generator.programs(&mut random(self.seed, round), first_visit, count as usize)
     }
 
     fn expect(&self, coverage: &mut Coverage) {

@@ -118,6 +118,16 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
             steps.extend(alike.map(|&operand| Step::Substitute(place.function, result, operand)));
         }
     }
+    for &(Place { function, instruction }, body) in &places {
+        let constant = |it: Inst| match (body.dfg.inst_args(it), body.dfg.inst_results(it)) {
+            ([], &[value]) => Some((value, (body.dfg.insts[it], body.dfg.value_type(value)))),
+            _ => None,
+        };
+        let Some((value, own)) = constant(instruction) else { continue };
+        let earlier = instructions(body).take_while(|&it| it != instruction).filter_map(constant);
+        let twins = earlier.filter(|(_, other)| *other == own).take(1);
+        steps.extend(twins.map(|(twin, _)| Step::Substitute(function, value, twin)));
+    }
     for (place, body) in places.iter().filter(|(place, _)| place.function == 0) {
         let is_narrow = |value: &&Value| matches!(body.dfg.value_type(**value), I8 | I16 | I32);
         for &result in body.dfg.inst_results(place.instruction).iter().filter(is_narrow) {
