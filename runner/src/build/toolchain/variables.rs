@@ -52,6 +52,8 @@ pub(super) fn of(
         ("ARCH", target.arch().to_string()),
         ("TRIPLE", target.triple.to_string()),
         ("GIT_OPTIONAL_LOCKS", "0".into()),
+        // `__TIME__` would differ between targets. This is 1980, the earliest that ZIP can hold.
+        ("SOURCE_DATE_EPOCH", inherited("SOURCE_DATE_EPOCH", "315532800")),
     ]);
     texts.extend([for_c(target, &tools), for_rust(target, &tools), for_go(target)].concat());
     texts.extend(target.toolchain.env.clone());

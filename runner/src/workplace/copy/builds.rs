@@ -73,6 +73,23 @@ pub(super) fn is_new_library(change: &Change) -> bool {
     is_library && matches!(change.cause, Cause::Edited | Cause::Removed) && change.was_read
 }
 
+fn is_source(file: &Path) -> bool {
+    file.extension().is_some_and(|it| SOURCE_EXTENSIONS.contains(&&*it.to_string_lossy()))
+}
+
+/// CMake keeps the first value of a cached variable, and the copies of files that are gone.
+pub(super) fn may_change_configuration(change: &Change, reads_were_noted: bool) -> bool {
+    let is_gits = change.path.iter().any(|part| part == ".git");
+    let was_read = change.was_read || !reads_were_noted;
+    !is_gits
+        && match change.cause {
+            // The build follows those, and `file(GLOB)` finds a new file at the next configuring.
+            Cause::Edited => was_read && !is_source(&change.path),
+            Cause::Removed => was_read,
+            Cause::Added | Cause::Line => false,
+        }
+}
+
 /// What is known of the lines that last used a copy.
 pub(super) struct Earlier {
     pub were_the_same: bool,
@@ -84,13 +101,11 @@ pub(super) struct Earlier {
 pub(super) fn escapes_cargo(change: &Change, earlier: &Earlier) -> bool {
     let path = &change.path;
     let was_read = change.was_read || !earlier.reads_were_noted;
-    let is_source =
-        || path.extension().is_some_and(|it| SOURCE_EXTENSIONS.contains(&&*it.to_string_lossy()));
     // Git writes its index again whenever it looks at a file.
     let is_watched = is_rust_source(path) || is_cargos_lock(path) || path.ends_with(".git/index");
     !is_watched
         && match change.cause {
-            Cause::Added => is_source(),
+            Cause::Added => is_source(path),
             Cause::Edited | Cause::Removed => was_read,
             Cause::Line => was_read && !earlier.were_the_same,
         }

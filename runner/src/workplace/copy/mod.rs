@@ -33,6 +33,9 @@ pub enum Own {
     Tools,
     /// For a build tree that its user keeps right: it goes when a tool changes, and else stays.
     Kept,
+    /// For one that also goes when anything changes but the text of a C source or header.
+    #[strum(serialize = "kept/configured")]
+    Configured,
     /// There while the builds are no longer to be trusted.
     Void,
     Ledger,
@@ -164,6 +167,13 @@ impl Home {
             for build in mirror.builds.drain(..) {
                 mirror::remove(&build, &build.symlink_metadata()?)?;
             }
+        }
+        if mirror
+            .changes
+            .iter()
+            .any(|change| builds::may_change_configuration(change, mirror.notes_reads))
+        {
+            remove_tree(&self.own(Own::Configured));
         }
         if mirror.changes.iter().any(builds::may_end_a_unit) {
             mirror.builds.iter().try_for_each(|build| builds::remove_linked_units(build))?;

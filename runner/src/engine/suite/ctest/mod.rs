@@ -2,6 +2,7 @@
 //! expected failures and the rest of a test's properties.
 
 mod progress;
+mod tree;
 mod unlisted;
 
 use super::site::Site;
@@ -10,6 +11,7 @@ use super::unit::{Decoder, Found, Unit};
 use crate::build::toolchain::Built;
 use crate::model::{Error, Result};
 use crate::process::{Command, Patience, Stderr, remove_tree};
+use crate::workplace::Own;
 use progress::Progress;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -93,13 +95,13 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let (for_cmake, for_ctest) = divide(&site.suite.args)?;
     // CMake remembers a definition that is no longer given.
     let key = blake3::hash(for_cmake.join("\0").as_bytes()).to_hex();
-    let tree = site.kept.join(format!("cmake-{}", &key[..8]));
+    let tree = site.workplace.home.own(Own::Configured).join(format!("cmake-{}", &key[..8]));
     let step = |command: Command| {
         let (said, finished) = site.output(&command)?;
         site.built(finished, &said)
     };
-    unlisted::ask_for_targets(&tree)
-        .map_err(|cause| Error::io(format_args!("write in {}", tree.display()), cause))?;
+    let unwritable = |cause| Error::io(format_args!("write in {}", tree.display()), cause);
+    tree::restore(&tree).and_then(|()| unlisted::ask_for_targets(&tree)).map_err(unwritable)?;
     // The build alone would not notice a new test that `file(GLOB)` finds.
     match step(site.tool("cmake")?.args(["-S", ".", "-B"]).args([&tree]).args(for_cmake))? {
         Built::Done(_) => {}
@@ -112,14 +114,21 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let jobs = rayon::current_num_threads().to_string();
     let built = step(site.tool("cmake")?.args(["--build"]).args([&tree]).args(["-j", &jobs]))?;
     if let Built::Done(_) = built {
-        let name = site.suite.project.name();
-        let title = Title { set: name, command: "ctest".to_owned() };
-        let ctest = Command { dir: Some(tree.clone()), ..site.tool("ctest")? };
-        let project = Project::new(site, title, ctest, for_ctest)?;
-        if project.all.is_empty() {
+        let mut projects = Vec::new();
+        for directory in tree::test_directories(&tree) {
+            let within = directory.strip_prefix(&tree).unwrap_or(&directory).iter();
+            let set =
+                within.fold(site.suite.project.name(), |set, it| format!("{set}/{}", it.display()));
+            let ctest = Command { dir: Some(directory), ..site.tool("ctest")? };
+            let title = Title { set, command: "ctest".to_owned() };
+            projects.push(Project::new(site, title, ctest, for_ctest.clone())?);
+        }
+        tree::note_as_built(&tree).map_err(unwritable)?;
+        projects.retain(|project| !project.all.is_empty());
+        if projects.is_empty() {
             unlisted::find(site, &tree, found)?;
         } else {
-            found(Box::new(project));
+            projects.into_iter().for_each(|project| found(Box::new(project)));
         }
     }
     Ok(built)
