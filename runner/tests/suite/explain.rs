@@ -86,6 +86,27 @@ fn each_cause_in_c_is_found_from_a_hash_past_its_harmless_twin() {
 }
 
 #[test]
+fn a_call_that_only_carries_bytes_is_not_blamed_on_the_c_library() {
+    let start = "unsigned word = 0x01020300, spare = 7; char bytes[5] = {0}; int ends[2];
+FILE *file = tmpfile(), *aside = tmpfile();
+fwrite(&spare, 4, 1, aside);";
+    #[rustfmt::skip]
+    let table = [
+        ("byte-order proved", "fwrite(&word, 4, 1, file); // here\nrewind(file); int got = fgetc(file);"),
+        ("byte-order proved", "fwrite(&word, 4, 1, file); // here\nrewind(file); fread(bytes, 1, 4, file);\nint got = bytes[0];"),
+        ("byte-order proved", "pipe(ends);\nwrite(ends[1], &word, 4); // here\nread(ends[0], bytes, 4);\nint got = bytes[0];"),
+        ("byte-order proved", "memcpy(bytes, &word, 4); // here\nint got = strlen(bytes);"),
+        ("other proved", "fputs(getenv(\"ARCH\"), file); rewind(file);\nint got = fgetc(file); // here"),
+    ];
+    for (cause, body) in table {
+        let main = format!(
+            "{HEADERS}#include <unistd.h>\nint main(void) {{\n{start}\n{body}\nprintf(\"%d\\n\", got);\n}}"
+        );
+        assert_explained(&project("main.c", C, &main), "x86_64,s390x", cause);
+    }
+}
+
+#[test]
 fn vector_instructions_are_unfused_too() {
     let source = format!(
         "{HEADERS}float x[64], y[64]; double u[64];

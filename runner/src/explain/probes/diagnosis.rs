@@ -97,6 +97,12 @@ impl Evaluation<'_> {
         }
     }
 
+    pub fn has_all_inputs(&self) -> bool {
+        self.spot.operands.iter().zip(&self.operands).all(|(operand, value)| {
+            value.is_some() || matches!(operand, Operand::Literal(_) | Operand::Fixed)
+        })
+    }
+
     fn sign(&self) -> &str {
         if let Kind::Operator(sign) = &self.spot.kind { sign } else { "" }
     }
@@ -174,10 +180,7 @@ impl<'l> Scene<'l, '_> {
         let spot = both[0].spot;
         let is_read = matches!(spot.kind, Kind::Variable | Kind::Memory)
             || self.traced[0].spots.calls_own(spot);
-        let is_seen = |(operand, value): (&Operand, &Option<Event>)| {
-            value.is_some() || matches!(operand, Operand::Literal(_) | Operand::Fixed)
-        };
-        let has_inputs = !is_read && spot.operands.iter().zip(&both[0].operands).all(is_seen);
+        let has_inputs = !is_read && both[0].has_all_inputs();
         let mut diagnosis = Diagnosis {
             kind: CauseKind::Other,
             sites: vec![spot.line.clone().into()],
@@ -196,6 +199,7 @@ impl<'l> Scene<'l, '_> {
         }
         match self.by_values(&both).or_else(|| self.by_source(&both)) {
             Some(CauseKind::CharSign) => self.name_char(origin, &both[0], &mut diagnosis),
+            Some(CauseKind::Other) => self.name_carried(origin, spot, &mut diagnosis),
             Some(kind) => diagnosis.kind = kind,
             None if is_read => self.name_read(origin, spot, &mut diagnosis),
             None => {
@@ -271,7 +275,8 @@ impl<'l> Scene<'l, '_> {
         })
     }
 
-    fn by_source(&self, [left, right]: &[Evaluation; 2]) -> Option<CauseKind> {
+    fn by_source(&self, both: &[Evaluation; 2]) -> Option<CauseKind> {
+        let [left, right] = both;
         let spot = left.spot;
         let has = |words: &[&str]| {
             words.iter().any(|word| spot.text.contains(word) || right.spot.text.contains(word))
@@ -323,7 +328,8 @@ impl<'l> Scene<'l, '_> {
             Kind::Call(name, Callee::System) if is_math(name) || spot.language == Language::Go => {
                 CauseKind::Libm
             }
-            Kind::Call(_, Callee::System) => CauseKind::Libc,
+            Kind::Call(_, Callee::System) if self.is_of_the_library(both) => CauseKind::Libc,
+            Kind::Call(_, Callee::System) => CauseKind::Other,
             Kind::Call(name, Callee::ByName)
                 if is_math(name)
                     && left

@@ -1,6 +1,7 @@
 //! Values that differ when they are read, though no traced expression gave them so. Something
 //! untraced wrote them: a library function, or a store of another type.
 
+use super::carried::carries;
 use super::diagnosis::{Diagnosis, Evaluation, Scene};
 use crate::explain::source::{Callee, Kind, Line, Operand, Spot};
 use crate::explain::trace::{Origin, Traced};
@@ -33,16 +34,17 @@ static VIEWS: LazyLock<Regex> = LazyLock::new(|| {
 pub fn reorders_bytes(spot: &Spot) -> bool {
     let Kind::Call(name, _) = &spot.kind else { return false };
     let swaps = ["to_be", "to_le", "from_be", "from_le", "memcmp"].contains(&&**name);
-    swaps || name.starts_with("hton") || name.starts_with("ntoh") || COPIES.is_match(&spot.text)
+    let copies = name != "fread" && COPIES.is_match(&spot.text);
+    swaps || copies || name.starts_with("hton") || name.starts_with("ntoh")
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
 }
 
 impl<'l> Scene<'l, '_> {
     /// The spots of the events before an origin, the latest first.
-    fn before(&self, origin: &Origin) -> impl Iterator<Item = &'l Spot> + Clone {
+    pub fn before(&self, origin: &Origin) -> impl Iterator<Item = &'l Spot> + Clone {
         let Traced { trace, spots } = self.traced[0];
         let events = trace.events[..origin.at[0]].iter().rev().take(EVENTS_BEFORE);
         events.filter_map(|event| spots.get(event.spot()))
@@ -104,6 +106,11 @@ impl<'l> Scene<'l, '_> {
             diagnosis.sites = vec![call.into()];
             return;
         }
+        if let Some(sites) = self.raw_filling(origin, spot) {
+            diagnosis.kind = CauseKind::ByteOrder;
+            diagnosis.sites.splice(0..0, sites);
+            return;
+        }
         let variable = words(&spot.text).next();
         let may_write = |call: &&Spot| match &call.kind {
             Kind::Effect(name) | Kind::Call(name, Callee::System) => {
@@ -120,7 +127,11 @@ impl<'l> Scene<'l, '_> {
         };
         if let Some(call) = self.before(origin).find(may_write) {
             let is_math = words(&call.text).next().is_some_and(super::diagnosis::is_math);
-            diagnosis.kind = if is_math { CauseKind::Libm } else { CauseKind::Libc };
+            diagnosis.kind = match () {
+                () if is_math => CauseKind::Libm,
+                () if self.differ(|it| it.libc()) && !carries(call) => CauseKind::Libc,
+                () => CauseKind::Other,
+            };
             diagnosis.sites.insert(0, call.line.clone().into());
             return;
         }

@@ -1,6 +1,7 @@
 //! The experiments. Each looks for some kinds of cause, undoes those that it finds, and leaves the
 //! rest to the next.
 
+mod carried;
 mod dependency;
 mod diagnosis;
 mod fused;
