@@ -28,7 +28,7 @@ pub fn open<'a>(
     std::fs::create_dir(&home)?;
     let instance = Instance::open(wanted, Placing::Once(&home), workplaces, monitor)?;
     let copy =
-        Copy::of(&instance.workplace, reported.variant.clone(), Some(Printed(reported.digest)))?;
+        Copy::of(&instance.workplace, reported.variant.clone(), Some(reported.digest.into()))?;
     Ok(Box::new(Program { instance, copy, scratch }))
 }
 
@@ -54,6 +54,6 @@ impl Subject for Program<'_> {
         let (change, results) = (self.copy.changing(hook), TempDir::new_in(&self.scratch)?);
         let watch = Watch { change: Some(&change), ..Watch::default() };
         let ran = self.instance.run(watch, results.path(), None)?.map_err(halt)?;
-        Ok(Printed(ran.output.digest()?))
+        Ok(ran.output.digest()?.into())
     }
 }

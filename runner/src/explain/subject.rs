@@ -103,9 +103,19 @@ impl Invocation {
     }
 }
 
-/// A digest of all that is compared of a run: its lines, its files and its ending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Printed(pub blake3::Hash);
+pub struct Printed {
+    /// Of all that is compared of a run: its lines, its files and its ending.
+    pub digest: blake3::Hash,
+    /// A test did not pass. Runs that went wrong in different ways may then look the same.
+    pub has_failed: bool,
+}
+
+impl From<blake3::Hash> for Printed {
+    fn from(digest: blake3::Hash) -> Self {
+        Self { digest, has_failed: false }
+    }
+}
 
 /// Why an experiment has no result.
 #[derive(Clone, Debug)]

@@ -81,6 +81,7 @@ impl Subject for SuiteTest<'_> {
         let change = self.copy.changing(hook);
         let watch = Watch { change: Some(&change), ..Watch::default() };
         let Observation { result, output } = self.specimen.run(watch, self.monitor)?;
+        let has_failed = !matches!(&result, Cell::Ran(outcome) if *outcome == Outcome::PASSED);
         let shown = match result {
             Cell::NotRun => return Err(Halt::OutOfTime),
             Cell::Ran(Outcome::Failed(assertion)) => format!("failed: {}", assertion.message),
@@ -89,6 +90,6 @@ impl Subject for SuiteTest<'_> {
             }
             other => format!("{other:?}"),
         };
-        Ok(Printed(blake3::hash(shown.as_bytes())))
+        Ok(Printed { digest: blake3::hash(shown.as_bytes()), has_failed })
     }
 }

@@ -216,6 +216,27 @@ func TestStep(t *testing.T) { if Step(tenth, 10) != 0 { t.Fail() } }
 }
 
 #[test]
+fn a_test_that_either_of_two_causes_would_fail_gets_both() {
+    let scratch = Scratch::new();
+    let cmake = "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()
+add_executable(it main.c)\nadd_test(NAME it COMMAND it)\n";
+    scratch.write("CMakeLists.txt", cmake);
+    let main = "int main(void) {
+union { unsigned word; unsigned char bytes[4]; } both = {0x01020304};
+char text[] = {-56};
+int sum = text[0];
+sum += both.bytes[0];
+return sum != -52;
+}";
+    scratch.write("main.c", main);
+    explain(&scratch, "test --targets x86_64,s390x").exits(1);
+    assert_eq!(
+        causes(&scratch),
+        ["char-sign proved: int sum = text[0];", "byte-order proved: sum += both.bytes[0];"]
+    );
+}
+
+#[test]
 fn a_split_that_follows_a_variable_says_so_first() {
     let scratch = in_loop("", "h += bits(i * 0.1 - 77); // here");
     let set = "programs:\n  - name: it\n    for: {OPT: [-O0, -O2]}\n    build: $CC $OPT main.c -o \"$OUT\"\n";

@@ -95,6 +95,12 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
             search.report(needed.iter().map(|it| it.diagnosis.clone()), is_faithful && *is_whole);
             if is_faithful && *is_whole {
                 lab.printed[order[1]] = lab.printed[order[0]];
+                if lab.printed[leader].has_failed && !before.has_failed {
+                    let [failing, passing] = order.map(|side| &lab.sides[side].name);
+                    lab.notes.push(format!(
+                        "This is enough to make the test fail on {passing}. It may have more causes on {failing}."
+                    ));
+                }
             }
         }
         _ => {
@@ -114,7 +120,9 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     proof.map(drop)
 }
 
-/// The narrower side leads, since the other can hold its values. Else the slower, as it runs once.
+/// The narrower side leads, since the other can hold its values. Else the one whose test passes,
+/// since one cause is enough to fail a test and all must be undone to pass it. Else the slower, as
+/// it runs once.
 fn leader(lab: &Lab, recordings: &[Recording; 2]) -> usize {
     let rank = |&side: &usize| {
         let long =
@@ -122,6 +130,7 @@ fn leader(lab: &Lab, recordings: &[Recording; 2]) -> usize {
         (
             lab.sides[side].target.arch().bits(),
             long.map(|event| event.size()),
+            recordings[side].printed.has_failed,
             !lab.sides[side].is_emulated,
         )
     };
