@@ -106,7 +106,7 @@ fn each_test_of_a_cargo_workspace_has_a_result_on_each_target() {
 #[test]
 fn each_test_and_subtest_of_a_go_module_has_a_result_on_each_target() {
     let scratch = copy_of("go");
-    run(&scratch, "test").exits(1).says("sums_test.go:42: got 7").says("needs a printer (ignored)");
+    run(&scratch, "test").exits(1).says("got 7").says("needs a printer (ignored)");
     assert_eq!(
         failures(&scratch),
         [

@@ -94,3 +94,34 @@ func TestOne(t *testing.T) {}
     assert_eq!(failures(&scratch), ["(process): crash on x86_64 at nowhere:null"]);
     run(&scratch, "test -- -c").exits(2).says("cannot be given `-c`");
 }
+
+#[test]
+fn neither_running_again_nor_an_early_exit_hides_a_difference() {
+    let scratch = Scratch::new();
+    let head = "package p\nimport (\"os\"; \"runtime\"; \"testing\")\n";
+    let tests = r#"var state byte
+func TestSets(t *testing.T) { state = runtime.GOARCH[1] }
+func TestShows(t *testing.T) { t.Log(state) }
+func TestOnce(t *testing.T) { if os.Mkdir("out", 0755) != nil { t.Fail() }; t.Log(runtime.GOARCH[1]) }
+func TestPointer(t *testing.T) { t.Logf("%p", TestSets) }
+"#;
+    let exits = |condition: &str| {
+        let main =
+            format!("func TestMain(m *testing.M) {{ if {condition} {{ os.Exit(0) }}; m.Run() }}");
+        format!("{head}{main}\nfunc TestA(t *testing.T) {{}}\n")
+    };
+    scratch
+        .write("project/go.mod", "module p\ngo 1.19\n")
+        .write("project/p_test.go", format!("{head}{tests}"))
+        .write("project/arm/p_test.go", exits("runtime.GOARCH == \"arm64\""))
+        .write("project/all/p_test.go", exits("runtime.GOOS == \"linux\""));
+    run(&scratch, "test").exits(1).says("p/all: its program exits before they run");
+    assert_eq!(
+        failures(&scratch),
+        [
+            "TestOnce: value on x86_64,aarch64 at p_test.go:6",
+            "TestShows: value on x86_64,aarch64 at p_test.go:5",
+            "(process): crash on aarch64 at nowhere:null",
+        ]
+    );
+}

@@ -4,10 +4,10 @@
 use super::first::jobs;
 use super::log::{OUTPUT_MIB, Seen};
 use super::queue::{Lane, Queue, Urgency};
-use super::restart::PROCESS;
+use super::restart::{PROCESS, Results};
 use super::session::{Piece, Session, State, Tried, Units, names_of};
-use super::terms::{Manner, PASSED};
-use crate::judge::suite::{Comparison, Lexer};
+use super::terms::{Manner, PASSED, Sharing};
+use crate::judge::suite::{CONFIRMING_RUNS, Comparison, Lexer};
 use crate::model::{Cell, Outcome, Result};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ const FAILURE_ROUNDS: usize = 5;
 /// After the rounds that always run, no other starts once these times are spent.
 const FAILURE_TIME: Duration = Duration::from_secs(5);
 const OUTPUT_TIME: Duration = Duration::from_secs(30);
-const OUTPUT_ROUNDS: std::ops::Range<usize> = 3..8;
+const OUTPUT_ROUNDS: std::ops::Range<usize> = CONFIRMING_RUNS..8;
 
 /// What a test is told whose port the same test has on another target.
 const TAKEN_PORT: [&str; 3] = ["address already in use", "addrinuse", "eaddrinuse"];
@@ -32,6 +32,8 @@ enum Company {
     Any,
     /// As `Any`, and the rest of their unit too if they do not pass without it.
     AsNeeded,
+    /// As `AsNeeded`, and also if they print something else without it.
+    AsFirst,
 }
 
 struct Again<'a> {
@@ -88,22 +90,52 @@ impl Again<'_> {
         let (started, manner) = (Vec::from_iter(BTreeSet::from_iter(started)), state.manner);
         drop(state);
         let (mut results, _) = self.session.run(piece, &started, manner)?;
-        let has_passed = |test| results.tests.get(test).is_some_and(|seen| seen.result == PASSED);
-        if company == Company::AsNeeded && !tests.iter().all(has_passed) {
+        let is_apart =
+            manner == Manner::ProcessEach || piece.unit.sharing() == Sharing::ProcessEach;
+        let may_need_others = company == Company::AsFirst && !is_apart;
+        let is_changed = |test: &str, results: &Results| {
+            let first = piece.state().tests.get(test).and_then(|it| it.first.output.clone());
+            self.gist(first.as_deref()) != self.gist(output_of(results, test))
+        };
+        let needs_others = |test: &String| {
+            !has_passed(&results, test) || may_need_others && is_changed(test, &results)
+        };
+        if matches!(company, Company::AsNeeded | Company::AsFirst) && tests.iter().any(needs_others)
+        {
             let is_worth_it = |test: &str, tried: &Tried| {
                 piece.unit.root(test) == test
                     && piece.unit.can_start(test)
                     && test != PROCESS
                     && matches!(&tried.first.result, Cell::Ran(it) if *it != Outcome::Timeout)
             };
-            let all = tests_of(piece, is_worth_it);
+            let all = BTreeSet::from_iter(tests_of(piece, is_worth_it));
             let listed = piece.listed.iter().map(|test| &*test.name);
-            let all = Vec::from_iter(listed.filter(|&test| all.iter().any(|it| it == test)));
-            (results, _) = self.session.run(piece, &all, manner)?;
+            let all = Vec::from_iter(listed.filter(|&test| all.contains(test)));
+            let passing = tests_of(piece, |_, tried| tried.first.result == PASSED);
+            let is_as_first = |results: &Results| passing.iter().all(|it| has_passed(results, it));
+            if !is_as_first(&results) {
+                let alone =
+                    std::mem::replace(&mut results, self.session.run(piece, &all, manner)?.0);
+                // A test that no longer passes may not have set what another prints. That output
+                // is then known to change by itself only if it has changed once more.
+                if may_need_others && !is_as_first(&results) {
+                    for test in tests {
+                        if is_changed(test, &results)
+                            && output_of(&alone, test) == output_of(&results, test)
+                        {
+                            results.tests.remove(test);
+                        }
+                    }
+                }
+            }
         }
         let mut state = piece.state();
         tests.iter().for_each(|test| take(&mut state, test, results.tests.remove(test)));
         Ok(())
+    }
+
+    fn gist(&self, output: Option<&str>) -> Option<String> {
+        output.map(|output| self.lexer.without_own(output))
     }
 
     /// Subtests that a sibling's crash kept from starting are known from the other targets.
@@ -191,25 +223,30 @@ impl Again<'_> {
                         || is_recorded && !sides.iter().all(|runs| Comparison::are_enough(runs))
                     {
                         // Most output that differs changes by itself, which the quickest side shows.
+                        let able = outputs.iter().map(|it| it.0);
+                        let able = Vec::from_iter(
+                            able.filter(|&at| !pieces[at].state().tests[&test].is_spent),
+                        );
                         let quickest =
-                            outputs.iter().map(|it| it.0).min_by_key(|&at| pieces[at].state().time);
-                        let sides = outputs
-                            .iter()
-                            .map(|it| it.0)
-                            .filter(|&at| round > 0 || Some(at) == quickest);
+                            able.iter().copied().min_by_key(|&at| pieces[at].state().time);
+                        let sides =
+                            able.into_iter().filter(|&at| round > 0 || Some(at) == quickest);
                         sides.for_each(|at| chosen[at].push(test.clone()));
                     }
                 }
                 chosen
             };
-            let take = |state: &mut State, test: &str, seen| {
-                if let Some(tried) = state.tests.get_mut(test) {
+            let take = |state: &mut State, test: &str, seen: Option<Seen>| {
+                let Some(tried) = state.tests.get_mut(test) else { return };
+                if seen.as_ref().is_some_and(|seen| seen.result == PASSED) {
                     let output = output_again(tried, seen);
                     tried.later.extend(output);
+                } else {
+                    tried.is_spent = true;
                 }
             };
             let is_late = || round + 1 >= OUTPUT_ROUNDS.start && started.elapsed() > OUTPUT_TIME;
-            if !self.round(Company::AsNeeded, unsettled, take)? || is_late() {
+            if !self.round(Company::AsFirst, unsettled, take)? || is_late() {
                 break;
             }
         }
@@ -219,6 +256,14 @@ impl Again<'_> {
     fn is_compared(&self, pieces: &[Arc<Piece>], test: &str) -> bool {
         self.session.suite.outputs.compares(&self.session.info(pieces[0].unit.title(), test))
     }
+}
+
+fn has_passed(results: &Results, test: &str) -> bool {
+    results.tests.get(test).is_some_and(|seen| seen.result == PASSED)
+}
+
+fn output_of<'a>(results: &'a Results, test: &str) -> Option<&'a str> {
+    results.tests.get(test)?.output.as_deref()
 }
 
 pub(super) fn names(pieces: &[Arc<Piece>]) -> BTreeSet<String> {

@@ -5,9 +5,10 @@ use super::again::{names, strays_differ};
 use super::log::OUTPUT_MIB;
 use super::restart::PROCESS;
 use super::session::{Piece, Session, Side, Units, names_of};
-use super::terms::{EXAMPLE, Manner, PASSED, Title, absent};
+use super::terms::{EXAMPLE, Manner, PASSED, Title, absent, cut_short};
 use crate::load::{Body, Outputs, Set, Test, Tested};
 use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo, doctest_line};
+use crate::process::End;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -17,6 +18,12 @@ const BUILD: &str = "(build)";
 
 pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Result<()> {
     let suite = session.suite;
+    for (title, pieces) in units {
+        if excuse_if_declined(pieces) {
+            let set = suite.set_name(&title.set);
+            into.not_checked.push(format!("the tests of {set}: its program exits before they run"));
+        }
+    }
     refuse_if_idle(session, units)?;
     let mut tests = Vec::from_iter(failed_build(session));
     for (title, pieces) in units {
@@ -75,6 +82,23 @@ pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Res
     let set = |(name, tests)| Set { name, path: None, about: String::new(), tests };
     into.sets.extend(sets.into_iter().map(set));
     Ok(())
+}
+
+/// A program that exits with 0 before its tests has not failed if it has tests on no target, as
+/// where they need a database.
+fn excuse_if_declined(pieces: &[Arc<Piece>]) -> bool {
+    let declined = cut_short(End::Exited(0));
+    let mut is_declined = false;
+    if pieces.iter().all(|piece| piece.listed.is_empty()) {
+        for piece in pieces {
+            let tests = &mut piece.state().tests;
+            if tests.get(PROCESS).is_some_and(|it| it.first.result == declined) {
+                tests.remove(PROCESS);
+                is_declined = true;
+            }
+        }
+    }
+    is_declined
 }
 
 /// A project of which no test could even be listed gives no verdict.
@@ -154,7 +178,7 @@ fn showings(
             let result = match state.tests.get(PROCESS).map(|it| &it.first.result) {
                 None if info.name == PROCESS => PASSED,
                 Some(Cell::NotRun) => Cell::NotRun,
-                Some(_) if piece.listed.is_empty() => absent("its program does not start"),
+                Some(_) if piece.listed.is_empty() => absent("its program ended before its tests"),
                 _ => missing(side),
             };
             return showing(side, result);

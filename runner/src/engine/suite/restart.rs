@@ -2,7 +2,7 @@
 
 use super::log::{Log, Seen, Stray};
 use super::site::Site;
-use super::terms::{Batch, Manner, PASSED, Sharing, absent, cut_short, is_bad};
+use super::terms::{Batch, Manner, PASSED, Sharing, absent, cut_short, ignored, is_bad};
 use super::unit::Unit;
 use crate::model::{Cell, Outcome, Result};
 use crate::process::{End, Patience};
@@ -110,7 +110,7 @@ impl Restarts<'_> {
             let result = match end {
                 End::Cancelled => Cell::NotRun,
                 _ if !running.is_empty() => cut_short(end),
-                _ if is_accounted_for => absent("its program did not run it"),
+                _ if is_accounted_for => ignored("its program did not run it"),
                 _ => absent("its program ended before it began"),
             };
             results.tests.extend(tests.iter().map(|&test| (test.into(), result.clone().into())));

@@ -59,6 +59,8 @@ pub(super) struct Tried {
     pub later: Vec<String>,
     /// Why its output cannot be compared.
     pub lost: Option<String>,
+    /// It cannot run again as it first did, so what it has printed so far has to do.
+    pub is_spent: bool,
 }
 
 /// The pieces of each unit, in the order of their sides.
@@ -170,7 +172,7 @@ impl Piece {
 
 impl State {
     pub fn add(&mut self, test: String, first: Seen) {
-        self.tests.insert(test, Tried { first, later: Vec::new(), lost: None });
+        self.tests.insert(test, Tried { first, later: Vec::new(), lost: None, is_spent: false });
     }
 }
 

@@ -2,6 +2,8 @@
 //! that differs between the targets on which it passed.
 
 mod output;
+mod printed;
+mod unordered;
 mod words;
 
 pub use output::Comparison;
@@ -16,6 +18,12 @@ use output::{Difference, Omission};
 /// So many differing lines of one test are cases of their own. One more case holds all the rest.
 const LINES: usize = 100;
 
+/// Where outputs differ, a test that can be repeated runs at least so often on each target.
+pub const CONFIRMING_RUNS: usize = 3;
+
+const UNCONFIRMED: &str =
+    "the test could not be repeated as it first ran, so this may also change between runs";
+
 /// Has a test's cases judged. Returns a sentence if some of its output was not compared.
 pub fn judge(
     judge: &Judge,
@@ -26,7 +34,11 @@ pub fn judge(
 ) -> Option<String> {
     let printing = Vec::from_iter(showings.iter().filter(|it| !it.outputs.is_empty()));
     let outputs = Vec::from_iter(printing.iter().map(|it| &it.outputs[..]));
-    let Comparison { mut differences, omission } = Comparison::of(&outputs, lexer);
+    let mut comparison = Comparison::of(&outputs, lexer);
+    if comparison.differs() && is_unconfirmed(&printing) {
+        comparison = Comparison::of(&outputs, lexer.dated());
+    }
+    let Comparison { mut differences, omission } = comparison;
     if differences.len() > LINES {
         let rest = Difference::summary(&differences.split_off(LINES));
         differences.push(rest);
@@ -45,6 +57,13 @@ pub fn judge(
             format!("the output of {name} is not compared where it changes between runs")
         }
     })
+}
+
+/// Whether a test could not be repeated often enough to show a clock for what it is.
+fn is_unconfirmed(showings: &[&Showing]) -> bool {
+    showings
+        .iter()
+        .any(|it| it.outputs.len() < CONFIRMING_RUNS && !Comparison::are_enough(&it.outputs))
 }
 
 fn result(showings: &[Showing]) -> Table {
@@ -81,7 +100,11 @@ fn lines(showings: &[&Showing], differences: &[Difference]) -> Table {
         };
         Column { variant: showing.variant.clone(), cells: differences.iter().map(line).collect() }
     };
-    let label = |it: &Difference| Label { text: it.name.clone(), line: None, notes: it.notes() };
+    let label = |it: &Difference| {
+        let mut notes = it.notes();
+        notes.extend(is_unconfirmed(showings).then(|| UNCONFIRMED.to_owned()));
+        Label { text: it.name.clone(), line: None, notes }
+    };
     Table {
         first: 1,
         rows: Rows::Labels(differences.iter().map(label).collect()),

@@ -3,6 +3,8 @@
 //! A word that changes between the runs of any one target is compared nowhere. The other words of
 //! its line still are, so a time stamp does not hide the result beside it.
 
+use super::printed::Printed;
+use super::unordered;
 use super::words::{Lexer, Sort, Word};
 use crate::judge::lines::explain;
 use std::collections::BTreeMap;
@@ -33,7 +35,7 @@ pub(super) struct Difference {
 }
 
 /// One line of one side, as each of its runs printed it. A side that lacks the line has none.
-type Line<'a> = Vec<&'a str>;
+type Line<'a> = Vec<&'a Printed<'a>>;
 
 impl Difference {
     /// Stands for many differences, and changes if any of them does.
@@ -65,17 +67,25 @@ impl Comparison {
             return comparison;
         }
         let is_convincing = sides.iter().all(|runs| runs.len() >= CONVINCING_RUNS);
-        if !is_convincing && differ_in_order_alone(sides, lexer) {
-            comparison.omit(Omission::Unsteady);
-            return comparison;
+        let may_be_chance = !is_convincing && differ_in_order_alone(sides, lexer);
+        let sides = Vec::from_iter(
+            sides.iter().map(|runs| Vec::from_iter(runs.iter().map(|run| Printed::lines(run)))),
+        );
+        if sides.iter().flatten().flatten().any(|line| line.is_cut) {
+            comparison.omit(Omission::Measured);
         }
-        let sides = Vec::from_iter(sides.iter().map(|runs| {
-            Vec::from_iter(runs.iter().map(|run| Vec::from_iter(run.split_terminator('\n'))))
-        }));
-        if sides.iter().all(|runs| runs.iter().all(|run| run.len() == runs[0].len())) {
+        if may_be_chance {
+            comparison.omit(Omission::Unsteady);
+        } else if sides.iter().all(|runs| runs.iter().all(|run| run.len() == runs[0].len())) {
             comparison.by_position(&sides, lexer);
         } else {
             comparison.by_shape(&sides, lexer);
+        }
+        if !comparison.differs() && comparison.omission == Some(Omission::Unsteady) {
+            let runs = sides.iter().map(|runs| Vec::from_iter(runs.iter().map(Vec::as_slice)));
+            if let Some(lines) = unordered::differing(&Vec::from_iter(runs), lexer) {
+                comparison.differences.push(Difference { name: "in any order".to_owned(), lines });
+            }
         }
         comparison
     }
@@ -103,11 +113,11 @@ impl Comparison {
     }
 
     /// Lines pair up from the end as far as they agree, and the others from the start.
-    fn by_position(&mut self, sides: &[Vec<Vec<&str>>], lexer: &Lexer) {
+    fn by_position(&mut self, sides: &[Vec<Vec<Printed>>], lexer: &Lexer) {
         let lengths = Vec::from_iter(sides.iter().map(|runs| runs[0].len()));
         let row = |place: &dyn Fn(usize) -> Option<usize>| {
             Vec::from_iter(sides.iter().zip(&lengths).map(|(runs, &length)| {
-                Vec::from_iter(runs.iter().filter_map(|run| Some(run[place(length)?])))
+                Vec::from_iter(runs.iter().filter_map(|run| Some(&run[place(length)?])))
             }))
         };
         let (least, most) = (lengths.iter().min(), lengths.iter().max());
@@ -125,12 +135,12 @@ impl Comparison {
 
     /// Where the number of lines changes between runs, a line is known by its words without its
     /// numbers, and is compared if every run has one such.
-    fn by_shape(&mut self, sides: &[Vec<Vec<&str>>], lexer: &Lexer) {
+    fn by_shape(&mut self, sides: &[Vec<Vec<Printed>>], lexer: &Lexer) {
         self.omit(Omission::Unsteady);
-        let index = |run: &[&str]| {
+        let index = |run: &[Printed]| {
             let mut places: BTreeMap<String, Option<usize>> = BTreeMap::new();
             for (number, line) in run.iter().enumerate() {
-                let words = lexer.words(line);
+                let words = line.words(lexer);
                 let shape = words.iter().filter(|it| it.sort == Sort::Plain && !it.is_number());
                 let place = places.entry(shape.map(|word| word.text).collect());
                 place.and_modify(|place| *place = None).or_insert(Some(number));
@@ -142,7 +152,7 @@ impl Comparison {
         for shape in indexes[0][0].keys() {
             let lines = sides.iter().zip(&indexes).map(|(runs, indexes)| {
                 let each = runs.iter().zip(indexes);
-                each.map(|(run, index)| Some(run[(*index.get(shape)?)?])).collect()
+                each.map(|(run, index)| Some(&run[(*index.get(shape)?)?])).collect()
             });
             if let Some(lines) = lines.collect::<Option<Vec<Line>>>()
                 && let Some(lines) = self.differing(&lines, lexer)
@@ -158,15 +168,22 @@ impl Comparison {
     /// Of a line that has a clock or the like, that is only the words which differ, so that a
     /// baseline or a known difference finds them again in the next run.
     fn differing(&mut self, lines: &[Line], lexer: &Lexer) -> Option<Vec<Option<String>>> {
-        let whole = || Some(lines.iter().map(|line| Some((*line.first()?).to_owned())).collect());
+        let whole = || Some(lines.iter().map(|line| Some(line.first()?.text.to_owned())).collect());
         if lines.iter().any(Vec::is_empty) {
             return whole();
-        } else if lines.iter().flatten().all(|line| *line == lines[0][0]) {
+        } else if lines.iter().flatten().all(|line| line.text == lines[0][0].text) {
             return None;
         }
-        let is_steady = lines.iter().all(|line| line.iter().all(|run| *run == line[0]));
+        let is_steady = lines.iter().all(|line| line.iter().all(|run| run.text == line[0].text));
         self.omission = self.omission.max((!is_steady).then_some(Omission::Unsteady));
-        let words = lines.iter().map(|line| Vec::from_iter(line.iter().map(|it| lexer.words(it))));
+        if !is_steady {
+            let runs =
+                lines.iter().map(|line| line.iter().map(|&it| std::slice::from_ref(it)).collect());
+            if let Some(own) = unordered::differing(&Vec::from_iter(runs), lexer) {
+                return Some(own);
+            }
+        }
+        let words = lines.iter().map(|line| Vec::from_iter(line.iter().map(|it| it.words(lexer))));
         let words = Vec::from_iter(words);
         let count = words[0][0].len();
         if words.iter().flatten().any(|run| run.len() != count) {
@@ -242,6 +259,14 @@ mod tests {
             ("(0.00s)", "(0.12s)"),
             ("870µs", "1.2ms"),
             ("elapsed_ms=0", "elapsed_ms=4"),
+            ("Time (s): 0.01", "Time (s): 0.12"),
+            ("Ran 5 tests in 0.01", "Ran 5 tests in 0.12"),
+            ("Duration 00:00:00.01", "Duration 00:01:02.50"),
+            ("name  secs\n----\na  0.01\nb  0.02", "name  secs\n----\na  0.12\nb  10.25"),
+            (
+                "goroutine 6 [running]:\npanic({0x4f2a00, 0x1})\n\t/go/panic.go:884 +0x212",
+                "goroutine 18 [running]:\npanic({0x10e0a0?})\n\t/go/panic.go:884 +0x20c",
+            ),
             ("at 0x5500812a10", "at 0x4000812a10"),
             ("at 0x40800a10", "at 0xc000012345"),
         ] {
@@ -263,6 +288,11 @@ mod tests {
             ("0x4000000000000000", "0x4000000000000001"),
             ("0x0000004000000000", "0x0000004000000001"),
             ("0", "-0"),
+            ("Ran 5 tests in 0.01", "Ran 6 tests in 0.01"),
+            ("root in 0.25", "root in 0.26"),
+            ("time 12:30:45", "time 12:30:46"),
+            ("f.g(0x10)", "f.g(0x20)"),
+            ("\ta.go:1 +0x10", "\ta.go:2 +0x10"),
             ("4 msg", "5 msg"),
             ("a b", "a  b"),
             ("a\r\n", "a\n"),
@@ -286,6 +316,23 @@ mod tests {
     fn an_order_differs_only_when_chance_is_ruled_out() {
         assert_eq!(compare(&["a b"; 7], &["b a"; 7]), (vec![], Some(Omission::Unsteady)));
         assert_eq!(compare(&["a b"; 8], &["b a"; 8]).0, ["line 1"]);
+    }
+
+    #[test]
+    fn a_value_differs_in_whatever_order_it_is_printed() {
+        let lines = ["a 1\nb 2\n", "b 2\na 1\n"];
+        assert_eq!(compare(&lines, &["b 3\na 1\n", "a 1\nb 3\n"]).0, ["in any order"]);
+        assert_eq!(compare(&lines, &["b 1\na 2\n", "a 2\nb 1\n"]).0, ["in any order"]);
+        assert_eq!(compare(&lines, &[lines[1]; 2]), (vec![], Some(Omission::Unsteady)));
+        let words = ["{a: 1, b: 2}\n7", "{b: 2, a: 1}\n8"];
+        assert_eq!(compare(&words, &["{a: 1, b: 3}\n9", "{b: 3, a: 1}\n5"]).0, ["line 1"]);
+        assert!(compare(&words, &["{b: 2, a: 1}\n9"; 2]).0.is_empty());
+    }
+
+    #[test]
+    fn a_column_of_times_excuses_no_other() {
+        assert_eq!(compare(&["sum  secs\n0.1  0.5"], &["sum  secs\n0.2  0.7"]).0, ["line 2"]);
+        assert_eq!(compare(&["checks time\nsum 0.5"], &["checks time\nsum 0.7"]).0, ["line 2"]);
     }
 
     #[test]

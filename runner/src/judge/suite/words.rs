@@ -18,7 +18,11 @@ const UNITS: &str = "ns|nsecs?|nanoseconds?|[uµμ]s|usecs?|microseconds?|ms|mse
 const MOMENTS: &str = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}t?|[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?|1[789][0-9]{8}(?-u:\b)|(?:mon|tue|wed|thu|fri|sat|sun),? +(?:[a-z]{3} +[0-9]+|[0-9]+ [a-z]{3})";
 
 /// Words that make a bare number after them a duration, as in `elapsed_ms=4`.
-const CLOCK_WORDS: [&str; 7] = ["elapsed", "took", "duration", "time", "ms", "millis", "secs"];
+const CLOCK_WORDS: [&str; 8] =
+    ["elapsed", "took", "duration", "time", "ms", "millis", "secs", "seconds"];
+
+/// Words that make a fraction after a later `in` a duration, as in `Ran 5 tests in 0.01`.
+const ENDING_WORDS: [&str; 6] = ["ran", "done", "finished", "completed", "passed", "tests"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Sort {
@@ -46,12 +50,14 @@ pub struct Lexer {
     moments: Option<Regex>,
     /// Most runs have no output that differs, and never need it.
     pattern: OnceLock<Regex>,
+    dated: OnceLock<Box<Self>>,
 }
 
 impl Lexer {
     /// `names` are those of all the targets, so that equal text is cut alike for each.
     pub fn new(names: impl IntoIterator<Item = String>) -> Self {
-        Self { names: names.into_iter().collect(), moments: None, pattern: OnceLock::new() }
+        let names = names.into_iter().collect();
+        Self { names, moments: None, pattern: OnceLock::new(), dated: OnceLock::new() }
     }
 
     pub fn of<'a>(showings: impl IntoIterator<Item = &'a Showing>) -> Self {
@@ -63,6 +69,11 @@ impl Lexer {
     pub fn across_time(self) -> Self {
         let moments = Regex::new(&format!("(?i)^(?:{MOMENTS})$")).expect("the pattern is valid");
         Self { moments: Some(moments), ..self }
+    }
+
+    /// This lexer as [`Self::across_time`] makes it.
+    pub(super) fn dated(&self) -> &Self {
+        self.dated.get_or_init(|| Box::new(Self::new(self.names.clone()).across_time()))
     }
 
     fn pattern(&self) -> Regex {
@@ -126,15 +137,43 @@ fn is_duration(word: &str, before: &[Word]) -> bool {
         return false;
     }
     let unit = word[figure.len()..].trim().to_lowercase();
-    let has_unit = || {
-        static UNIT: OnceLock<Regex> = OnceLock::new();
-        let pattern = || Regex::new(&format!("^(?:{UNITS})$")).expect("the pattern is valid");
-        UNIT.get_or_init(pattern).is_match(&unit)
-    };
-    let is_announced = || {
-        let last = before.iter().rev().find(|it| it.text.contains(char::is_alphanumeric));
-        last.is_some_and(|it| CLOCK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(it.text)))
-    };
-    let digits = figure.trim_matches(['0', '.']).chars().filter(char::is_ascii_digit).count();
-    digits <= CLOCK_DIGITS && if unit.is_empty() { is_announced() } else { has_unit() }
+    is_coarse(figure) && if unit.is_empty() { is_announced(word, before) } else { is_unit(&unit) }
+}
+
+fn is_unit(word: &str) -> bool {
+    static UNIT: OnceLock<Regex> = OnceLock::new();
+    let pattern = || Regex::new(&format!("^(?:{UNITS})$")).expect("the pattern is valid");
+    UNIT.get_or_init(pattern).is_match(word)
+}
+
+fn is_coarse(figure: &str) -> bool {
+    figure.trim_matches(['0', '.']).chars().filter(char::is_ascii_digit).count() <= CLOCK_DIGITS
+}
+
+pub(super) fn is_coarse_fraction(word: &str) -> bool {
+    word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit()) && is_coarse(word)
+}
+
+pub(super) fn is_clock_word(word: &str) -> bool {
+    CLOCK_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word))
+}
+
+/// Whether the words before a bare number say that it is a duration.
+fn is_announced(number: &str, before: &[Word]) -> bool {
+    let is_no_hours = |it: &Word| it.sort == Sort::Duration && matches!(it.text, "0" | "00");
+    let is_field = number.split('.').next().is_some_and(|whole| whole.len() == 2);
+    // The minutes and seconds of `Duration 00:01:02.5`.
+    let mut fields = before.rchunks_exact(2).take(2).take_while(|it| it[1].text == ":");
+    if is_field && fields.any(|it| is_no_hours(&it[0])) {
+        return true;
+    }
+    let mut said =
+        before.iter().rev().map(|it| it.text).filter(|it| it.contains(char::is_alphanumeric));
+    let is_ending = |word: &str| ENDING_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word));
+    match said.next() {
+        Some(last) if is_clock_word(last) => true,
+        Some("in") => number.contains('.') && said.take(4).any(is_ending),
+        Some(last) => said.next().is_some_and(is_clock_word) && is_unit(last),
+        None => false,
+    }
 }

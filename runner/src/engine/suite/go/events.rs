@@ -10,7 +10,7 @@ use crate::engine::suite::unit::Decoder;
 use crate::model::{Cell, Location};
 use crate::process::End;
 use regex::Regex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::LazyLock;
 
 const FRAME: char = '\x16';
@@ -27,9 +27,16 @@ static EVENT: LazyLock<Regex> = LazyLock::new(|| {
 static LOGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^ +(\S+\.go):([0-9]+): ?"));
 static TRACED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t(.+\.go):([0-9]+)"));
 
+static HEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"0x[0-9a-f]+"));
+
 /// The test that a subtest belongs to.
 pub(super) fn root(test: &str) -> &str {
     test.split_once('/').map_or(test, |(root, _)| root)
+}
+
+fn source(place: &Location) -> String {
+    let text = std::fs::read_to_string(&place.path).unwrap_or_default();
+    text.lines().nth((place.line as usize).saturating_sub(1)).unwrap_or_default().to_owned()
 }
 
 pub(super) struct Events<'a> {
@@ -119,7 +126,13 @@ impl<'a> Events<'a> {
         for (test, verdict) in &closing {
             let inner = failing.clone().find(|inner| inner != test && includes(test, inner));
             match (&**verdict, panic) {
-                ("PASS", _) => log.end(test, |_| PASSED),
+                ("PASS", _) => {
+                    let before = log.finished.len();
+                    log.end(test, |_| PASSED);
+                    for (_, seen) in &mut log.finished[before..] {
+                        seen.output = seen.output.take().map(|it| self.without_pointers(&it));
+                    }
+                }
                 ("SKIP", _) => log.end(test, |output| {
                     let why = LOGGED.find_iter(output).last().map(|at| &output[at.end()..]);
                     ignored(why.and_then(|it| it.lines().next()).unwrap_or("it skipped itself"))
@@ -144,6 +157,32 @@ impl<'a> Events<'a> {
         self.site.locate(&self.start.dir, &found[1], found[2].parse().ok()?)
     }
 
+    /// The address of a function or a global looks like any number, so the user's own line says
+    /// whether `%p` printed it.
+    fn without_pointers(&self, output: &str) -> String {
+        let mut verbs = FxHashMap::default();
+        let mut steady = String::new();
+        for line in output.split_inclusive('\n') {
+            let found = line.contains("0x").then(|| LOGGED.captures(line)).flatten();
+            let pointers = found.map(|found| {
+                *verbs.entry(found.get_match().as_str()).or_insert_with(|| {
+                    self.locate(&found).map_or(0, |place| source(&place).matches("%p").count())
+                })
+            });
+            if pointers.is_some_and(|count| count >= HEX.find_iter(line).count()) {
+                steady += &HEX.replace_all(
+                    line,
+                    |it: &regex::Captures| {
+                        if &it[0] == "0x0" { "0x0" } else { "(address)" }
+                    },
+                );
+            } else {
+                steady += line;
+            }
+        }
+        steady
+    }
+
     fn panicked(&self, panic: &str) -> Cell {
         let place = TRACED.captures_iter(panic).find_map(|found| self.locate(&found));
         let message = panic.split("\n\ngoroutine ").next().unwrap_or(panic);
@@ -153,14 +192,16 @@ impl<'a> Events<'a> {
     /// `t.Error` prints as `t.Log` does, so the user's own line says which of the two it was.
     fn failed(&self, output: &str, subtest: Option<&str>) -> Cell {
         let only_logs = |place: &Location| {
-            let source = std::fs::read_to_string(&place.path).unwrap_or_default();
-            let line = source.lines().nth((place.line as usize).saturating_sub(1));
-            line.is_some_and(|it| it.contains(".Log") && !it.contains("Fail"))
+            let line = source(place);
+            line.contains(".Log") && !line.contains("Fail")
         };
         let mut lines = LOGGED.captures_iter(output).map(|found| (self.locate(&found), found));
         match (lines.find(|(place, _)| !place.as_ref().is_some_and(only_logs)), subtest) {
             (Some((place, found)), _) => {
-                let rest = output[found.get_match().start()..].lines();
+                // A report gives the place itself.
+                let head = found.get_match();
+                let rest =
+                    output[if place.is_some() { head.end() } else { head.start() }..].lines();
                 let rest = rest.map(|line| line.strip_prefix("    ").unwrap_or(line));
                 failed(&Vec::from_iter(rest).join("\n"), place)
             }

@@ -144,6 +144,14 @@ impl Unit for Package {
         let listed =
             |name: &str| Listed { name: name.into(), place: places.remove(name), settled: None };
         let tests = Vec::from_iter(output.lines().filter(is_test).map(listed));
+        if tests.is_empty() && finished.end.is_success() {
+            // A `TestMain` that exits at once lists nothing either, but then gives no verdict.
+            let (output, finished) =
+                site.output(&self.command(site, vec!["-test.run=^$".into()]))?;
+            if finished.end.is_success() && !output.lines().any(|line| line.ends_with("PASS")) {
+                return Ok(Err((finished.end, output + "\n(its `TestMain` ran no test)")));
+            }
+        }
         // A `TestMain` may fail after the list as it would after the tests, which their run shows.
         let is_listed = finished.end.is_success() || !tests.is_empty();
         Ok(if is_listed { Ok(tests) } else { Err((finished.end, output)) })
