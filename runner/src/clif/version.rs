@@ -18,7 +18,7 @@ pub struct Cranelift {
     pub version: &'static str,
     pub origin: Origin,
     /// Where the `cranelift-codegen` crate was when this binary was built.
-    pub folder: PathBuf,
+    pub directory: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Origin {
 
 impl Cranelift {
     fn new(version: &'static str, source_file: &Path) -> Self {
-        let sources = source_file.ancestors().find(|folder| folder.ends_with("src"));
+        let sources = source_file.ancestors().find(|directory| directory.ends_with("src"));
         let root = sources.and_then(Path::parent).unwrap_or(source_file);
         let parts: Vec<_> = root.iter().filter_map(|part| part.to_str()).collect();
         let commit = parts.windows(4).find(|part| part[..2] == ["git", "checkouts"]);
@@ -40,11 +40,11 @@ impl Cranelift {
             (_, Some(part)) => Origin::Git(part[3].to_owned()),
             _ => Origin::Path,
         };
-        // Cranelift appends the commit of whatever repository encloses it, a home folder's included.
+        // Cranelift appends the commit of whatever repository encloses it, a home directory's included.
         Self {
             version: version.split('-').next().unwrap_or(version),
             origin,
-            folder: root.to_owned(),
+            directory: root.to_owned(),
         }
     }
 }
@@ -54,7 +54,7 @@ impl fmt::Display for Cranelift {
         match &self.origin {
             Origin::Release => write!(f, "{} (release)", self.version),
             Origin::Git(commit) => write!(f, "{} (git {commit})", self.version),
-            Origin::Path => write!(f, "{} (path {})", self.version, self.folder.display()),
+            Origin::Path => write!(f, "{} (path {})", self.version, self.directory.display()),
         }
     }
 }

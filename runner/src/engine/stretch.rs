@@ -51,7 +51,7 @@ impl Outcomes {
 pub fn claims_in_budget(run: &Run, prepared: &Prepared) -> Result<Vec<Claim>> {
     let Prepared { stretch, operands, .. } = prepared;
     let program = run.settings.tamper.folded(&stretch.body.program);
-    let in_budget = stretch.cases.clone().take_while(|_| !run.monitor.over_budget());
+    let in_budget = stretch.cases.clone().take_while(|_| !run.monitor.stop_if_over_budget());
     let mut claims = claims_of(run, stretch, &program, in_budget, operands)?;
     claims.resize(stretch.rows() as usize, Claim::default());
     Ok(claims)

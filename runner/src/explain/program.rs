@@ -23,7 +23,7 @@ pub fn open<'a>(
     let Request { reported, target, launcher, workplaces, monitor } = request;
     let wanted =
         Wanted { body, name, target, launcher, environment: request.among(&body.environments) };
-    let scratch = monitor.scratch().folder("subject")?;
+    let scratch = monitor.scratch().directory("subject")?;
     let home = scratch.path().join("copy");
     std::fs::create_dir(&home)?;
     let instance = Instance::open(wanted, Placing::Once(&home), workplaces, monitor)?;

@@ -72,7 +72,7 @@ impl<'a> Side<'a> {
             seen: Seen::default(),
             runs: 0,
             monitor,
-            scratch: monitor.scratch().folder("explain")?,
+            scratch: monitor.scratch().directory("explain")?,
             built: None,
             originals: BTreeMap::new(),
             subject,

@@ -48,7 +48,7 @@ pub fn open<'a>(
     let Request { reported, target, launcher, workplaces, monitor } = request;
     let wanted =
         Wanted { suite, target, launcher, environment: request.among(&suite.environments) };
-    let home = monitor.scratch().folder("copy")?;
+    let home = monitor.scratch().directory("copy")?;
     let specimen = Specimen::open(wanted, test, Placing::Once(home.path()), workplaces, monitor)?;
     let copy = Copy::of(specimen.workplace(), reported.variant.clone(), None)?;
     let is_output_compared = suite.outputs.compares(test);

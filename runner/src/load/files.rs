@@ -20,7 +20,7 @@ static SWEEPS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sweeps");
 /// Where a project keeps its own sets.
 const DEFAULT_FOLDER: &str = "cases";
 
-/// The extensions, in any case, of the files in a folder that are sets.
+/// The extensions, in any case, of the files in a directory that are sets.
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "clif"];
 
 struct Found {
@@ -29,7 +29,7 @@ struct Found {
     built_in: Option<&'static str>,
 }
 
-/// Loads files, folders and built-in sets, in the order given. With no path, that is `./cases`
+/// Loads files, directories and built-in sets, in the order given. With no path, that is `./cases`
 /// if it exists, or else the built-in library.
 pub fn sets(paths: &[PathBuf]) -> Result<Vec<Set>> {
     let found = find_all(paths)?;
@@ -68,7 +68,7 @@ fn find_all(paths: &[PathBuf]) -> Result<Vec<Found>> {
         .collect())
 }
 
-/// Sets of the library by name, whatever files the working folder has.
+/// Sets of the library by name, whatever files the working directory has.
 pub fn library(names: &[&str]) -> Result<Vec<Set>> {
     let named = built_in(&LIBRARY).into_iter().filter(|set| names.contains(&&*stem(&set.path)));
     named.map(|set| set.load(stem(&set.path)).map_err(Diagnostics::into_error)).collect()
@@ -158,8 +158,8 @@ fn find(path: &Path) -> Result<Vec<Found>> {
     Err(Error::new(format!("cannot read {word}: {cause}{hint}")))
 }
 
-fn built_in(folder: &'static Dir) -> Vec<Found> {
-    let mut sets: Vec<Found> = (folder.files().filter(|file| is_set(file.path())))
+fn built_in(directory: &'static Dir) -> Vec<Found> {
+    let mut sets: Vec<Found> = (directory.files().filter(|file| is_set(file.path())))
         .map(|file| Found {
             path: Path::new("built-in").join(file.path()),
             built_in: Some(file.contents_utf8().expect("a built-in set is UTF-8")),
@@ -170,9 +170,9 @@ fn built_in(folder: &'static Dir) -> Vec<Found> {
 }
 
 /// Hidden entries hold other tools' YAML and editors' copies, and are left out.
-fn walk(folder: &Path) -> Result<Vec<Found>> {
+fn walk(directory: &Path) -> Result<Vec<Found>> {
     let hidden = |path: &Path| path.file_name().is_some_and(|n| n.as_encoded_bytes()[0] == b'.');
-    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let walk = walkdir::WalkDir::new(directory).follow_links(true).sort_by_file_name().into_iter();
     let mut found = Vec::new();
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !hidden(entry.path())) {
         match entry {
@@ -181,14 +181,14 @@ fn walk(folder: &Path) -> Result<Vec<Found>> {
             }
             // A link back up the tree leads only to files that the walk finds anyway.
             Err(error) if error.loop_ancestor().is_none() && !error.path().is_some_and(hidden) => {
-                return Err(Error::new(format!("cannot read {}: {error}", folder.display())));
+                return Err(Error::new(format!("cannot read {}: {error}", directory.display())));
             }
             _ => {}
         }
     }
     if found.is_empty() {
-        let (folder, extensions) = (folder.display(), EXTENSIONS.join(", ."));
-        return Err(Error::new(format!("{folder} holds no sets (.{extensions})")));
+        let (directory, extensions) = (directory.display(), EXTENSIONS.join(", ."));
+        return Err(Error::new(format!("{directory} holds no sets (.{extensions})")));
     }
     Ok(found)
 }
@@ -201,29 +201,30 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Each file's stem; where two would be alike, with as many folders as set them apart.
+/// Each file's stem; where two would be alike, with as many directories as set them apart.
 fn names(found: &[Found]) -> Vec<String> {
-    let name = |place: usize, folders: usize| {
+    let name = |place: usize, directories: usize| {
         let path = &found[place].path;
         let bare = path.with_extension("");
         let parts: Vec<_> = bare.components().collect();
-        match parts.len().checked_sub(folders + 1) {
+        match parts.len().checked_sub(directories + 1) {
             Some(first) => parts[first..].iter().collect::<PathBuf>().display().to_string(),
-            None if folders == parts.len() => path.display().to_string(),
+            None if directories == parts.len() => path.display().to_string(),
             // Two paths that are not UTF-8 can be shown alike.
             None => format!("{}#{place}", path.display()),
         }
     };
-    let mut folders = vec![0; found.len()];
+    let mut directories = vec![0; found.len()];
     loop {
-        let names: Vec<String> = folders.iter().enumerate().map(|(at, &n)| name(at, n)).collect();
+        let names: Vec<String> =
+            directories.iter().enumerate().map(|(at, &n)| name(at, n)).collect();
         let mut uses: FxHashMap<&str, usize> = FxHashMap::default();
         names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
         if uses.len() == names.len() {
             return names;
         }
-        for (folders, name) in folders.iter_mut().zip(&names) {
-            *folders += usize::from(uses[name.as_str()] > 1);
+        for (directories, name) in directories.iter_mut().zip(&names) {
+            *directories += usize::from(uses[name.as_str()] > 1);
         }
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn run(
     }
     check(run, pairings, &number.to_string(), &rest, &run.settings.selection.arms)?;
     let groups = lists(&small_sweeps).into_iter().enumerate();
-    groups.take_while(|_| !run.monitor.over_budget()).try_for_each(|(place, group)| {
+    groups.take_while(|_| !run.monitor.stop_if_over_budget()).try_for_each(|(place, group)| {
         let name = format!("{number}-sweep{place}");
         check(run, pairings, &name, &Vec::from_iter(&group), &[Arm::Runtime])
     })

@@ -139,11 +139,11 @@ pub fn run(
             Ok(())
         }
         // However many lines it would have printed, the way it ends is one case.
-        Batch::Program(test, _) if monitor.over_budget() => {
+        Batch::Program(test, _) if monitor.stop_if_over_budget() => {
             run.judge.expect(TestId(*test), 1);
             Ok(())
         }
-        _ if monitor.over_budget() => Ok(()),
+        _ if monitor.stop_if_over_budget() => Ok(()),
         Batch::Program(test, body) => program::run(&run, *test, body),
         Batch::Clif(tests) => files::run(&run, number, tests),
         Batch::Expr(stretches) => expr::run(&run, &pairings, number, stretches),

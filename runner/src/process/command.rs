@@ -9,13 +9,13 @@ use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct Command {
-    /// A path, which is relative to the runner's working folder, or a name to find on `PATH`.
+    /// A path, which is relative to the runner's working directory, or a name to find on `PATH`.
     pub program: OsString,
     pub args: Vec<OsString>,
-    /// Without one, the child works in the run's scratch folder.
+    /// Without one, the child works in the run's scratch directory.
     pub dir: Option<PathBuf>,
     /// Added to the runner's own variables, of which every `QEMU_*` is left out. `TMPDIR` is the
-    /// scratch folder, so that the temporary files of a killed compiler go with it.
+    /// scratch directory, so that the temporary files of a killed compiler go with it.
     pub env: Vec<(OsString, OsString)>,
     /// Those of the runner's own variables that the child does not get.
     pub unset: Vec<OsString>,
@@ -126,8 +126,10 @@ pub fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
     let found = if name.as_encoded_bytes().contains(&b'/') {
         Some(PathBuf::from(name)).filter(|path| runs(path))
     } else {
-        let folders = std::env::var_os("PATH")?;
-        std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| runs(path))
+        let directories = std::env::var_os("PATH")?;
+        std::env::split_paths(&directories)
+            .map(|directory| directory.join(name))
+            .find(|path| runs(path))
     };
     std::path::absolute(found?).ok()
 }

@@ -66,19 +66,19 @@ impl CoreDumps {
     }
 }
 
-/// Removes from `folder` the `qemu_*.core` files that QEMU begins for a crashed program and the
+/// Removes from `directory` the `qemu_*.core` files that QEMU begins for a crashed program and the
 /// limit cuts to one byte. A real core is longer, and stays.
 ///
-/// [`Monitor::run`](super::Monitor::run) does this for the folder that a child starts in.
-pub fn remove_emulator_cores(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+/// [`Monitor::run`](super::Monitor::run) does this for the directory that a child starts in.
+pub fn remove_emulator_cores(directory: &Path) {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let name = name.as_encoded_bytes();
         if name.starts_with(b"qemu_")
             && name.ends_with(b".core")
             && entry.metadata().is_ok_and(|file| Some(file.len()) <= LIMIT)
         {
-            // Another run in the same folder may have been first.
+            // Another run in the same directory may have been first.
             let _ = fs::remove_file(entry.path());
         }
     }

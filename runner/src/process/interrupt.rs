@@ -39,6 +39,6 @@ fn die(signal: i32) {
         let _ = kill_process_group(group, Signal::KILL);
         let _ = waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
     }
-    live.folders.iter().for_each(|folder| scratch::remove_tree(folder));
+    live.directories.iter().for_each(|directory| scratch::remove_tree(directory));
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }

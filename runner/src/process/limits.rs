@@ -16,7 +16,7 @@ const STACK_SHARE: u64 = 4;
 /// that reports a failed `exec`, and two files for its output.
 const DESCRIPTORS_PER_CHILD: u64 = 14;
 
-/// For the standard streams, the scratch folder's lock, signals, records and the cache.
+/// For the standard streams, the scratch directory's lock, signals, records and the cache.
 const OWN_DESCRIPTORS: u64 = 24;
 
 fn limit(resource: Resource) -> u64 {

@@ -7,10 +7,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 /// What the handler of signals has to clean up.
 pub(super) struct Live {
     pub groups: Vec<Pid>,
-    pub folders: Vec<PathBuf>,
+    pub directories: Vec<PathBuf>,
 }
 
-static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
+static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), directories: Vec::new() });
 
 /// Shared by those who make something that must not be left half made, such as a process.
 static GATE: RwLock<()> = RwLock::new(());

@@ -28,7 +28,7 @@ pub use limits::{most_threads, spare_thread};
 pub use live::{alone, uninterrupted};
 pub use monitor::{Bounds, Monitor};
 pub use permits::{Permit, Permits};
-pub use scratch::{Scratch, kept_cache_folder, remove_tree, user_cache_folder};
+pub use scratch::{Scratch, kept_cache_directory, remove_tree, user_cache_directory};
 pub use sys::thread_time;
 pub use trouble::SHELL_OFFSET;
 pub use usage::Usage;

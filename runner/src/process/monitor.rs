@@ -101,7 +101,7 @@ impl Monitor {
         on_stdout: Reader,
         observer: Option<&mut dyn Observer>,
     ) -> Result<Finished> {
-        if self.over_budget() {
+        if self.stop_if_over_budget() {
             let (stderr, elapsed) = Default::default();
             return Ok(Finished { end: End::Cancelled, stderr, elapsed, peak_memory: None });
         }
@@ -110,10 +110,10 @@ impl Monitor {
             Error::io(format_args!("run {}", command.program.display()), cause)
         })?;
         if finished.end == End::Cancelled {
-            self.over_budget();
+            self.stop_if_over_budget();
         }
-        if let Some(folder) = &command.dir {
-            remove_emulator_cores(folder);
+        if let Some(directory) = &command.dir {
+            remove_emulator_cores(directory);
         }
         Ok(finished)
     }
@@ -164,14 +164,14 @@ impl Monitor {
     }
 
     /// Whether to start nothing more for this target. Ask only with work in hand, as for
-    /// [`Self::over_budget`].
+    /// [`Self::stop_if_over_budget`].
     pub fn stopped(&self, target: &str) -> bool {
         self.targets().get(target).is_some_and(|tally| self.crash_bound(tally).is_some())
-            || self.over_budget()
+            || self.stop_if_over_budget()
     }
 
-    /// Whether the budget is spent. Ask only with work in hand: a yes is recorded as a [`Stop`].
-    pub fn over_budget(&self) -> bool {
+    /// Records a [`Stop`] if the budget is spent, and tells whether it is. Call it only with work in hand.
+    pub fn stop_if_over_budget(&self) -> bool {
         let over = self.cutoff.is_some_and(|cutoff| Instant::now() >= cutoff);
         if over {
             self.cut_short.store(true, Ordering::Relaxed);

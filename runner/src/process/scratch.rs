@@ -1,6 +1,6 @@
-//! The run's temporary folder.
+//! The run's temporary directory.
 //!
-//! A run holds a lock on its folder, which the kernel drops however the run ends. A folder that
+//! A run holds a lock on its directory, which the kernel drops however the run ends. A directory that
 //! nobody holds was left by a killed runner, and the next run removes it.
 
 use super::End;
@@ -14,7 +14,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::{Builder, TempDir, TempPath};
 
-/// A scratch folder is named by this and so many random characters, and no other is ever removed.
+/// A scratch directory is named by this and so many random characters, and no other is ever removed.
 const PREFIX: &str = "runner-scratch.";
 const RANDOM_CHARACTERS: usize = 12;
 
@@ -32,13 +32,13 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Makes a folder under `TMPDIR`. Where that is there but cannot hold a program, as on
-    /// hardened systems, the user's cache folder takes its place.
+    /// Makes a directory under `TMPDIR`. Where that is there but cannot hold a program, as on
+    /// hardened systems, the user's cache directory takes its place.
     pub fn new() -> Result<Self> {
         let parent = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
         let parent = parent.unwrap_or_else(|| "/tmp".into());
         Self::under(&parent).or_else(|error| {
-            let other = parent.is_dir().then(user_cache_folder).and_then(Result::ok);
+            let other = parent.is_dir().then(user_cache_directory).and_then(Result::ok);
             other.and_then(|other| Self::under(&other).ok()).ok_or(error)
         })
     }
@@ -57,18 +57,18 @@ impl Scratch {
     fn create(parent: &Path) -> io::Result<Self> {
         let mut builder = Builder::new();
         builder.prefix(PREFIX).rand_bytes(RANDOM_CHARACTERS).permissions(private());
-        // Until it is locked, another run may take the new folder for an abandoned one.
+        // Until it is locked, another run may take the new directory for an abandoned one.
         loop {
-            let folder = builder.tempdir_in(parent)?;
-            let lock = match File::open(folder.path()) {
+            let directory = builder.tempdir_in(parent)?;
+            let lock = match File::open(directory.path()) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened.inspect_err(|_| remove_tree(folder.path()))?,
+                opened => opened.inspect_err(|_| remove_tree(directory.path()))?,
             };
             // Where the file system has no locks, no other run can get one and remove this.
             let _ = lock.lock();
-            if folder.path().exists() {
-                let path = folder.keep();
-                live().folders.push(path.clone());
+            if directory.path().exists() {
+                let path = directory.keep();
+                live().directories.push(path.clone());
                 return Ok(Self { path, _lock: lock });
             }
         }
@@ -103,8 +103,8 @@ impl Scratch {
         written.map_err(|cause| unusable(&self.path, cause))
     }
 
-    /// Makes a new folder whose name starts with `name`. Dropping it removes it.
-    pub fn folder(&self, name: &str) -> Result<TempDir> {
+    /// Makes a new directory whose name starts with `name`. Dropping it removes it.
+    pub fn directory(&self, name: &str) -> Result<TempDir> {
         uninterrupted(|| TempDir::with_prefix_in(prefix(name), &self.path))
             .map_err(|cause| unusable(&self.path, cause))
     }
@@ -113,32 +113,32 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove_tree(&self.path);
-        live().folders.retain(|folder| *folder != self.path);
+        live().directories.retain(|directory| *directory != self.path);
     }
 }
 
-/// The runner's folder under `XDG_CACHE_HOME`, which is made if it is not there.
-pub fn user_cache_folder() -> io::Result<PathBuf> {
+/// The runner's directory under `XDG_CACHE_HOME`, which is made if it is not there.
+pub fn user_cache_directory() -> io::Result<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
     let parent = named.filter(|path| path.is_absolute());
     let parent = parent.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    own_folder(parent.ok_or(io::ErrorKind::NotFound)?.join("conformance-runner"))
+    own_directory(parent.ok_or(io::ErrorKind::NotFound)?.join("conformance-runner"))
 }
 
-/// As [`user_cache_folder`], unless `RUNNER_CACHE` is `off` or there is no safe place for one.
-pub fn kept_cache_folder() -> Option<PathBuf> {
+/// As [`user_cache_directory`], unless `RUNNER_CACHE` is `off` or there is no safe place for one.
+pub fn kept_cache_directory() -> Option<PathBuf> {
     let is_off = std::env::var_os("RUNNER_CACHE").is_some_and(|setting| setting == "off");
-    (!is_off).then(user_cache_folder)?.ok()
+    (!is_off).then(user_cache_directory)?.ok()
 }
 
-/// What is in the folder gets executed, so nobody else may have put it there.
-fn own_folder(folder: PathBuf) -> io::Result<PathBuf> {
-    DirBuilder::new().recursive(true).mode(private().mode()).create(&folder)?;
-    let about = folder.metadata()?;
+/// What is in the directory gets executed, so nobody else may have put it there.
+fn own_directory(directory: PathBuf) -> io::Result<PathBuf> {
+    DirBuilder::new().recursive(true).mode(private().mode()).create(&directory)?;
+    let about = directory.metadata()?;
     if about.uid() != geteuid().as_raw() || about.mode() & 0o022 != 0 {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    Ok(folder)
+    Ok(directory)
 }
 
 /// A short and harmless start for a file's name, since `name` may be the user's text.
@@ -147,22 +147,25 @@ fn prefix(name: &str) -> String {
     name.chars().take(40).map(plain).chain(['.']).collect()
 }
 
-fn unusable(folder: &Path, cause: impl std::fmt::Display) -> Error {
-    let folder = folder.display();
-    Error::new(format!("cannot use the temporary folder {folder}: {cause}; set TMPDIR to another"))
+fn unusable(directory: &Path, cause: impl std::fmt::Display) -> Error {
+    let directory = directory.display();
+    Error::new(format!(
+        "cannot use the temporary directory {directory}: {cause}; set TMPDIR to another"
+    ))
 }
 
 /// Removes a directory of ours. What resists is left for a later run.
-pub fn remove_tree(folder: &Path) {
+pub fn remove_tree(directory: &Path) {
     // A process that has just been killed may still finish creating a file, and a build may have
-    // made folders read-only, as Go does with modules.
-    if fs::remove_dir_all(folder).is_err() {
-        let entries = walkdir::WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+    // made directories read-only, as Go does with modules.
+    if fs::remove_dir_all(directory).is_err() {
+        let entries =
+            walkdir::WalkDir::new(directory).follow_root_links(false).into_iter().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_dir()) {
             let _ = fs::set_permissions(entry.path(), private());
         }
-        // An empty folder can go with no descriptor to spare.
-        let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir(folder));
+        // An empty directory can go with no descriptor to spare.
+        let _ = fs::remove_dir_all(directory).or_else(|_| fs::remove_dir(directory));
     }
 }
 
@@ -172,7 +175,7 @@ fn remove_abandoned(parent: &Path) {
         let name = entry.file_name();
         let random = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
         if random.is_some_and(|random| random.len() == RANDOM_CHARACTERS)
-            && entry.metadata().is_ok_and(|folder| folder.is_dir() && folder.uid() == user)
+            && entry.metadata().is_ok_and(|directory| directory.is_dir() && directory.uid() == user)
             && let Ok(lock) = File::open(entry.path())
             && lock.try_lock().is_ok()
         {
@@ -186,11 +189,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cache_folder_that_others_can_write_is_not_used() {
-        let folder = tempfile::tempdir().unwrap();
+    fn a_cache_directory_that_others_can_write_is_not_used() {
+        let directory = tempfile::tempdir().unwrap();
         for (mode, is_used) in [(0o755, true), (0o775, false), (0o757, false)] {
-            fs::set_permissions(folder.path(), Permissions::from_mode(mode)).unwrap();
-            assert_eq!(own_folder(folder.path().into()).is_ok(), is_used, "{mode:o}");
+            fs::set_permissions(directory.path(), Permissions::from_mode(mode)).unwrap();
+            assert_eq!(own_directory(directory.path().into()).is_ok(), is_used, "{mode:o}");
         }
     }
 }

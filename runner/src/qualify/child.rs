@@ -129,7 +129,7 @@ impl Gate<'_> {
         input: Input,
         findings: &mut Findings,
     ) -> Result<Option<Verdict>> {
-        let handover = self.monitor.scratch().folder("verdict")?;
+        let handover = self.monitor.scratch().directory("verdict")?;
         let file = handover.path().join("verdict");
         let Some(ended) = self.start(call.path("--verdict", &file), findings)? else {
             return Ok(None);

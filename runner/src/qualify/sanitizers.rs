@@ -52,7 +52,7 @@ impl Sanitizer {
         if self == Self::Address && is_emulated && target.arch().name() != "aarch64" {
             return Ok(Some("under QEMU it is used for aarch64 only".to_owned()));
         }
-        let directory = monitor.scratch().folder("canary")?;
+        let directory = monitor.scratch().directory("canary")?;
         super::directory::write(&directory.path().join("canary.c"), CANARY)?;
         let toolchain =
             Toolchain::new(target, launcher, &directory.path().join("canary"), None, monitor)?;

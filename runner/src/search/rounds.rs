@@ -130,7 +130,7 @@ pub(super) fn run<L: Language>(
         |turn| {
             programs_in(first + turn * step) > 0
                 && driver.pace.has_time()
-                && !lab.budgeted.over_budget()
+                && !lab.budgeted.stop_if_over_budget()
         },
         |turn| driver.round(turn, first + turn * step, programs_in(first + turn * step)),
         |turn, round| {
@@ -248,7 +248,7 @@ impl<L: Language> Driver<'_, L> {
                 continue;
             }
             // A program that is only half shrunk may yet be a pinned fault.
-            if self.lab.budgeted.over_budget() || books.findings.len() == MOST_FINDINGS {
+            if self.lab.budgeted.stop_if_over_budget() || books.findings.len() == MOST_FINDINGS {
                 books.unshrunk += 1;
                 continue;
             }

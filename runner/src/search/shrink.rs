@@ -144,7 +144,7 @@ impl<L: Language> Shrinker<'_, L> {
         }
         let language = self.lab.language;
         let mut walks: Vec<_> = trails.filter_map(|trail| self.start(trail)).collect();
-        while !walks.is_empty() && !self.lab.budgeted.over_budget() {
+        while !walks.is_empty() && !self.lab.budgeted.stop_if_over_budget() {
             let (mut batch, mut shares) = (Vec::new(), Vec::new());
             for walk in &mut walks {
                 let (before, size) = (batch.len(), walk.size);

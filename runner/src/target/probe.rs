@@ -54,7 +54,7 @@ pub(super) fn version(
             let timeout = humantime::format_duration(monitor.timeout());
             Err(broken(format!("made no progress and was killed at the timeout of {timeout}")))
         }
-        (End::Cancelled, _) if monitor.over_budget() => {
+        (End::Cancelled, _) if monitor.stop_if_over_budget() => {
             Err(broken("did not end within the budget".into()))
         }
         (end, _) => {

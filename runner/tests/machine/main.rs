@@ -233,7 +233,7 @@ fn a_read_only_folder_that_a_build_makes_is_removed() {
 }
 
 #[test]
-fn the_cache_folder_stands_in_for_a_read_only_temporary_folder() {
+fn the_cache_directory_stands_in_for_a_read_only_temporary_one() {
     unprivileged(&directory(SET), "chmod 500 tmp").exits(0);
     unprivileged(&directory(C_PROGRAM), "chmod 500 tmp").exits(0);
     unprivileged(&directory(SET), "mkdir cache; chmod 500 tmp cache").exits(2).says("set TMPDIR");

@@ -79,7 +79,7 @@ impl Toolchain {
         memory: Option<u64>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let temporary = monitor.scratch().folder("tools")?;
+        let temporary = monitor.scratch().directory("tools")?;
         let toolchain = Self::in_directory(temporary.path(), target, launcher, out, memory)?;
         Ok(Self { _temporary: Some(temporary), ..toolchain })
     }

@@ -3,11 +3,11 @@
 const RULE_FOLDERS: [&str; 6] =
     ["src", "src/opts", "src/isa/x64", "src/isa/aarch64", "src/isa/riscv64", "src/isa/s390x"];
 
-/// Their paths from the crate's folder, in order.
-fn rule_files(folder: &Path) -> std::io::Result<Vec<String>> {
+/// Their paths from the crate's directory, in order.
+fn rule_files(directory: &Path) -> std::io::Result<Vec<String>> {
     let mut names = Vec::new();
     for inner in RULE_FOLDERS {
-        for entry in std::fs::read_dir(folder.join(inner))? {
+        for entry in std::fs::read_dir(directory.join(inner))? {
             names.push(format!("{inner}/{}", entry?.file_name().display()));
         }
     }

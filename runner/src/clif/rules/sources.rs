@@ -11,7 +11,7 @@ include!("files.rs");
 const RELEASED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/released_rules.rs"));
 
 pub struct Source {
-    /// From the folder of `cranelift-codegen`, as Cranelift names it.
+    /// From the directory of `cranelift-codegen`, as Cranelift names it.
     pub name: String,
     pub text: Cow<'static, str>,
 }
@@ -24,23 +24,23 @@ pub fn sources() -> Result<Vec<Source>> {
         };
         return Ok(RELEASED.iter().map(source).collect());
     }
-    read(&CRANELIFT.folder, &std::env::current_exe().unwrap_or_default())
+    read(&CRANELIFT.directory, &std::env::current_exe().unwrap_or_default())
 }
 
 /// A file that was edited after `binary` was built has other rules on its lines.
-fn read(folder: &Path, binary: &Path) -> Result<Vec<Source>> {
+fn read(directory: &Path, binary: &Path) -> Result<Vec<Source>> {
     let unreadable =
-        |cause| Error::io(format_args!("read Cranelift's rules in {}", folder.display()), cause);
+        |cause| Error::io(format_args!("read Cranelift's rules in {}", directory.display()), cause);
     let changed = |path: &Path| path.metadata().and_then(|about| about.modified()).ok();
     let source = |name: String| {
-        let path = folder.join(&name);
+        let path = directory.join(&name);
         if changed(binary).is_some_and(|built| changed(&path) > Some(built)) {
             let path = path.display();
             return Err(Error::new(format!("{path} is newer than this runner; build it again")));
         }
         Ok(Source { text: std::fs::read_to_string(path).map_err(unreadable)?.into(), name })
     };
-    rule_files(folder).map_err(unreadable)?.into_iter().map(source).collect()
+    rule_files(directory).map_err(unreadable)?.into_iter().map(source).collect()
 }
 
 #[cfg(test)]
@@ -52,16 +52,16 @@ mod tests {
     #[test]
     fn a_checkout_is_read_unless_it_changed_after_the_build() {
         let checkout = tempfile::tempdir().unwrap();
-        let (folder, binary) = (checkout.path(), checkout.path().join("runner"));
-        assert!(read(folder, &binary).is_err());
+        let (directory, binary) = (checkout.path(), checkout.path().join("runner"));
+        assert!(read(directory, &binary).is_err());
         for inner in RULE_FOLDERS {
-            std::fs::create_dir_all(folder.join(inner)).unwrap();
+            std::fs::create_dir_all(directory.join(inner)).unwrap();
         }
-        std::fs::write(folder.join("src/opts/new.isle"), "(rule (simplify x) x)").unwrap();
+        std::fs::write(directory.join("src/opts/new.isle"), "(rule (simplify x) x)").unwrap();
         let built = File::create(&binary).unwrap();
-        assert_eq!(read(folder, &binary).unwrap()[0].name, "src/opts/new.isle");
+        assert_eq!(read(directory, &binary).unwrap()[0].name, "src/opts/new.isle");
         built.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-        let refusal = read(folder, &binary).err().unwrap().to_string();
+        let refusal = read(directory, &binary).err().unwrap().to_string();
         assert!(refusal.contains("new.isle is newer than this runner"), "{refusal}");
     }
 }

@@ -5,7 +5,7 @@
 //! contents, and one that fails it is compiled again. Files appear by rename, so runs may share
 //! the directory. No trouble with the cache is ever an error: the code is then simply compiled.
 
-use crate::process::kept_cache_folder;
+use crate::process::kept_cache_directory;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
@@ -57,7 +57,7 @@ fn bytes_of(value: &impl Hash) -> Vec<u8> {
 impl Cache {
     /// The user's cache, unless `RUNNER_CACHE` is `off` or there is no safe place for one.
     pub fn of_user() -> Option<Self> {
-        let directory = kept_cache_folder()?;
+        let directory = kept_cache_directory()?;
         // Any rebuild or reinstall changes these, also one against a patched Cranelift.
         let binary = fs::metadata("/proc/self/exe").ok()?;
         let mut seed = blake3::Hasher::new();

@@ -127,7 +127,7 @@ pub fn fold(run: &Run, stretch: &Stretch, table: &[u128]) -> Result<Vec<Folded>>
     let folded = (0..blocks(stretch).len()).into_par_iter().map_init(
         room,
         |(folder, inputs, values, traps), block| {
-            if run.monitor.over_budget() {
+            if run.monitor.stop_if_over_budget() {
                 return Ok(None);
             }
             let rows = rows(stretch, block);
@@ -199,7 +199,7 @@ pub fn judge(run: &Run, prepared: &Prepared, folded: &[Folded], swept: &[Swept])
     }
 
     for blocks in differing.chunks(LISTED_TOGETHER) {
-        if run.monitor.over_budget() {
+        if run.monitor.stop_if_over_budget() {
             let info = &run.infos[stretch.test];
             run.left_unchecked(stretch.test, format!(
                 "blocks of {}::{} that differ from the folder's: the budget ran out before they were listed",

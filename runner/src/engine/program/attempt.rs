@@ -58,7 +58,12 @@ impl Program<'_> {
             build: None,
             run: Some(format!("{line}\n# $@")),
             outputs: Vec::new(),
-            files: body.files.iter().filter(|it| body.folder.join(it).exists()).cloned().collect(),
+            files: body
+                .files
+                .iter()
+                .filter(|it| body.directory.join(it).exists())
+                .cloned()
+                .collect(),
             end: End::Exited(0),
             ..ProgramTest::clone(body)
         };

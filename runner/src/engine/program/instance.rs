@@ -57,11 +57,11 @@ pub struct Instance<'a> {
 /// The files that a program's lines work among.
 fn project(body: &ProgramTest) -> Project {
     let mut project = match &body.project {
-        Some(root) => Project::at(root, &body.folder),
-        None => Project::around(&body.folder),
+        Some(root) => Project::at(root, &body.directory),
+        None => Project::around(&body.directory),
     };
-    body.files.iter().for_each(|file| project.list(&body.folder.join(file)));
-    body.outputs.iter().for_each(|file| project.need_place_for(&body.folder.join(file)));
+    body.files.iter().for_each(|file| project.list(&body.directory.join(file)));
+    body.outputs.iter().for_each(|file| project.need_place_for(&body.directory.join(file)));
     project
 }
 
@@ -119,7 +119,7 @@ impl<'a> Instance<'a> {
 
     /// The place of the set's directory.
     pub fn directory(&self) -> PathBuf {
-        self.workplace.home.place_of(&self.body.folder)
+        self.workplace.home.place_of(&self.body.directory)
     }
 
     fn allowed(&self, phase: Phase) -> Allowed<'a> {
@@ -309,8 +309,8 @@ impl<'a> Instance<'a> {
     fn clear_outputs(&self, results: &Path) -> Result<Vec<PathBuf>> {
         let (body, directory) = (self.body, self.directory());
         if let Some(name) = body.files.iter().find(|name| !directory.join(name).exists()) {
-            let folder = body.folder.display();
-            return Err(Error::new(format!("`files` lists {name}, which is not in {folder}")));
+            let directory = body.directory.display();
+            return Err(Error::new(format!("`files` lists {name}, which is not in {directory}")));
         }
         let clear = |name: &String| {
             let place = directory.join(name);

@@ -32,7 +32,7 @@ const FILES_NAMED: usize = 3;
 
 pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let info = &run.infos[test];
-    let scratch = run.monitor.scratch().folder(&info.name)?;
+    let scratch = run.monitor.scratch().directory(&info.name)?;
     let program = Program {
         run,
         body,

@@ -18,7 +18,7 @@ pub(super) const SCRIPT: &str = "runner-note-start";
 /// What the script prints before the name of a note.
 const MARK: &str = "runner noted ";
 
-/// Makes a folder `$note` with the start in it, and `$name` its name.
+/// Makes a directory `$note` with the start in it, and `$name` its name.
 const NOTING: &str = r#"note=$(mktemp -d "${0%/*}/start-XXXXXX") || exit
 name=${note##*/}
 printf '%s\0' "$PWD" "$@" >"$note/words"
@@ -33,7 +33,7 @@ pub(super) fn install(site: &Site, command: &mut Command, own: &str) -> Result<T
     let link = site.notes.path().join(SCRIPT);
     let _ = std::fs::remove_file(&link);
     std::os::unix::fs::symlink(&file, link)
-        .map_err(|cause| Error::io("write to the temporary folder", cause))?;
+        .map_err(|cause| Error::io("write to the temporary directory", cause))?;
     let others = site.variable("PATH").unwrap_or_default();
     command
         .env
@@ -48,9 +48,9 @@ pub(super) fn marked(line: &str) -> Option<&str> {
 
 /// Reads a note. Where the script has kept the program beside it, that is the one to start.
 pub(super) fn read(site: &Site, name: &str) -> Result<Start> {
-    let folder = site.notes.path().join(name);
+    let directory = site.notes.path().join(name);
     let items = |file| {
-        let bytes = std::fs::read(folder.join(file))
+        let bytes = std::fs::read(directory.join(file))
             .map_err(|cause| Error::io("read how a test program is started", cause))?;
         let items = bytes.strip_suffix(b"\0").unwrap_or(&bytes).split(|&byte| byte == 0);
         Result::Ok(Vec::from_iter(items.map(|item| OsStr::from_bytes(item).to_owned())))
@@ -58,7 +58,7 @@ pub(super) fn read(site: &Site, name: &str) -> Result<Start> {
     let mut words = items("words")?.into_iter();
     let [dir, program] = [(); 2].map(|()| words.next().unwrap_or_default());
     let program = Path::new(&dir).join(program);
-    let kept = folder.join(program.file_name().unwrap_or_default());
+    let kept = directory.join(program.file_name().unwrap_or_default());
     let variable = |item: OsString| {
         let (name, value) = item.as_bytes().split_at(memchr::memchr(b'=', item.as_bytes())?);
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))

@@ -1,4 +1,4 @@
-//! One variant's copy of a project, with the folders that its tests need beside it.
+//! One variant's copy of a project, with the directories that its tests need beside it.
 
 use crate::load::{Environment, Suite};
 use crate::model::{Error, Location, Result};
@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use tempfile::TempDir;
 
 /// What a tool makes up for each build or run: Cargo's hashes, the numbers of Rust's threads, the
-/// advice that only the first panic of a process gets, and the names of temporary folders.
+/// advice that only the first panic of a process gets, and the names of temporary directories.
 static MADE_UP: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"(/(?:deps|build)/[\w-]+)-[0-9a-f]{16}",
@@ -84,8 +84,8 @@ impl Place {
             directory: workplace.home.place_of(&suite.project.directory),
             workplace,
             kept,
-            notes: monitor.scratch().folder("n")?,
-            temporary: monitor.scratch().folder("t")?,
+            notes: monitor.scratch().directory("n")?,
+            temporary: monitor.scratch().directory("t")?,
             env,
             is_reached: AtomicBool::new(false),
         })

@@ -70,9 +70,9 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
         "a program needs `build`, `run` or both",
     )?;
     let parent = reader.source.path().parent().unwrap_or(Path::new(""));
-    let folder = Path::new(".").join(parent).canonicalize();
-    let folder = folder.map_or_else(
-        |cause| reader.fail(name, format_args!("cannot find the set's folder: {cause}")),
+    let directory = Path::new(".").join(parent).canonicalize();
+    let directory = directory.map_or_else(
+        |cause| reader.fail(name, format_args!("cannot find the set's directory: {cause}")),
         Some,
     )?;
 
@@ -86,19 +86,19 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
             reader.fail(text, "`stdin` and `stdin_text` both give the input: keep one")
         }
         (Some(file), None) => {
-            let path = folder.join(file.as_str());
-            let why = "there is no such file in the set's folder; for the input itself, write `stdin_text`";
+            let path = directory.join(file.as_str());
+            let why = "there is no such file in the set's directory; for the input itself, write `stdin_text`";
             reader.require(path.is_file(), file, why).map(|()| Stdin::Path(path))
         }
         (None, Some(text)) => Some(Stdin::Bytes(text.as_bytes().into())),
         (None, None) => Some(Stdin::Null),
     };
     let files = paths(reader, &entry.files, |path| {
-        (entry.build.is_none() && !folder.join(path).exists())
-            .then_some("there is no such file in the set's folder")
+        (entry.build.is_none() && !directory.join(path).exists())
+            .then_some("there is no such file in the set's directory")
     });
     let outputs = paths(reader, &entry.outputs, |path| {
-        folder.join(path).is_dir().then_some("this is a folder: name each file")
+        directory.join(path).is_dir().then_some("this is a directory: name each file")
     });
     let lines = optional(&entry.lines, |at| pattern(reader, at));
     let end = optional(&entry.exit, |at| ending(reader, at));
@@ -111,7 +111,8 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
         reader.require(is_reason, at, why).map(|()| at.trim().to_owned())
     });
     let project = optional(&entry.project, |at| {
-        let root = folder.join(at.as_str()).canonicalize().ok().filter(|it| folder.starts_with(it));
+        let root =
+            directory.join(at.as_str()).canonicalize().ok().filter(|it| directory.starts_with(it));
         root.or_else(|| reader.fail(at, "expected a directory that holds the set, such as `..`"))
     });
     let tolerance = optional(&entry.tolerance, |written| tolerance(reader, name, written));
@@ -136,7 +137,7 @@ fn program(reader: &mut Reader, entry: &ProgramEntry) -> Option<ProgramTest> {
         runs: if is_in_place? == Some(true) { Where::InPlace } else { Where::InCopies },
         tolerance: tolerance?,
         memory: memory?.unwrap_or(Some(DEFAULT_MEMORY)),
-        folder,
+        directory,
     })
 }
 
@@ -202,7 +203,7 @@ fn paths(
         reader.require(
             is_plain,
             at,
-            "expected a path from the set's folder, such as `data/input.bin`",
+            "expected a path from the set's directory, such as `data/input.bin`",
         )?;
         reader.require(seen.insert(path.clone()), at, "this path is listed twice")?;
         fault(&path).map_or_else(|| Some(path.display().to_string()), |why| reader.fail(at, why))

@@ -20,8 +20,8 @@ pub enum Where {
 
 #[derive(Clone, Debug)]
 pub struct ProgramTest {
-    /// The set's folder, as an absolute path without links.
-    pub folder: PathBuf,
+    /// The set's directory, as an absolute path without links.
+    pub directory: PathBuf,
     /// Shell lines. There is at least one of the first two.
     pub build: Option<String>,
     pub run: Option<String>,
@@ -31,7 +31,7 @@ pub struct ProgramTest {
     /// Each is added to `env` for one variant. There is at least one, which may be empty.
     pub environments: Vec<Environment>,
     pub stdin: Stdin,
-    /// Paths from the set's folder, with any `..` at their start.
+    /// Paths from the set's directory, with any `..` at their start.
     pub files: Vec<String>,
     pub outputs: Vec<String>,
     pub lines: Option<Regex>,
@@ -44,7 +44,7 @@ pub struct ProgramTest {
     pub is_silent: bool,
     /// How it reaches the targets, where the runner is not to look for evidence of that.
     pub trust: Option<String>,
-    /// The directory to copy, where the set names one. It holds `folder`.
+    /// The directory to copy, where the set names one. It holds `directory`.
     pub project: Option<PathBuf>,
     pub runs: Where,
     pub tolerance: Option<Tolerance>,

@@ -20,7 +20,7 @@ use strum::VariantArray;
 pub(in crate::load) struct SuiteEntry {
     /// Unique in the set.
     name: Text,
-    /// The project's directory, from the set's folder. The default is the project around the set.
+    /// The project's directory, from the set's directory. The default is the project around the set.
     path: Option<Text>,
     /// `cargo`, `go` or `cmake`, where the directory has the files of several.
     tool: Option<Text>,
@@ -81,8 +81,8 @@ fn project(reader: &mut Reader, entry: &SuiteEntry) -> Option<Project> {
         Some(at) => Some(reader.choice("tool", at, BuildTool::VARIANTS)?),
         None => None,
     };
-    let folder = Path::new(".").join(reader.source.path().parent().unwrap_or(Path::new("")));
-    let start = entry.path.as_ref().map_or(folder.clone(), |path| folder.join(path.as_str()));
+    let directory = Path::new(".").join(reader.source.path().parent().unwrap_or(Path::new("")));
+    let start = entry.path.as_ref().map_or(directory.clone(), |path| directory.join(path.as_str()));
     let at = entry.path.as_ref().unwrap_or(&entry.name);
     match Project::find(&start, tool) {
         Ok(Some(project)) => Some(project),

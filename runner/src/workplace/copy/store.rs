@@ -6,7 +6,7 @@
 use super::{Home, Listing, OURS};
 use crate::load::parse_size;
 use crate::model::{Error, Result};
-use crate::process::{Monitor, kept_cache_folder, remove_tree, user_cache_folder};
+use crate::process::{Monitor, kept_cache_directory, remove_tree, user_cache_directory};
 use crate::workplace::stamp::Stamp;
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -44,7 +44,7 @@ impl Store {
             })?,
             Err(_) => DEFAULT_LIMIT,
         };
-        let kept = kept_cache_folder().and_then(|cache| made(&cache.join(COPIES)).ok());
+        let kept = kept_cache_directory().and_then(|cache| made(&cache.join(COPIES)).ok());
         let (directory, limit) = match kept.filter(|directory| suits_builds(directory)) {
             Some(directory) => (directory, Some(limit)),
             None => (made(&monitor.scratch().path().join(COPIES)).map_err(unusable)?, None),
@@ -82,7 +82,7 @@ impl Store {
 
     /// Waits for the sole right to use files that are shared, unless the budget runs out first.
     pub fn turn(&self, monitor: &Monitor) -> Result<Option<File>> {
-        while !monitor.over_budget() {
+        while !monitor.stop_if_over_budget() {
             match lock(&self.directory.join("turn")).map_err(unusable)? {
                 Some(lock) => return Ok(Some(lock)),
                 None => std::thread::sleep(RETRY),
@@ -120,7 +120,7 @@ impl Drop for Store {
 
 /// Removes every copy that is not in use, and gives their number and their bytes.
 pub fn clear_copies() -> Result<(usize, u64)> {
-    let directory = user_cache_folder().map_err(unusable)?.join(COPIES);
+    let directory = user_cache_directory().map_err(unusable)?.join(COPIES);
     let removed = homes(&directory).into_iter().filter(|(_, home, _)| remove(home));
     Ok(removed.fold((0, 0), |(count, sum), (_, _, bytes)| (count + 1, sum + bytes)))
 }

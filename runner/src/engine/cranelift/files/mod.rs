@@ -166,7 +166,7 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
                     sees_made_nan: false,
                 };
             }
-            Some(Ok(())) if run.monitor.over_budget() => None,
+            Some(Ok(())) if run.monitor.stop_if_over_budget() => None,
             Some(Ok(())) => (opinion(test, &case.arguments))
                 .inspect_err(|why| {
                     if asked {

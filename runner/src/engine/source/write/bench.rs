@@ -51,7 +51,7 @@ impl<'a> Bench<'a> {
         opt: Option<Opt>,
         monitor: &'a Monitor,
     ) -> Result<Self> {
-        let directory = monitor.scratch().folder("build")?;
+        let directory = monitor.scratch().directory("build")?;
         let mut toolchain =
             Toolchain::new(target, launcher, &directory.path().join("harness"), None, monitor)?;
         compiler.env.iter().for_each(|(name, value)| toolchain.set(name, value));

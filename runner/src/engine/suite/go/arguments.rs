@@ -56,10 +56,10 @@ pub(super) fn with_packages(site: &Site) -> Result<Vec<String>> {
 /// At the top of a workspace, Go takes `./...` only if a module is there too, and then for that one.
 fn all_packages(site: &Site) -> Result<Vec<String>> {
     if site.directory.join("go.work").is_file() {
-        let (folders, finished) =
+        let (directories, finished) =
             site.output(&site.tool("go")?.args(["list", "-m", "-f={{.Dir}}"]))?;
         if finished.end.is_success() {
-            return Ok(folders.lines().map(|folder| format!("{folder}/...")).collect());
+            return Ok(directories.lines().map(|directory| format!("{directory}/...")).collect());
         }
     }
     Ok(vec!["./...".to_owned()])

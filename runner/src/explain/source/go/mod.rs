@@ -62,7 +62,7 @@ impl Lister {
     fn program(&self, go: &Invocation, side: &Side) -> Step<PathBuf> {
         let mut built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if built.is_none() {
-            let dir = side.monitor().scratch().folder("spots")?;
+            let dir = side.monitor().scratch().directory("spots")?;
             std::fs::write(dir.path().join("spots.go"), include_str!("spots.go"))?;
             side.ask(&Invocation {
                 program: go.program.clone(),
