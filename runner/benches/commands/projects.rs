@@ -22,6 +22,8 @@ pub fn run(bench: &Bench) {
     let all = bench.runner(&format!("matrix small/s.yaml --targets {PLATFORMS}"));
     let children = "the child processes' own time";
     row("one C program on ten platforms", all.wall, children, all.children / bench.cores);
+    // Each is a repository, so that the files above are no part of it.
+    bench.prepare("for project in tested c go; do git init -q $project; done");
     for tests in [10, 1000] {
         suite(bench, tests);
     }

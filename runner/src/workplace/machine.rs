@@ -11,13 +11,21 @@ const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/
 const TOOLS_VARIABLES: [&str; 7] =
     ["XDG_CACHE_HOME", "CARGO_HOME", "RUSTUP_HOME", "GOCACHE", "GOPATH", "GOROOT", "CCACHE_DIR"];
 
+/// The directories that those name. CI services that cache only a checkout have them inside it.
+pub(super) fn named_directories() -> &'static [PathBuf] {
+    static NAMED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let named = TOOLS_VARIABLES.iter().filter_map(env::var_os).map(PathBuf::from);
+        named.filter(|it| it.is_absolute()).map(|it| it.canonicalize().unwrap_or(it)).collect()
+    });
+    &NAMED
+}
+
 /// Whether a tool keeps a file for itself, as in `~/.cargo`.
 pub(super) fn is_in_tools_directory(file: &Path) -> bool {
     let home = env::home_dir().unwrap_or_default();
     let in_home = file.strip_prefix(home).ok().and_then(Path::parent);
-    let mut named = TOOLS_VARIABLES.iter().filter_map(env::var_os).filter(|it| !it.is_empty());
     in_home.is_some_and(|rest| rest.as_os_str().as_encoded_bytes().starts_with(b"."))
-        || named.any(|directory| file.starts_with(directory))
+        || named_directories().iter().any(|directory| file.starts_with(directory))
 }
 
 pub(super) fn is_installed(file: &Path) -> bool {

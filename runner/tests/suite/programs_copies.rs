@@ -177,6 +177,14 @@ fn another_tool_s_cache_is_left_out_until_it_is_listed() {
 }
 
 #[test]
+fn a_tool_s_own_directory_inside_the_project_stays_that_tool_s() {
+    let scratch = program(r#"puts("a=1");"#, &["run: echo new >$GOCACHE/entry; $RUN $OUT"]);
+    scratch.write("set/.go/entry", "old");
+    Finished::of(scratch.command("matrix set").env("GOCACHE", scratch.path("set/.go"))).exits(0);
+    assert_eq!(scratch.read("set/.go/entry"), "new\n");
+}
+
+#[test]
 fn variants_that_write_one_file_outside_take_turns() {
     let scratch = program(PRINTS_N, &[]);
     let shared = scratch.path("shared").display().to_string();

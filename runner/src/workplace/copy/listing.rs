@@ -4,6 +4,7 @@
 //! to the original, so `../` leads to what it leads to for the user.
 
 use crate::model::{Error, Result};
+use crate::workplace::machine::named_directories;
 use crate::workplace::project::{Project, git_directory, is_crowded};
 use crate::workplace::stamp::Stamp;
 use std::ffi::{OsStr, OsString};
@@ -211,7 +212,8 @@ impl Kind {
         let is_gits = directory.iter().any(|part| part.as_encoded_bytes().ends_with(b".git"));
         if is_gits && directory.ends_with("objects") && has("../HEAD") {
             Self::GitObjects
-        } else if directory.ends_with(".git/lfs")
+        } else if named_directories().iter().any(|it| it == directory)
+            || directory.ends_with(".git/lfs")
             || directory.ends_with("node_modules")
             || has("pyvenv.cfg")
             || has("conda-meta")

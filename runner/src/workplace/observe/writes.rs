@@ -3,7 +3,7 @@
 use super::seen::Node;
 use crate::model::Error;
 use crate::process::trace::Writing;
-use crate::workplace::machine::is_in_tools_directory;
+use crate::workplace::machine::{is_in_tools_directory, named_directories};
 use crate::workplace::{Workplace, without_dots};
 use std::path::{Path, PathBuf};
 
@@ -73,6 +73,7 @@ impl<'a> Guard<'a> {
         let is_in_project = real.starts_with(root) && project.is_alone_in_root();
         let is_cache = beyond_root.any(|it| BESIDE_SOURCES.iter().any(|name| it.ends_with(name)))
             || self.workplace.is_ours(&real)
+            || named_directories().iter().any(|it| real.starts_with(it) && !root.starts_with(it))
             || is_in_tools_directory(&real) && !is_in_project;
         // By its absolute path a line may add to the project, and lose nothing of the user's.
         let is_older = |about: &std::fs::Metadata| {
