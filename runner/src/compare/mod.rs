@@ -80,7 +80,14 @@ fn namesake(test: &Matched, all: &[Matched]) -> Option<usize> {
 pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Result<Verdict> {
     let started = Instant::now();
     let (mut records, mut plain) = (Vec::new(), Vec::new());
+    let mut named = BTreeSet::new();
     for path in files {
+        if path.is_file() && !named.insert(path.canonicalize().ok()) {
+            let path = path.display();
+            return Err(Error::new(format!(
+                "{path} is given twice, and would only agree with itself"
+            )));
+        }
         match Record::open_if_record(path)? {
             Some(record) => records.push(record),
             None => plain.push(path.clone()),

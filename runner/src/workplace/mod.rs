@@ -202,6 +202,11 @@ impl Workplace {
         !(file.starts_with(self.home.path()) || is_projects) && machine::is_installed(file)
     }
 
+    /// Whether `make` could take what the user or an earlier run built for up to date.
+    fn may_hold_old_products(&self) -> bool {
+        self.home.has_users_build() || self.home.is_in_place() || self.ledger().has_built_outside()
+    }
+
     fn is_ours(&self, file: &Path) -> bool {
         self.ours.iter().any(|ours| file.starts_with(ours))
     }

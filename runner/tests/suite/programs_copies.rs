@@ -199,11 +199,48 @@ fn in_place_a_line_works_among_the_user_s_files_and_may_borrow_no_build() {
     let scratch = program(PRINTS_N, &[]);
     scratch.write("set/Makefile", MAKEFILE);
     let keys = ["for: {N: [1, 2]}", "in_place: true"];
-    entry(&scratch, &[&keys[..], &["build: make && cp p $OUT"]].concat());
+    entry(&scratch, &[&keys[..], &["build: test -e p || make; cp p $OUT"]].concat());
     on_host(&scratch).exits(2).says("all targets share");
     assert!(scratch.path("set/p.o").exists());
-    entry(&scratch, &[&keys[..], &["build: make -B && cp p $OUT"]].concat());
+    entry(&scratch, &[&keys[..], &["build: make && cp p $OUT"]].concat());
     on_host(&scratch).exits(1).says("(value)");
+}
+
+/// The set passes while `file` has the first text, and fails once it has the second.
+fn sees_the_edit(scratch: &Scratch, file: &str, [before, after]: [&str; 2], keys: &[&str]) {
+    entry(scratch.write(file, before), keys);
+    on_host(scratch).exits(0);
+    on_host(scratch.write(file, after)).exits(1).says("native  \"2\"");
+}
+
+#[test]
+fn no_build_outlives_an_edit_that_its_tool_does_not_watch() {
+    let (header, claim) = (["#define N 1", "#define N 2"], "claim: echo n=1");
+    let scratch = program(&format!("\n#include \"n.h\"\n{PRINTS_N}"), &[]);
+    scratch.write("set/Makefile", "$(O): p.c\n\t$(CC) -c p.c -o $@\n");
+    let build = |object: &str| format!("build: make O={object} && $CC {object} -o $OUT");
+    sees_the_edit(&scratch, "set/n.h", header, &[&build("p.o"), claim, "in_place: true"]);
+    fs::remove_file(scratch.path("set/p.o")).unwrap();
+    let outside = scratch.path("p.o").display().to_string();
+    sees_the_edit(&scratch, "set/n.h", header, &[&build(&outside), claim, "project: ."]);
+
+    let scratch = Scratch::new();
+    let main = "package main\n// #include \"inc/n.h\"\n// static int n(void) { return N; }\nimport \"C\"\nfunc main() { print(\"n=\", C.n(), \"\\n\") }";
+    scratch.write("set/go.mod", "module m\n").write("set/main.go", main);
+    let keys = ["build: go build -o $OUT .", "run: $RUN $OUT 2>&1", claim];
+    sees_the_edit(&scratch, "set/inc/n.h", header, &keys);
+
+    let script = r#"fn main() { println!("cargo:rustc-env=N={}", std::fs::read_to_string("../n.rs").unwrap()) }"#;
+    scratch
+        .write("set/Cargo.toml", "[package]\nname = \"p\"\n[workspace]\n")
+        .write("set/build.rs", script);
+    scratch.write("set/src/main.rs", r#"fn main() { println!("n={}", env!("N")) }"#);
+    sees_the_edit(
+        &scratch,
+        "n.rs",
+        ["1", "2"],
+        &["run: cargo run --target $TRIPLE", claim, "project: ."],
+    );
 }
 
 #[test]

@@ -45,7 +45,11 @@ fn a_tool_of_the_host_may_generate_or_filter() {
         "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) >= 0;) putchar(c); }",
     );
     let build = "build: cc copy.c -o copy && ./copy <p.c >q.c && $CC q.c -o $OUT";
-    for run in ["run: $RUN $OUT | ./copy", "run: $RUN $OUT >r && ./copy <r"] {
+    for run in [
+        "run: $RUN $OUT | ./copy",
+        "run: $RUN $OUT >r && ./copy <r",
+        "run: ./copy <p.c | timeout 60 $RUN $OUT | sort",
+    ] {
         with(&scratch, &[build, run], "--targets x86_64,x86_64-v2,aarch64").exits(0);
     }
 }
@@ -211,6 +215,22 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
 }
 
 #[test]
+fn an_ending_that_is_handled_for_a_program_excuses_no_wrong_result() {
+    let scratch = program(r#"printf("a=%d\n", argc); return 1;"#, &[]);
+    scratch.write("set/want", "a=2\n");
+    for (step, code) in [("cmp -s got want", 1), ("cat missing", 1), ("grep -c b got", 0)] {
+        let line = format!("$RUN $OUT >got; {step}; cat got");
+        run_line(&scratch, &line, &["handled: [1]"]).exits(code);
+    }
+}
+
+#[test]
+fn a_line_may_ask_whether_two_results_differ() {
+    let line = "$RUN $OUT >a; $RUN $OUT 2 >b; if cmp -s a b; then exit 1; fi; cat a b";
+    run_line(&program(r#"printf("a=%d\n", argc);"#, &[]), line, &[]).exits(0);
+}
+
+#[test]
 fn endings_that_are_allowed_must_not_differ_unseen() {
     let scratch = program(r#"puts("a=1"); return 3 * ARM;"#, &[]);
     run_line(&scratch, "$RUN $OUT", &["handled: [3]"]).exits(2).says("exit 3 on aarch64");
@@ -223,6 +243,43 @@ fn an_option_under_for_must_reach_some_process() {
     run("build: $CC $OPTS p.c -o $OUT").exits(2).says("gives to `OPT`");
     run("build: $CC $OPT -O1 p.c -o $OUT").exits(2).says("gives to `OPT`");
     run("build: $CC $OPT p.c -o $OUT").exits(0);
+}
+
+#[test]
+fn something_must_read_each_variable_under_for() {
+    let scratch = program(r#"printf("a=%d\n", !getenv("STYLE"));"#, &[]);
+    scratch.write("set/Makefile", "p:\n\t$(CC) -DKIND=$(KIND) p.c -o $(OUT)\n");
+    let run = |build, values| with(&scratch, &[build, values], "--targets aarch64");
+    run(BUILD, "for: {PROFILE: [dev, release]}").exits(2).says("reads `PROFILE`");
+    run("build: $CC -DSEED=$SEDE+0 p.c -o $OUT", "for: {SEED: [1, 2]}").exits(2).says("`$SEDE`");
+    run("build: make", "for: {KIND: [int, long]}").exits(0);
+    for values in ["STYLE: [old, new]", "LC_ALL: [C, POSIX]", "ROUND: [1, 2]"] {
+        with(&scratch, &[BUILD, &format!("for: {{{values}}}")], "--targets aarch64").exits(0);
+    }
+}
+
+#[test]
+fn a_banner_does_not_stand_for_results_that_differ_elsewhere() {
+    let run = |to: &str, value: &str, keys: &[&str]| {
+        matrix(&program(&format!(r#"puts("done"); fprintf({to}, "x=%d", {value});"#), keys), "")
+    };
+    for (to, remedy) in [("stderr", "`stderr: true`"), (r#"fopen("r", "w")"#, "under `outputs`")] {
+        run(to, "ARM", &[]).exits(2).says("differs between x86_64 and aarch64").says(remedy);
+        run(to, "ARM", &["silent: true"]).exits(0);
+        run(to, "getpid()", &[]).exits(0);
+    }
+    let main = r#"puts("ok"); fputs(ARM ? "NEON" : "SSE2", stderr);"#;
+    matrix(&program(main, &[]), "").exits(0);
+}
+
+#[test]
+fn a_harness_whose_tests_are_all_ignored_has_compared_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("set/t.rs", "#[test]\n#[ignore]\nfn slow() {}");
+    let build = "build: rustc --test --target $TRIPLE $RUSTFLAGS t.rs -o $OUT";
+    let keys = [build, "lines: test slow.*", "args: [--test-threads=1]"];
+    with(&scratch, &keys, "").exits(2).says("ran no test");
+    with(&scratch, &[build, keys[1], "args: [--ignored]"], "").exits(0);
 }
 
 #[test]
@@ -244,6 +301,8 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT >/dev/null && echo ok", "# none"),
         ("$RUN $OUT | sed -n /^hash/p | cksum", "# none"),
         ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
+        ("r=$($RUN $OUT); echo result=$reslt", "# none"),
+        ("($RUN $OUT; echo finished) | tail -1", "# none"),
         ("$RUN $OUT >r; echo done >r", "outputs: [r]"),
         ("$RUN $OUT e >r", "outputs: [r]"),
         ("echo seed=1; $RUN $OUT", "lines: seed=1"),

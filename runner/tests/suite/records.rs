@@ -230,6 +230,11 @@ fn a_program_is_compared_across_records_and_with_captured_text() {
 }
 
 #[test]
+fn a_file_that_is_given_twice_is_refused() {
+    Scratch::new().write("a.txt", "x=1").run("compare a.txt ./a.txt").exits(2).says("given twice");
+}
+
+#[test]
 fn a_baseline_excuses_what_was_wrong_and_nothing_new() {
     let scratch = recorded(NAN, &[("base.rec", "")]);
     scratch.run("matrix set.yaml --baseline base.rec --json out.json").exits(0).says("baseline");

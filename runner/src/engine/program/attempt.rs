@@ -167,8 +167,11 @@ impl<'a> Attempt<'a> {
             && self.first_started.is_some_and(|started| !home.has_changed_since(started));
         let start = if is_as_built { Start::AtRun } else { Start::Afresh };
         Ok(match self.once(Some(first), start)? {
-            Ok(again) if !again.output.equals(first)? => Some(again.output),
-            _ => None,
+            Ok(again) => {
+                self.evidence.aside.keep_steady(&again.evidence.aside);
+                (!again.output.equals(first)?).then_some(again.output)
+            }
+            Err(_) => None,
         })
     }
 

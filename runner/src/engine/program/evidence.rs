@@ -1,9 +1,12 @@
 //! Whether a run has shown enough for its agreement to count.
 
+use super::aside::Aside;
+use super::variables;
 use super::watch::Watched;
 use crate::load::ProgramTest;
 use crate::model::Host;
 use crate::workplace::{Reach, Seen, Workplace};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -18,12 +21,16 @@ pub(super) struct Evidence {
     pub only_tools: Option<String>,
     /// As `doubt`. That is in order beside another variant of the target that is at its level.
     pub above_level: Option<String>,
+    /// As `doubt`, for each variable of `for`. That is in order if another variant reads it.
+    pub unread_variables: BTreeSet<String>,
     pub emulated_threads: bool,
     /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
     pub allowed_endings: Option<Vec<String>>,
     /// What its programs wrote that is not compared.
     pub has_stderr: bool,
     pub unlisted_files: Vec<String>,
+    /// Empty where it prints results too.
+    pub aside: Aside,
 }
 
 pub(super) struct Facts<'a> {
@@ -78,20 +85,35 @@ impl Facts<'_> {
         let is_unlisted = |file: &PathBuf| {
             !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
         };
-        let names = seen.unread_files().into_iter().filter(is_unlisted);
-        evidence
-            .unlisted_files
-            .extend(names.filter_map(|it| Some(it.file_name()?.display().to_string())));
-        let is_lost = |(_, word): &&(String, String)| {
-            ![seen].into_iter().chain(self.built).any(|it| it.has_passed(word))
+        let unlisted = Vec::from_iter(seen.unread_files().into_iter().filter(is_unlisted));
+        let names = unlisted.iter().filter_map(|it| Some(it.file_name()?.display().to_string()));
+        evidence.unlisted_files.extend(names);
+        let banner = self.only_words();
+        let is_echo = |text: &String| {
+            has_run
+                && !is_trusted
+                && built.is_none()
+                && !self.body.compares_stderr
+                && seen.has_only_echoed(text)
         };
+        let is_compared = is_compared && !banner.iter().any(is_echo);
+        if banner.is_some() {
+            let stderr = if evidence.has_stderr { &*self.watched.finished.stderr } else { "" };
+            evidence.aside = Aside::of(self.workplace, seen, stderr, &unlisted);
+        }
+        let commands = Vec::from_iter([seen].into_iter().chain(self.built));
+        if !is_trusted {
+            evidence.unread_variables = variables::unread(self.body, self.workplace, &commands);
+        }
+        let is_lost =
+            |(_, word): &&(String, String)| !commands.iter().any(|it| it.has_passed(word));
         if let Some((name, word)) = self.options.iter().find(is_lost).filter(|_| !is_trusted) {
             evidence.doubt = Some(own_way(format!(
                 "`{word}`, which `for` gives to `{name}`, had no effect on any compiler or program: it was not passed on, or a later option overrode it. Pass `${name}` on, as in `make {name}=\"${name}\"`"
             )));
         } else if self.has_run_no_test() {
             evidence.doubt = Some(
-                "its test harness found no test to run. Correct the filter that it is given".into(),
+                "its test harness ran no test: none matches its filter, or all are ignored".into(),
             );
         } else if let Some(name) = seen.left_running() {
             evidence.doubt = Some(format!(
@@ -103,14 +125,27 @@ impl Facts<'_> {
         evidence
     }
 
+    /// All that is compared, if it may be a banner and the set does not say so.
+    fn only_words(&self) -> Option<String> {
+        let printed = self.workplace.plain_text(&String::from_utf8_lossy(&self.watched.head));
+        let has_number = printed.contains(|it: char| it.is_ascii_digit());
+        (!self.body.is_silent && self.files.is_empty() && !has_number).then_some(printed)
+    }
+
     /// By the words of Rust's and Go's harnesses, which succeed all the same.
     fn has_run_no_test(&self) -> bool {
         let head = String::from_utf8_lossy(&self.watched.head);
-        let is_count =
-            |line: &str| line.strip_prefix("running ").is_some_and(|it| !it.starts_with("0 "));
-        let in_rust = head.contains("running 0 tests") && !head.lines().any(is_count);
-        let idle_packages = head.matches("no tests to run\nPASS\n").count();
-        in_rust || idle_packages > 0 && idle_packages == head.matches("PASS\n").count()
+        let count = |text| head.matches(text).count();
+        let idle = count("test result: ok. 0 passed; 0 failed").min(count(" 0 measured"));
+        // A test with a `main` of its own prints no count.
+        let own = self.seen.programs().count()
+            + self.watched.finished.stderr.matches("Doc-tests ").count();
+        let in_rust = idle > 0 && idle == count("test result: ") && own <= idle;
+        let idle = count("no tests to run\nPASS\n")
+            + self.watched.finished.stderr.matches("testing: warning: no tests to run").count();
+        let in_go = idle > 0 && idle == count("PASS\n")
+            || count("--- SKIP: ") > 0 && count("--- PASS: ") == 0;
+        (in_rust || in_go) && self.watched.bytes == self.watched.head.len() as u64
     }
 
     fn is_compared(&self, reach: &Reach) -> bool {

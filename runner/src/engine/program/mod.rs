@@ -4,11 +4,13 @@
 //! Its shell lines are trusted as a Makefile's are. Variants that write the same file outside
 //! the project take turns, and what one leaves there the next can see.
 
+mod aside;
 mod attempt;
 mod ending;
 mod evidence;
 mod instance;
 mod printout;
+mod variables;
 mod watch;
 
 pub use instance::{Halt, Instance, Ran, Step, Wanted};
@@ -60,6 +62,11 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
     if all_agree(&sides, claim.as_deref())? {
         compare_allowed_endings(run, test, attempts.iter().flatten());
+        if aside::difference(attempts.iter().flatten()).is_some() {
+            run_again(run, &mut attempts, &mut sides)?;
+            let steady = aside::difference(attempts.iter().flatten());
+            steady.into_iter().for_each(|why| run.doubt(test, None, why));
+        }
     } else {
         run_again(run, &mut attempts, &mut sides)?;
         if run.settings.explain.is_some() {
@@ -184,6 +191,13 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
             || evidence().map(|it| it.above_level.as_ref()).collect::<Option<Vec<_>>>()?.pop();
         if let Some(why) = doubt.or_else(above) {
             run.doubt(test, Some(&variants[0].selected.target.name), why.clone());
+        }
+    }
+    let mut unread = attempts.iter().map(|it| &it.evidence.unread_variables);
+    let has_doubt = attempts.iter().any(|it| it.evidence.doubt.is_some());
+    for why in unread.next().into_iter().flatten().filter(|_| !has_doubt) {
+        if unread.clone().all(|others| others.contains(why)) {
+            run.doubt(test, None, why.clone());
         }
     }
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();

@@ -31,9 +31,9 @@ static VALUE_OF_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static REST_OF_PARTS: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"^\w(?:[+/:]+(?:\.?\w)+|-[[:xdigit:]]+\b)*=*"));
 
-/// From the last byte of a value to the end of the numbers that commas join to it.
+/// From the last byte of a value to the end of the numbers that commas, semicolons or bars join to it.
 static REST_OF_LIST: LazyLock<Regex> =
-    LazyLock::new(|| compiled(r"^\w(?:,NUMBER)+|^,NUMBER(?:,NUMBER)*"));
+    LazyLock::new(|| compiled(r"^\w(?:[,;|]NUMBER)+|^[,;|]NUMBER(?:[,;|]NUMBER)*"));
 
 /// From the last byte of a value to the end of a line that has nothing but more numbers.
 static REST_OF_ROW: LazyLock<Regex> = LazyLock::new(|| compiled(r"^.(?:[\s,]+NUMBER)+\s*$"));
@@ -125,6 +125,7 @@ mod tests {
             (r"[0-9a-f]{8}$", "sum ffffeeee00001111", "ffffeeee00001111"),
             (r"p=[\d.]+", "p=1.5,-2.5,q=3", "p=1.5,-2.5"),
             (r"\w+=\S+", "v=[(1, 2), 3] w=Some(1, 2) in 3 ms", "v=[(1, 2), 3]|w=Some(1, 2)"),
+            (r"v=\d+", "v=1;2;3; v=4|5", "v=1;2;3|v=4|5"),
             (r"v=\w*", "v=(1, 2) in 3 ms", "v=(1, 2)"),
             (
                 r"v=\w+",

@@ -73,7 +73,7 @@ pub(super) fn is_new_library(change: &Change) -> bool {
     is_library && matches!(change.cause, Cause::Edited | Cause::Removed) && change.was_read
 }
 
-fn is_source(file: &Path) -> bool {
+pub(in crate::workplace) fn is_source(file: &Path) -> bool {
     file.extension().is_some_and(|it| SOURCE_EXTENSIONS.contains(&&*it.to_string_lossy()))
 }
 

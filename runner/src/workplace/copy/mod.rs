@@ -5,6 +5,7 @@ mod listing;
 mod mirror;
 mod store;
 
+pub(super) use builds::is_source;
 pub use listing::Listing;
 pub use store::{Store, clear_copies};
 

@@ -128,6 +128,7 @@ impl Seen {
     /// filters, with no program of the target in between.
     pub(super) fn speaks_for_itself(&self, place: Place) -> bool {
         let (mut open, mut visited) = (vec![place], Vec::new());
+        let starts_target = self.at_or_below(Node::is_targets);
         while let Some(next) = open.pop() {
             let node = &self.nodes[next];
             if node.streams[1] == self.channels[0] && !node.printed[0].is_empty() {
@@ -136,9 +137,7 @@ impl Seen {
             visited.push(next);
             if matches!(node.streams[1], Stream::Pipe(_)) {
                 let readers = self.readers(&node.streams[1]);
-                open.extend(
-                    readers.filter(|it| !visited.contains(it) && !self.nodes[*it].is_targets()),
-                );
+                open.extend(readers.filter(|it| !visited.contains(it) && !starts_target[*it]));
             }
         }
         false

@@ -180,7 +180,15 @@ impl Inquiry<'_> {
         let has_built_badly = node.is_called(&BUILD_TOOLS) && self.failed_compiler[place];
         let has_judged = self.ran_program[place] && self.allowed.phase == Phase::Run;
         let has_compared = || {
-            purpose.is_comparing && seen.is_fed_by_target(place) && !seen.replaces_if_changed(place)
+            // As in `if cmp -s one other`, where two seeds must give two results.
+            let is_asked = node.is_own
+                && node.wrote == Some(0)
+                && purpose.compared.len() == 2
+                && purpose.compared.iter().all(|it| seen.reads.holds_output(it));
+            purpose.is_comparing
+                && seen.is_fed_by_target(place)
+                && !seen.replaces_if_changed(place)
+                && !is_asked
         };
         // What a Makefile asks with `$(shell ...)` may go unanswered, and `grep -c` says 0.
         let has_complained = || {
@@ -257,9 +265,23 @@ impl Seen {
         if self.nodes.is_empty() || matches!(own, End::TimedOut | End::Cancelled) {
             return Some(Mishap::of_line(own));
         }
+        // An ending that is listed for a program does not excuse a wrong result or a missing file.
+        let of_programs =
+            Vec::from_iter(self.nodes.iter().filter(|it| it.is_targets()).filter_map(|it| it.end));
+        let ran_program = self.at_or_below(Node::is_targets);
+        let is_handled = |place: Place, node: &Node, end| {
+            let has_complained = node.role == Role::Tool
+                && !ran_program[place]
+                && !node.purpose.is_tidying
+                && node.wrote.is_some_and(|bytes| bytes > 0)
+                && self.has_complained(node);
+            allowed.handles(end)
+                && !(of_programs.contains(&end) && (node.purpose.is_comparing || has_complained))
+        };
         let failures =
             self.places().filter_map(|(place, node)| {
-                let end = node.end.filter(|&end| !end.is_success() && !allowed.handles(end))?;
+                let end =
+                    node.end.filter(|&end| !end.is_success() && !is_handled(place, node, end))?;
                 (!self.has_lost_its_reader(place, end) && !self.is_redone(place))
                     .then_some(Failed { place, node, end })
             });
@@ -270,7 +292,7 @@ impl Seen {
             failures: failures.collect(),
             failed_compiler: self.at_or_below(|it| it.role == Role::Compiler && it.has_failed()),
             failed_program: self.at_or_below(|it| it.program().is_some() && it.has_failed()),
-            ran_program: self.at_or_below(Node::is_targets),
+            ran_program,
         };
         let rules = [
             Inquiry::is_masked_compile,

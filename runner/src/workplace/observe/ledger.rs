@@ -33,6 +33,9 @@ impl Origin {
 enum Record {
     Built(Identity, Origin),
     Used(PathBuf, Stamp),
+    /// As `Used`, where not even a Rust file is watched by Cargo.
+    Named(PathBuf, Stamp),
+    BuiltOutside,
 }
 
 pub(in crate::workplace) struct Ledger {
@@ -43,6 +46,7 @@ pub(in crate::workplace) struct Ledger {
     used: FxHashMap<PathBuf, Stamp>,
     /// A suite starts one program many times.
     binaries: FxHashMap<Stamp, Binary>,
+    has_built_outside: bool,
 }
 
 fn stamp(file: &Path) -> Option<Stamp> {
@@ -60,15 +64,17 @@ fn records(path: &Path) -> Option<Vec<Record>> {
     }
     let used = FxHashMap::from_iter(records.iter().filter_map(|record| match record {
         Record::Used(file, stamp) => Some((file, *stamp)),
-        Record::Built(..) => None,
+        _ => None,
     }));
+    let has_changed =
+        |it: &Record| matches!(it, Record::Named(file, earlier) if stamp(file) != Some(*earlier));
     let modified = |file: &Path| file.metadata().and_then(|about| about.modified()).ok();
     let cargo_sees = |file: &Path| {
         file.extension().is_some_and(|it| it == "rs") && modified(file) > modified(path)
     };
-    used.into_iter()
-        .all(|(file, earlier)| stamp(file) == Some(earlier) || cargo_sees(file))
-        .then_some(records)
+    let holds =
+        used.into_iter().all(|(file, earlier)| stamp(file) == Some(earlier) || cargo_sees(file));
+    (holds && !records.iter().any(has_changed)).then_some(records)
 }
 
 impl Ledger {
@@ -80,10 +86,13 @@ impl Ledger {
             File::create(path)?;
         }
         let (mut origins, mut used) = (FxHashMap::default(), FxHashMap::default());
+        let mut has_built_outside = false;
         for record in records.into_iter().flatten() {
             match record {
                 Record::Built(identity, origin) => _ = origins.insert(identity, origin),
                 Record::Used(file, stamp) => _ = used.insert(file, stamp),
+                Record::Named(..) => {}
+                Record::BuiltOutside => has_built_outside = true,
             }
         }
         let file = File::options().append(true).open(path)?;
@@ -93,6 +102,7 @@ impl Ledger {
             used,
             confirmed: Default::default(),
             binaries: Default::default(),
+            has_built_outside,
         })
     }
 
@@ -126,6 +136,22 @@ impl Ledger {
             self.write(&Record::Built(identity, origin.clone()));
         }
         self.origins.insert(identity, origin);
+    }
+
+    /// Whether a compiler has ever left a file outside the home, where the next run finds it.
+    pub fn has_built_outside(&self) -> bool {
+        self.has_built_outside
+    }
+
+    pub(super) fn built_outside(&mut self) {
+        if !std::mem::replace(&mut self.has_built_outside, true) {
+            self.write(&Record::BuiltOutside);
+        }
+    }
+
+    /// Notes a file outside the copy that a build script names.
+    pub(super) fn named(&mut self, file: &Path) {
+        stamp(file).into_iter().for_each(|stamp| self.write(&Record::Named(file.into(), stamp)));
     }
 
     /// Notes a file outside the copy that took part in a build: a tool, or a crate's source.

@@ -5,7 +5,9 @@
 
 mod binary;
 mod call;
+mod cgo;
 mod delivery;
+mod echoes;
 mod endings;
 mod flaws;
 mod ledger;

@@ -127,6 +127,9 @@ impl Workplace {
             return;
         }
         self.note_sources_outside(call);
+        if outputs.iter().any(|it| it.canonicalize().is_ok_and(|it| self.is_outside(&it))) {
+            self.ledger().built_outside();
+        }
         let own = if end.is_success() { level::of(call, target, monitor) } else { Level::Stale };
         let mut origin = Origin { level: own, call: call.in_short() };
         let inputs = call.inputs.iter().filter(|input| !self.is_installed(input));
@@ -146,21 +149,42 @@ impl Workplace {
         }
     }
 
-    /// A crate beside the project is not copied, so nothing else would see it change.
+    /// Whether a path without links is the user's, and not in the copy.
+    fn is_outside(&self, real: &Path) -> bool {
+        !real.starts_with(self.home.path()) && !self.is_installed(real)
+    }
+
+    /// A crate beside the project is not copied, so nothing else would see it change. Nor is what a
+    /// build script takes from there.
     fn note_sources_outside(&self, call: &Call) {
-        let package = call
-            .exec
-            .variable("CARGO_MANIFEST_DIR")
-            .and_then(|it| Path::new(it).canonicalize().ok());
-        let is_outside = |it: &PathBuf| !it.starts_with(self.home.path()) && !self.is_installed(it);
-        let Some(package) = package.filter(is_outside).filter(|_| !self.home.is_in_place()) else {
-            return;
+        let package = call.exec.variable("CARGO_MANIFEST_DIR").map(Path::new);
+        let Some(package) = package.filter(|_| !self.home.is_in_place()) else { return };
+        let files_outside = |top: &Path| {
+            let top = top.canonicalize().ok().filter(|it| self.is_outside(it));
+            let is_source = |it: &walkdir::DirEntry| {
+                it.depth() == 0
+                    || it.file_name() != ".git" && !it.path().join("CACHEDIR.TAG").exists()
+            };
+            let entries = top
+                .into_iter()
+                .flat_map(move |it| walkdir::WalkDir::new(it).into_iter().filter_entry(is_source));
+            entries
+                .flatten()
+                .filter(|it| it.file_type().is_file())
+                .map(walkdir::DirEntry::into_path)
         };
-        let is_source = |it: &walkdir::DirEntry| {
-            it.depth() == 0 || it.file_name() != ".git" && !it.path().join("CACHEDIR.TAG").exists()
-        };
-        let entries = walkdir::WalkDir::new(package).into_iter().filter_entry(is_source).flatten();
-        entries.filter(|it| it.file_type().is_file()).for_each(|it| self.ledger().used(it.path()));
+        files_outside(package).for_each(|it| self.ledger().used(&it));
+        let script = call.exec.arguments.iter().map(|it| call.exec.directory.join(it));
+        let script =
+            script.filter(|it| call.is_for_cargo() && it.extension().is_some_and(|it| it == "rs"));
+        for text in script.flat_map(std::fs::read_to_string) {
+            let names = text
+                .split(['"', '='])
+                .filter(|it| it.starts_with("../") && it.contains(char::is_alphanumeric));
+            names
+                .flat_map(|it| files_outside(&package.join(it)))
+                .for_each(|it| self.ledger().named(&it));
+        }
     }
 
     /// What it means for a program that no call made this object, or a member of this archive.

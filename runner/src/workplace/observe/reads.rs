@@ -55,6 +55,10 @@ impl Reads {
         }
     }
 
+    pub fn holds_output(&self, file: &Path) -> bool {
+        self.watches.contains_key(file)
+    }
+
     pub fn is_lost(&self, file: &Path) -> bool {
         self.lost.contains(file)
     }

@@ -7,6 +7,8 @@ use super::tools::Purpose;
 use crate::process::End;
 use crate::process::trace::Stream;
 use crate::workplace::stamp::Stamp;
+use rustc_hash::FxHashSet;
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -132,6 +134,11 @@ pub struct Seen {
     pub(super) emulator_threads: Option<u32>,
     /// Those of the sought words that were an argument.
     pub(super) passed: Vec<String>,
+    /// The files that were started, and the libraries that programs had loaded.
+    pub(super) code: FxHashSet<PathBuf>,
+    /// The arguments of shells and of `echo`, and the scripts that shells ran.
+    pub(super) shell_words: Vec<OsString>,
+    pub(super) scripts: FxHashSet<PathBuf>,
     /// The shared file that it was stopped from writing.
     pub shared_write: Option<PathBuf>,
 }
@@ -160,6 +167,10 @@ impl Seen {
     pub fn programs(&self) -> impl Iterator<Item = &std::path::Path> {
         let programs = self.nodes.iter().filter(|node| node.is_targets());
         programs.filter_map(|node| Some(&*node.program()?.file))
+    }
+
+    pub fn code(&self) -> impl Iterator<Item = &PathBuf> {
+        self.code.iter()
     }
 
     /// Whether any program ran that is compiled, and is none of this machine's tools.

@@ -2,7 +2,7 @@
 
 use super::call::{Call, Language, file_name};
 use crate::process::trace::Exec;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const SHELLS: [&str; 3] = ["sh", "bash", "dash"];
 const MAKES: [&str; 2] = ["make", "gmake"];
@@ -24,6 +24,8 @@ pub(super) struct Purpose {
     /// Whether its failure is of no account where the line goes on.
     pub is_tidying: bool,
     pub is_comparing: bool,
+    /// The files that it compares.
+    pub compared: Vec<PathBuf>,
     /// Whether it is a test driver that keeps what passing tests print to itself.
     pub hides_output: bool,
 }
@@ -57,6 +59,10 @@ impl Purpose {
             is_tidying: is(&TIDIERS) && !is_git_diff && !has(&["apply"])
                 || is(&MAKES) && last_goal.is_some_and(|goal| goal.ends_with("clean")),
             is_comparing: is(&COMPARERS) || is_git_diff,
+            compared: words()
+                .filter(|it| is(&COMPARERS) && (*it == "-" || !it.starts_with('-')))
+                .map(|it| exec.directory.join(it))
+                .collect(),
             hides_output: is_driver && !is_verbose,
             names: [name, script],
         }

@@ -6,7 +6,7 @@ use super::level::Level;
 use super::seen::{Flaw, Node, Place, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
-use super::{Kind, SharedWrites, Watch, start};
+use super::{Kind, SharedWrites, Watch, cgo, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{Channel, Exec, Observer, Printed, Process, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
@@ -120,10 +120,17 @@ impl<'a> Witness<'a> {
         let passed =
             Vec::from_iter(sought.filter(|word| purpose.takes(word, &exec, call.as_ref())));
         self.seen.passed.extend(passed.into_iter().map(|&word| word.to_owned()));
+        self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
         let is_remaking =
             self.seen.ancestors(place).any(|it| self.seen.nodes[it].purpose.is_make());
-        workplace.remaking.adjust(&mut exec, &purpose, is_remaking, &workplace.home);
+        if workplace.may_hold_old_products() {
+            workplace.remaking.adjust(&mut exec, &purpose, is_remaking, &workplace.home);
+        }
+        if purpose.names[0] == "go" {
+            cgo::tell_of_sources(&mut exec, &workplace.home.place_of(workplace.root()));
+        }
+        self.seen.note_shell_text(&exec, &purpose);
         if let Some(change) = self.watch.change {
             change(&mut exec);
         }
@@ -319,7 +326,9 @@ impl Observer for Witness<'_> {
             node.streams = process.streams();
         }
         if let Role::Program(program) = &mut node.role {
-            self.workplace.add_libraries(program, &process.libraries());
+            let libraries = process.libraries();
+            self.workplace.add_libraries(program, &libraries);
+            self.seen.code.extend(libraries);
         }
         if node.is_filter() {
             node.unread = process.unread_input();

@@ -1,0 +1,82 @@
+//! Whether anything could have read a variable of `for`. If nothing could, its variants are all one.
+
+use crate::lang::suggest;
+use crate::load::ProgramTest;
+use crate::workplace::{Seen, Workplace};
+use regex::bytes::Regex;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// A file of these kinds reads no variable as it is built, and may have a macro or a key of that name.
+const PASSIVE: [&str; 9] = ["c", "h", "cc", "cpp", "cxx", "hpp", "md", "yaml", "yml"];
+
+/// The names that tools and libraries give to their variables. Others are plain words, of which those are full.
+static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
+    regex::Regex::new(r"_|^(GO|PYTHON|PERL|RUST|LANG)|(FLAGS|LIBS|PATH|DIR)$|^(CC|CXX|CPP|FC|LD|AR|AS|TZ|HOME|TERM)$")
+        .expect("the pattern is valid")
+});
+
+static EXPANSION: LazyLock<regex::Regex> =
+    LazyLock::new(|| regex::Regex::new(r"\$\{?(\w+)").expect("the pattern is valid"));
+
+/// The variables of `for` of which this variant shows no use, each with what to change.
+pub(super) fn unread(
+    body: &ProgramTest,
+    workplace: &Workplace,
+    commands: &[&Seen],
+) -> BTreeSet<String> {
+    let lines = [&body.build, &body.run].into_iter().flatten();
+    let expanded = lines.flat_map(|line| EXPANSION.captures_iter(line));
+    let expanded = Vec::from_iter(expanded.filter_map(|it| Some(it.get(1)?.as_str())));
+    let is_set = |name: &&str| workplace.toolchain.variables().iter().any(|(it, _)| it == *name);
+    let why = |name: &String| {
+        let slip = suggest(name, expanded.iter().copied().filter(|it| it.len() > 1 && !is_set(it)));
+        let values = body.environments.iter().flatten().filter(|(it, _)| it == name);
+        // `for: {ROUND: [1, 2, 3]}` is a way to repeat a run.
+        let only_counts =
+            values.into_iter().all(|(_, it)| it.len() < 2 || it.parse::<u32>().is_ok());
+        let is_used = expanded.contains(&&**name)
+            || only_counts && slip.is_none()
+            || may_read(workplace, commands, name);
+        let remedy = match slip {
+            Some(slip) => format!("A line has `${slip}`, which is not set"),
+            None => format!("Use `${name}` in a line"),
+        };
+        (!is_used).then(|| {
+            format!("nothing that it ran reads `{name}`, so the values that `for` gives it had no effect. {remedy}")
+        })
+    };
+    body.environments[0].iter().filter_map(|(name, _)| why(name)).collect()
+}
+
+/// Whether the name is in any code that ran, or in a script, Makefile or other such file of the project.
+fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) -> bool {
+    let pattern = |edge| Regex::new(&format!("(?-u){edge}{}{edge}", regex::escape(name))).ok();
+    // Rust's and Go's strings have no end mark.
+    let (anywhere, apart, whole) = (pattern(""), pattern("[^_]"), pattern(r"\b"));
+    let has = |pattern: &Option<Regex>, file: &Path| {
+        let both = pattern.as_ref().zip(std::fs::read(file).ok());
+        both.is_none_or(|(pattern, bytes)| pattern.is_match(&bytes))
+    };
+    // As `CARGO_PROFILE_RELEASE_LTO` is, which Cargo puts together.
+    let is_its_own = |tool: &Path| {
+        let tool = tool.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
+        let tool = tool.trim_end_matches(|it: char| !it.is_alphabetic());
+        tool.len() > 2 && name.starts_with(tool)
+    };
+    let is_active = |file: &Path| {
+        file.is_file() && file.extension().is_none_or(|it| !PASSIVE.iter().any(|kind| it == *kind))
+    };
+    let project = walkdir::WalkDir::new(workplace.root()).into_iter();
+    let is_copied = |it: &walkdir::DirEntry| {
+        it.file_name() != ".git" && !workplace.home.left_out().iter().any(|out| out == it.path())
+    };
+    let mut project = project.filter_entry(is_copied).flatten();
+    commands.iter().flat_map(|it| it.programs()).any(|file| has(&anywhere, file))
+        || commands
+            .iter()
+            .flat_map(|it| it.code())
+            .any(|it| is_its_own(it) || OF_A_TOOL.is_match(name) && has(&apart, it))
+        || project.any(|it| is_active(it.path()) && has(&whole, it.path()))
+}
