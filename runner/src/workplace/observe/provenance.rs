@@ -127,7 +127,7 @@ impl Workplace {
             return;
         }
         self.note_sources_outside(call);
-        if outputs.iter().any(|it| it.canonicalize().is_ok_and(|it| self.is_outside(&it))) {
+        if outputs.iter().any(|it| self.outside(it).is_some()) {
             self.ledger().built_outside();
         }
         let own = if end.is_success() { level::of(call, target, monitor) } else { Level::Stale };
@@ -149,23 +149,26 @@ impl Workplace {
         }
     }
 
-    /// Whether a path without links is the user's, and not in the copy.
-    fn is_outside(&self, real: &Path) -> bool {
-        !real.starts_with(self.home.path()) && !self.is_installed(real)
+    /// Where a path really leads, if that is not into the home.
+    fn outside(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok().filter(|real| !real.starts_with(self.home.path()))
     }
 
     /// A crate beside the project is not copied, so nothing else would see it change. Nor is what a
     /// build script takes from there.
     fn note_sources_outside(&self, call: &Call) {
         let package = call.exec.variable("CARGO_MANIFEST_DIR").map(Path::new);
-        let Some(package) = package.filter(|_| !self.home.is_in_place()) else { return };
+        let Some(package) = package.filter(|it| !self.home.is_in_place() && !self.is_installed(it))
+        else {
+            return;
+        };
         let files_outside = |top: &Path| {
-            let top = top.canonicalize().ok().filter(|it| self.is_outside(it));
             let is_source = |it: &walkdir::DirEntry| {
                 it.depth() == 0
                     || it.file_name() != ".git" && !it.path().join("CACHEDIR.TAG").exists()
             };
-            let entries = top
+            let entries = self
+                .outside(top)
                 .into_iter()
                 .flat_map(move |it| walkdir::WalkDir::new(it).into_iter().filter_entry(is_source));
             entries
