@@ -3,6 +3,7 @@
 use super::matrix::Common;
 use super::options::Targets;
 use crate::load::{BuildTool, Outputs, Project, Set, Suite};
+use crate::matrix::Keep;
 use crate::model::{Error, Result, Status};
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,9 @@ pub struct Arguments {
     /// Take only tests whose `set::name` contains TEXT; `=NAME` takes exactly that name
     #[arg(long = "filter", value_name = "TEXT")]
     filters: Vec<String>,
+    /// Keep each target's test programs, and what their tests printed, in this directory
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
     #[command(flatten)]
     targets: Targets,
     /// Do not compare what these tests print; TEXT is read as for --filter
@@ -37,6 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     common.prepare(None)?;
     let mut settings = arguments.targets.settings()?;
     settings.selection.filters = arguments.filters.clone();
+    settings.keep = arguments.keep.clone().map_or(Keep::Nothing, Keep::Files);
     common.apply(&mut settings)?;
     settings.rerun_options.extend(arguments.own_options());
 

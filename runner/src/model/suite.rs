@@ -2,6 +2,7 @@
 
 use super::{Bits, Cell, Location, Outcome, Variant};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// The name of the case that says how a test ended.
 pub const RESULT: &str = "(result)";
@@ -33,6 +34,8 @@ pub struct Showing {
     pub notes: Vec<String>,
     /// What it printed each time that it ran, if that is to be compared.
     pub outputs: Vec<String>,
+    /// How long the longest of those runs took.
+    pub lasted: Duration,
     /// What a test may call this target, such as `aarch64` and `arm64`.
     pub names: Vec<String>,
     /// Why it proves nothing about this target.

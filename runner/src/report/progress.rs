@@ -92,7 +92,11 @@ impl Meter {
         let time = duration(Duration::from_secs(self.started.elapsed().as_secs()));
         match (self.done.load(Relaxed), self.activities.words()) {
             (0, doing) if !doing.is_empty() => format!("for {time}{doing}"),
-            (done, doing) => format!("{}{of} {} in {time}{doing}", number(done), self.unit),
+            (done, doing) => {
+                let is_one = self.total.unwrap_or(done) == 1;
+                let unit = self.unit.strip_suffix('s').filter(|_| is_one).unwrap_or(&self.unit);
+                format!("{}{of} {unit} in {time}{doing}", number(done))
+            }
         }
     }
 
@@ -121,5 +125,19 @@ impl Meter {
             self.bar.set_message(self.words());
         }
         self.bar.finish_and_clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_step_is_no_plural() {
+        let progress = Progress::new(None, "results");
+        for start in ["1 result in ", "2 results in "] {
+            progress.advance(1);
+            assert!(progress.meter.words().starts_with(start));
+        }
     }
 }

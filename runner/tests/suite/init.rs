@@ -50,6 +50,15 @@ fn in_a_project_the_workflow_runs_its_tests_with_the_compilers_that_they_need() 
 }
 
 #[test]
+fn the_workflow_hands_the_arguments_to_the_projects_tool() {
+    let (scratch, init) = (Scratch::new(), format!("init --from {GIT}#abc -- -run 'A|B' ./codec"));
+    scratch.write(".git/HEAD", "").run(&init).exits(2).says("there is none");
+    assert!(!scratch.path("cases").exists());
+    scratch.write("go.mod", "").run(&init).exits(0).says("runner test -- -run 'A|B' ./codec\n");
+    assert!(script(&scratch, "Run").ends_with("report.html\" -- -run 'A|B' ./codec\n"));
+}
+
+#[test]
 fn without_from_the_workflow_is_pinned_to_this_binarys_commit_or_init_asks() {
     let scratch = Scratch::new();
     let init = scratch.write("go.mod", "").run("init");

@@ -47,6 +47,7 @@ mod sets;
 mod sets_files;
 mod sets_limits;
 mod suites;
+mod suites_again;
 mod suites_cmake;
 mod suites_mistakes;
 mod support;

@@ -25,6 +25,8 @@ pub fn command(scratch: &Scratch, arguments: &str) -> Command {
         .current_dir(scratch.path("project"))
         .env("GOCACHE", std::env::var_os("GOCACHE").unwrap_or(go_cache.into()))
         .env("XDG_CACHE_HOME", scratch.path("cache"))
+        // A test that makes this directory finds it when it runs again.
+        .env("OUTSIDE", scratch.path("outside"))
         .env_remove("RUSTFLAGS");
     command
 }
@@ -50,7 +52,7 @@ pub fn failures(scratch: &Scratch) -> Vec<String> {
     scratch.json("report.json")["failures"].as_array().unwrap().iter().map(line).collect()
 }
 
-fn count(scratch: &Scratch) -> Value {
+pub fn count(scratch: &Scratch) -> Value {
     scratch.json("report.json")["totals"]["tests"].clone()
 }
 

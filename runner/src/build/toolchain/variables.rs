@@ -192,7 +192,7 @@ fn for_rust(target: &Target, tools: &Tools) -> Texts {
 fn for_go(target: &Target) -> Texts {
     // Go turns cgo off when it cross-compiles, so that targets would build different files.
     let cgo = if target.libc() == Libc::Wasi { "0".into() } else { inherited("CGO_ENABLED", "1") };
-    // A test whose result is cached does not run.
-    let flags = format!("{} -count=1", inherited("GOFLAGS", ""));
-    named([("CGO_ENABLED", cgo), ("GOFLAGS", flags.trim_start().to_owned())])
+    // A test whose result is cached does not run. Any count prevents that, and the last holds.
+    let flags = format!("-count=1 {}", inherited("GOFLAGS", ""));
+    named([("CGO_ENABLED", cgo), ("GOFLAGS", flags.trim_end().to_owned())])
 }

@@ -26,6 +26,9 @@ pub struct Arguments {
     /// The project's directory
     #[arg(value_name = "DIR", default_value = ".")]
     directory: PathBuf,
+    /// Arguments for the project's tool, as for `runner test`
+    #[arg(last = true, value_name = "ARGS", conflicts_with = "sets")]
+    args: Vec<String>,
     /// Where the workflow installs the runner from: a Git URL[#REVISION] or a release archive[#SHA256]
     /// [default: where this binary came from]
     #[arg(long, value_name = "URL")]
@@ -51,6 +54,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 shown(&project.directory)
             ))?;
         }
+        None if !arguments.args.is_empty() => {
+            return Err(Error::new(format!(
+                "the arguments after `--` are for a Cargo, Go or CMake project, and there is none in or above {}",
+                directory.display()
+            )));
+        }
         None => {
             write(&directory.join("cases/starter.yaml"), include_str!("starter.yaml"))?;
             write(&directory.join("cases/set.schema.json"), &File::Set.schema())?;
@@ -72,6 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 origin,
                 targets: (&list, &targets),
                 project: project.as_ref(),
+                args: &arguments.args,
                 directory,
             };
             write(&file, &workflow.text())?;
@@ -90,7 +100,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let place =
         if directory == "." { String::new() } else { format!(" in {}", directory.display()) };
     let command = if project.is_some() { "test" } else { "matrix" };
-    terminal::emit(&format!("{notes}\nNext{place}: runner {command}\n")).map(|()| Status::Pass)
+    let args = workflow::last_words(&arguments.args);
+    terminal::emit(&format!("{notes}\nNext{place}: runner {command}{args}\n"))
+        .map(|()| Status::Pass)
 }
 
 impl Arguments {

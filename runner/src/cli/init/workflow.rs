@@ -17,6 +17,8 @@ pub struct Workflow<'a> {
     pub targets: (&'a str, &'a [Selected]),
     /// Without one, it runs the sets.
     pub project: Option<&'a Project>,
+    /// For the project's tool.
+    pub args: &'a [String],
     /// Where the runner works, from the root of the repository.
     pub directory: &'a Path,
 }
@@ -143,7 +145,8 @@ impl Workflow<'_> {
             &self.place(),
             &format!(
                 "runner {command} --targets {targets} --markdown \"$GITHUB_STEP_SUMMARY\" \\\n  \
-             --junit \"$RUNNER_TEMP/reports/report.xml\" --html \"$RUNNER_TEMP/reports/report.html\"\n"
+             --junit \"$RUNNER_TEMP/reports/report.xml\" --html \"$RUNNER_TEMP/reports/report.html\"{}\n",
+                inert(&last_words(self.args))
             ),
         )
     }
@@ -154,6 +157,12 @@ impl Workflow<'_> {
             directory => format!("        working-directory: {}\n", quoted(directory)),
         }
     }
+}
+
+/// How a command ends that passes `args` on.
+pub fn last_words(args: &[String]) -> String {
+    let words = shlex::try_join(args.iter().map(String::as_str)).expect("an argument has no NUL");
+    if args.is_empty() { words } else { format!(" -- {words}") }
 }
 
 /// `keys` are whole lines of the step.

@@ -174,7 +174,9 @@ impl<'a> First<'a> {
                 None => full.ends_with(parent),
             })
         };
-        selection.takes(&info) || has_subtests && selection.filters.iter().any(names_parent)
+        selection.takes(&info)
+            || self.session.asks_for_process(title)
+            || has_subtests && selection.filters.iter().any(names_parent)
     }
 
     /// Tests are dealt out in turn, from all that any side has.

@@ -1,17 +1,18 @@
 //! Lays what each side saw of a test side by side, as a test of a set.
 
 use super::Expanded;
-use super::again::{names, strays_differ};
+use super::again::names;
 use super::log::OUTPUT_MIB;
 use super::restart::PROCESS;
 use super::session::{Piece, Session, Side, Units, names_of};
-use super::terms::{EXAMPLE, Manner, PASSED, Title, absent, cut_short};
+use super::terms::{EXAMPLE, PASSED, Title, absent, cut_short};
 use crate::load::{Body, Outputs, Set, Test, Tested};
 use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo, doctest_line};
 use crate::process::End;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 /// The name of the test that stands for a build which fails.
 const BUILD: &str = "(build)";
@@ -52,11 +53,6 @@ pub(super) fn sets(session: &Session, units: &Units, into: &mut Expanded) -> Res
                 Vec::new()
             };
             tests.push((info, showings));
-        }
-        let is_placed = pieces.iter().any(|piece| piece.state().manner != Manner::Together);
-        if suite.outputs != Outputs::Ignored && !is_placed && strays_differ(pieces) {
-            let set = suite.set_name(&title.set);
-            into.not_checked.push(format!("what {set} prints outside its tests, which differs"));
         }
     }
     doubt_unreached(session, &mut tests);
@@ -148,7 +144,15 @@ fn doubt_unreached(session: &Session, tests: &mut [(TestInfo, Vec<Showing>)]) {
 
 fn showing(side: &Side, result: Cell) -> Showing {
     let (variant, names) = (side.variant.clone(), names_of(&side.selected.target));
-    Showing { variant, result, notes: Vec::new(), outputs: Vec::new(), names, doubt: None }
+    Showing {
+        variant,
+        result,
+        notes: Vec::new(),
+        outputs: Vec::new(),
+        lasted: Duration::ZERO,
+        names,
+        doubt: None,
+    }
 }
 
 /// It is a test too where the budget stopped a build, whose other tests nobody knows.
@@ -189,6 +193,7 @@ fn showings(
             notes: tried.first.notes.clone(),
             doubt: tried.first.doubt.clone(),
             outputs: tried.outputs().unwrap_or_default(),
+            lasted: tried.first.lasted,
             ..showing(side, tried.first.result.clone())
         }
     };

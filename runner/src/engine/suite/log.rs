@@ -5,7 +5,7 @@ use super::terms::{Manner, PASSED};
 use crate::model::{Cell, Outcome};
 use crate::report::Activity;
 use rustc_hash::FxHashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// More output than this of one test is not compared, so that a loop cannot fill the memory.
 pub(super) const OUTPUT_MIB: usize = 16;
@@ -24,6 +24,7 @@ pub(super) struct Seen {
     pub notes: Vec<String>,
     /// `None` if it was too long.
     pub output: Option<String>,
+    pub lasted: Duration,
     /// Its process ended within it, so some of its subtests may not have started.
     pub is_cut: bool,
     /// Why what ran was not the target's code.
@@ -32,7 +33,8 @@ pub(super) struct Seen {
 
 impl From<Cell> for Seen {
     fn from(result: Cell) -> Self {
-        Self { result, notes: Vec::new(), output: Some(String::new()), is_cut: false, doubt: None }
+        let (output, lasted) = (Some(String::new()), Duration::ZERO);
+        Self { result, notes: Vec::new(), output, lasted, is_cut: false, doubt: None }
     }
 }
 
@@ -63,13 +65,16 @@ impl Text {
 /// Output that could not be told to be any one test's.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Stray {
-    pub text: Text,
-    /// The manner that would tell. Where that is [`Manner::Together`], none would.
+    /// What is no test's, such as that of Go's `TestMain`.
+    pub outside: Text,
+    /// What is some test's, and the manner that would tell whose.
+    pub among: Text,
     pub needs: Manner,
 }
 
 struct Open<'a> {
     output: Text,
+    began: Instant,
     /// When it last had the floor, counted in events. A test that waits for its turn has none.
     turn: Option<u64>,
     _activity: Option<Activity<'a>>,
@@ -81,6 +86,10 @@ pub(super) struct Log<'a> {
     events: u64,
     pub finished: Vec<(String, Seen)>,
     pub stray: Stray,
+    /// Both parts of that, in their order.
+    unowned: Text,
+    /// The test whose thread has ended the process, with its result. It may have ended before.
+    pub culprit: Option<(String, Cell)>,
     /// When a test last began or ended.
     pub moved: Instant,
     /// The process has said that it has run all that it meant to.
@@ -95,6 +104,8 @@ impl<'a> Log<'a> {
             events: 0,
             finished: Vec::new(),
             stray: Stray::default(),
+            unowned: Text::default(),
+            culprit: None,
             moved: Instant::now(),
             is_complete: false,
         }
@@ -110,7 +121,12 @@ impl<'a> Log<'a> {
     }
 
     fn open(&mut self, test: &str, activity: Option<Activity<'a>>) {
-        let open = Open { output: Text::default(), turn: None, _activity: activity };
+        let open = Open {
+            output: Text::default(),
+            began: Instant::now(),
+            turn: None,
+            _activity: activity,
+        };
         self.open.insert(test.to_owned(), open);
         self.resume(test);
         self.moved = Instant::now();
@@ -149,14 +165,16 @@ impl<'a> Log<'a> {
     }
 
     pub fn print_stray(&mut self, text: &str, needs: Manner) {
-        self.stray.text.push(text);
+        let Stray { outside, among, .. } = &mut self.stray;
+        if needs == Manner::Together { outside } else { among }.push(text);
+        self.unowned.push(text);
         self.stray.needs = self.stray.needs.max(needs);
     }
 
     /// Ends a test with the result that `judge` finds, given its output without our paths.
     pub fn end(&mut self, test: &str, judge: impl FnOnce(&str) -> Cell) {
-        let Some(Open { output, .. }) = self.open.remove(test) else { return };
-        let text = self.site.steady(&output.kept);
+        let Some(Open { output, began, .. }) = self.open.remove(test) else { return };
+        let (lasted, text) = (began.elapsed(), self.site.steady(&output.kept));
         let result = judge(&text);
         let shown = match &result {
             Cell::Ran(Outcome::Failed(assertion)) => {
@@ -175,8 +193,7 @@ impl<'a> Log<'a> {
             Whole::Yes => Some(text),
             Whole::No => None,
         };
-        let seen =
-            Seen { result, notes: Vec::from_iter(shown), output, is_cut: false, doubt: None };
+        let seen = Seen { notes: Vec::from_iter(shown), output, lasted, ..result.into() };
         self.finished.push((test.to_owned(), seen));
         self.moved = Instant::now();
         self.site.progress.iter().for_each(|progress| progress.advance(1));
@@ -191,7 +208,7 @@ impl<'a> Log<'a> {
 
     /// A note with the end of `output` and of the stray output.
     pub fn last_words(&self, output: &str) -> Option<String> {
-        excerpt("it printed", &format!("{output}{}", self.site.steady(&self.stray.text.kept)))
+        excerpt("it printed", &format!("{output}{}", self.site.steady(&self.unowned.kept)))
     }
 }
 

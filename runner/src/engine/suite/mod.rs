@@ -8,11 +8,15 @@ mod again;
 mod capture;
 mod cargo;
 mod ctest;
+mod failures;
 mod first;
 mod gather;
 mod go;
+mod keep;
+mod leftovers;
 mod log;
 mod message;
+mod outputs;
 mod place;
 mod plain;
 mod queue;
@@ -35,6 +39,7 @@ use crate::process::Monitor;
 use crate::record::Entry;
 use crate::report::Progress;
 use crate::workplace::Workplaces;
+use again::Again;
 use session::Session;
 use std::sync::Arc;
 
@@ -62,7 +67,10 @@ pub fn expand(
             };
             let session = Session::open(suite, settings, &workplaces, monitor, progress)?;
             let units = first::run(&session)?;
-            again::run(&session, &units)?;
+            let again = Again::new(&session, &units);
+            failures::confirm(&again)?;
+            outputs::confirm(&again, &mut expanded.not_checked)?;
+            keep::files(&session, &units)?;
             gather::sets(&session, &units, &mut expanded)?;
         }
         expanded.sets.push(rest);

@@ -38,6 +38,8 @@ pub(super) struct Place {
     pub notes: TempDir,
     /// The tests' `TMPDIR`. Its path is short, since that of a socket in it has a limit.
     temporary: TempDir,
+    /// That without links.
+    real_temporary: PathBuf,
     /// The user's own variables.
     pub env: Environment,
     /// Whether a test has run or compiled any of the target's code.
@@ -79,13 +81,15 @@ impl Place {
         let kept = workplace.home.own(Own::Kept);
         std::fs::create_dir_all(&kept)
             .map_err(|cause| Error::io(format_args!("make {}", kept.display()), cause))?;
+        let temporary = monitor.scratch().directory("t")?;
         Ok(Self {
             suite: suite.clone(),
             directory: workplace.home.place_of(&suite.project.directory),
             workplace,
             kept,
             notes: monitor.scratch().directory("n")?,
-            temporary: monitor.scratch().directory("t")?,
+            real_temporary: temporary.path().canonicalize().unwrap_or(temporary.path().into()),
+            temporary,
             env,
             is_reached: AtomicBool::new(false),
         })
@@ -99,6 +103,11 @@ impl Place {
         // A backtrace is the target's own, and would differ in every test that is meant to panic.
         variables.push(("RUST_BACKTRACE".into(), "0".into()));
         variables
+    }
+
+    /// Whether no other variant, and not the user, has a file whose path has no links.
+    pub fn is_own(&self, file: &Path) -> bool {
+        file.starts_with(self.workplace.home.path()) || file.starts_with(&self.real_temporary)
     }
 
     /// The value that a tool gets for a variable.

@@ -9,6 +9,7 @@ use super::unit::{Decoder, Unit};
 use crate::model::Result;
 use crate::process::{Command, End};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 pub(super) struct Programs {
     pub title: Title,
@@ -40,6 +41,12 @@ impl Unit for Programs {
 
     fn sharing(&self) -> Sharing {
         self.sharing
+    }
+
+    /// Doctests are left out, since all have one name.
+    fn programs(&self) -> Vec<PathBuf> {
+        let own = self.programs.values().filter(|it| it.1 == Expectation::Success);
+        own.map(|(start, _)| start.program.clone()).collect()
     }
 
     fn list(&self, _: &Site) -> Result<Listing> {

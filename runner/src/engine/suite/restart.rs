@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 
-/// The name of the test that stands for a process which fails outside of all its tests.
+/// The name of the test that stands for what a process does outside of all its tests.
 pub(super) const PROCESS: &str = "(process)";
 
 /// The names of one batch may be joined into one argument, of which Linux takes 128 KiB.
@@ -60,14 +60,23 @@ impl Restarts<'_> {
 
     fn round(&self, tests: &[&str], results: &mut Results) -> Result<()> {
         let (mut log, end) = self.process(tests)?;
-        let running = log.running();
+        let (mut running, mut last_result) = (log.running(), cut_short(end));
+        if let Some((culprit, result)) = log.culprit.take() {
+            // The others have no result yet, and so run again.
+            running.retain(|test| self.unit.root(test) == culprit);
+            if running.is_empty() {
+                log.begin(&culprit);
+                running.push(culprit);
+            }
+            last_result = result;
+        }
         let suspects = BTreeSet::from_iter(running.iter().map(|test| self.unit.root(test)));
         let mut unfinished = Vec::new();
         if suspects.len() == 1 {
             // Go tells of a subtest's end only with its parent's, so the others have to run again.
             for test in &running {
                 if self.includes(test, &running[0]) {
-                    log.end_with_process(test, |_| cut_short(end));
+                    log.end_with_process(test, |_| last_result.clone());
                 } else if tests.iter().any(|asked| self.includes(asked, test)) {
                     unfinished.push(&**test);
                 }
@@ -87,14 +96,24 @@ impl Restarts<'_> {
         let asked = BTreeSet::from_iter(tests.iter().copied());
         let is_asked =
             |test: &str| asked.contains(self.unit.root(test)) || self.includes(tests[0], test);
-        for (test, seen) in log.finished.drain(..).filter(|(test, _)| is_asked(test)) {
+        let mut finished = BTreeMap::<String, Seen>::new();
+        for (test, mut seen) in log.finished.drain(..).filter(|(test, _)| is_asked(test)) {
             // The user may have asked the tool to repeat each test, and no pass undoes a failure.
-            if !results.tests.get(&test).is_some_and(|earlier| is_bad(&earlier.result)) {
-                results.tests.insert(test, seen);
+            match finished.remove(&test) {
+                Some(earlier) if is_bad(&earlier.result) => seen = earlier,
+                Some(earlier) => {
+                    seen.output = earlier.output.zip(seen.output).map(|(a, b)| a + &b);
+                    seen.doubt = seen.doubt.or(earlier.doubt);
+                }
+                None => {}
             }
+            finished.insert(test, seen);
         }
+        finished.retain(|test, _| !results.tests.get(test).is_some_and(|it| is_bad(&it.result)));
+        results.tests.extend(finished);
         if running.is_empty() {
-            results.stray.text.push(&self.site.steady(&log.stray.text.kept));
+            results.stray.outside.push(&self.site.steady(&log.stray.outside.kept));
+            results.stray.among.push(&self.site.steady(&log.stray.among.kept));
             results.stray.needs = results.stray.needs.max(log.stray.needs);
         }
         drop(log);

@@ -1,8 +1,9 @@
 //! One suite on all its variants, and what has been seen of each test so far.
 
+use super::leftovers::Leftovers;
 use super::log::{Seen, Stray};
 use super::place::{Place, Wanted};
-use super::restart::{Restarts, Results};
+use super::restart::{PROCESS, Restarts, Results};
 use super::site::Site;
 use super::terms::{Listed, Manner, Title};
 use super::unit::Unit;
@@ -13,7 +14,8 @@ use crate::process::Monitor;
 use crate::report::Progress;
 use crate::target::{Selected, Target};
 use crate::workplace::{Placing, Watch, Workplaces};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -51,6 +53,8 @@ pub(super) struct State {
     pub time: Duration,
     /// How it has to run again, for its output to be that of the run that is compared.
     pub manner: Manner,
+    /// What each run so far has left, with its tests.
+    left: Vec<(BTreeSet<String>, Leftovers)>,
 }
 
 /// The first run of a test, and what it printed in later ones.
@@ -61,6 +65,8 @@ pub(super) struct Tried {
     pub lost: Option<String>,
     /// It cannot run again as it first did, so what it has printed so far has to do.
     pub is_spent: bool,
+    /// It has failed, and then passed without the rest of its unit.
+    pub passes_alone: bool,
 }
 
 /// The pieces of each unit, in the order of their sides.
@@ -125,6 +131,17 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Whether a filter names a unit's [`PROCESS`], for which all its tests have to run.
+    pub fn asks_for_process(&self, title: &Title) -> bool {
+        let process = self.info(title, PROCESS);
+        self.settings
+            .selection
+            .filters
+            .iter()
+            .any(|it| it.ends_with(PROCESS) && process.matches(it))
+    }
+
+    /// What earlier runs of these tests have left is taken away first.
     pub fn run(
         &self,
         piece: &Piece,
@@ -132,9 +149,18 @@ impl<'a> Session<'a> {
         manner: Manner,
     ) -> Result<(Results, Duration)> {
         let listed = piece.listed.iter().filter(|test| test.settled.is_none()).count();
-        let site = &self.site(piece.side).expect("a side without a place builds nothing");
+        let roots = BTreeSet::from_iter(tests.iter().map(|it| piece.unit.root(it).to_owned()));
+        let earlier =
+            Vec::from_iter(piece.state().left.extract_if(.., |it| !it.0.is_disjoint(&roots)));
+        earlier.into_iter().rev().for_each(|(_, leftovers)| leftovers.undo());
+
+        let site = self.site(piece.side).expect("a side without a place builds nothing");
+        let leftovers = Leftovers::default();
+        let note = |file: &Path| leftovers.note(site.place, file);
+        let site = &Site { watch: Watch { will_write: Some(&note), ..site.watch }, ..site };
         let started = Instant::now();
         let results = Restarts { site, unit: &*piece.unit, listed, manner }.run(tests)?;
+        piece.state().left.push((roots, leftovers));
         Ok((results, started.elapsed()))
     }
 }
@@ -172,7 +198,10 @@ impl Piece {
 
 impl State {
     pub fn add(&mut self, test: String, first: Seen) {
-        self.tests.insert(test, Tried { first, later: Vec::new(), lost: None, is_spent: false });
+        self.tests.insert(
+            test,
+            Tried { first, later: Vec::new(), lost: None, is_spent: false, passes_alone: false },
+        );
     }
 }
 

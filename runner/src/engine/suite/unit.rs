@@ -9,6 +9,7 @@ use super::site::Site;
 use super::terms::{Batch, Listing, Sharing, Title};
 use crate::model::Result;
 use crate::process::{Command, End};
+use std::path::PathBuf;
 
 /// Takes each unit as soon as it is built.
 pub(super) type Found<'a> = &'a mut dyn FnMut(Box<dyn Unit>);
@@ -18,6 +19,9 @@ pub(super) trait Unit: Send + Sync {
     fn title(&self) -> &Title;
 
     fn sharing(&self) -> Sharing;
+
+    /// The target's programs that its tests are, for `--keep`.
+    fn programs(&self) -> Vec<PathBuf>;
 
     fn list(&self, site: &Site) -> Result<Listing>;
 

@@ -6,7 +6,7 @@ mod printed;
 mod unordered;
 mod words;
 
-pub use output::Comparison;
+pub use output::{Comparison, Runs};
 pub use words::Lexer;
 
 use super::{Judge, TestId};
@@ -14,6 +14,7 @@ use crate::model::{
     Cell, Claim, Column, Expected, Label, Outcome, Panel, RESULT, Rows, Showing, Table, TestInfo,
 };
 use output::{Difference, Omission};
+use std::time::Duration;
 
 /// So many differing lines of one test are cases of their own. One more case holds all the rest.
 const LINES: usize = 100;
@@ -33,12 +34,14 @@ pub fn judge(
     lexer: &Lexer,
 ) -> Option<String> {
     let printing = Vec::from_iter(showings.iter().filter(|it| !it.outputs.is_empty()));
-    let outputs = Vec::from_iter(printing.iter().map(|it| &it.outputs[..]));
-    let mut comparison = Comparison::of(&outputs, lexer);
+    let sides = printing.iter().map(|it| Runs { outputs: &it.outputs, lasted: it.lasted });
+    let mut sides = Vec::from_iter(sides);
+    let mut comparison = Comparison::of(&sides, lexer);
     if comparison.differs() && is_unconfirmed(&printing) {
-        comparison = Comparison::of(&outputs, lexer.dated());
+        sides.iter_mut().for_each(|runs| runs.lasted = Duration::MAX);
+        comparison = Comparison::of(&sides, lexer.dated());
     }
-    let Comparison { mut differences, omission } = comparison;
+    let Comparison { mut differences, omission, .. } = comparison;
     if differences.len() > LINES {
         let rest = Difference::summary(&differences.split_off(LINES));
         differences.push(rest);

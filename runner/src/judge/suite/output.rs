@@ -5,16 +5,31 @@
 
 use super::printed::Printed;
 use super::unordered;
-use super::words::{Lexer, Sort, Word};
+use super::words::{Lexer, Sort, Word, are_addresses};
 use crate::judge::lines::explain;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// A target that printed the same so many times has shown that it always does. Chance lets two
 /// targets each keep their own order of two items that often once in 2^15 times.
 const CONVINCING_RUNS: usize = 8;
 
+/// A clock may show twice as long as a test was seen to last, and this much more: the runner hears
+/// late that a test has begun, and processor time adds up over threads.
+const LATENESS: Duration = Duration::from_millis(20);
+
+/// What a test printed on one target, each time that it ran.
+#[derive(Clone, Copy)]
+pub struct Runs<'a> {
+    pub outputs: &'a [String],
+    /// How long the longest of them took.
+    pub lasted: Duration,
+}
+
 #[derive(Debug, Default)]
 pub struct Comparison {
+    /// For each side, the most that a clock can have shown. A longer duration was computed.
+    pub(super) longest: Vec<Duration>,
     pub(super) differences: Vec<Difference>,
     pub(super) omission: Option<Omission>,
 }
@@ -58,9 +73,11 @@ impl Difference {
 }
 
 impl Comparison {
-    /// `sides` has the outputs of each target, of which there is at least one.
-    pub fn of(sides: &[&[String]], lexer: &Lexer) -> Self {
-        let mut comparison = Self::default();
+    /// Each side has at least one output.
+    pub fn of(sides: &[Runs], lexer: &Lexer) -> Self {
+        let longest = sides.iter().map(|it| it.lasted.saturating_mul(2).saturating_add(LATENESS));
+        let mut comparison = Self { longest: longest.collect(), ..Self::default() };
+        let sides = &Vec::from_iter(sides.iter().map(|runs| runs.outputs));
         let mut all = sides.iter().copied().flatten();
         let first = all.next();
         if sides.len() < 2 || all.all(|other| Some(other) == first) {
@@ -91,11 +108,12 @@ impl Comparison {
     }
 
     /// Whether more runs could change what a comparison finds.
-    pub fn wants_another_run(sides: &[&[String]], lexer: &Lexer) -> bool {
+    pub fn wants_another_run(runs: &[Runs], lexer: &Lexer) -> bool {
+        let sides = &Vec::from_iter(runs.iter().map(|runs| runs.outputs));
         let is_steady = || sides.iter().all(|runs| runs.iter().all(|run| *run == runs[0]));
         let differs = || sides.iter().any(|runs| runs[0] != sides[0][0]);
         sides.iter().any(|runs| runs.len() < CONVINCING_RUNS)
-            && (Self::of(sides, lexer).differs()
+            && (Self::of(runs, lexer).differs()
                 || is_steady() && differs() && differ_in_order_alone(sides, lexer))
     }
 
@@ -196,9 +214,10 @@ impl Comparison {
                 runs.iter().any(|run| run[place].text != runs[0][place].text)
             };
             let all = |sort| firsts.iter().all(|word| word.sort == sort);
+            let fits = firsts.iter().zip(&self.longest).all(|(word, most)| word.least <= *most);
             if words.iter().any(changes) || firsts.iter().all(|word| word.text == firsts[0].text) {
                 continue;
-            } else if all(Sort::Duration) || are_addresses(&firsts) {
+            } else if all(Sort::Duration) && fits || are_addresses(&firsts) {
                 self.omit(Omission::Measured);
                 is_excused = true;
             } else if all(Sort::Name) {
@@ -224,12 +243,6 @@ impl Comparison {
     }
 }
 
-/// An address of a 32-bit target looks like any number, and is known by those of the others.
-fn are_addresses(words: &[Word]) -> bool {
-    words.iter().any(|word| word.sort == Sort::Address)
-        && words.iter().all(|word| word.text.starts_with("0x"))
-}
-
 fn differ_in_order_alone(sides: &[&[String]], lexer: &Lexer) -> bool {
     let words = |output| Vec::from_iter(lexer.words(output).iter().map(|word| word.text));
     let mut each = Vec::from_iter(sides.iter().map(|runs| words(&runs[0])));
@@ -243,11 +256,22 @@ fn differ_in_order_alone(sides: &[&[String]], lexer: &Lexer) -> bool {
 mod tests {
     use super::*;
 
+    fn runs(outputs: &[String], seconds: f64) -> Runs<'_> {
+        Runs { outputs, lasted: Duration::from_secs_f64(seconds) }
+    }
+
     /// The names of the lines that differ.
     fn compare(a: &[&str], b: &[&str]) -> (Vec<String>, Option<Omission>) {
+        compare_after(100.0, a, b)
+    }
+
+    fn compare_after(seconds: f64, a: &[&str], b: &[&str]) -> (Vec<String>, Option<Omission>) {
         let [a, b] = [a, b].map(|runs| Vec::from_iter(runs.iter().map(|&run| run.to_owned())));
         let names = ["x86_64", "x86_64-unknown-linux-gnu", "amd64", "arm64", "aarch64"];
-        let found = Comparison::of(&[&a, &b], &Lexer::new(names.map(String::from)));
+        let found = Comparison::of(
+            &[runs(&a, seconds), runs(&b, seconds)],
+            &Lexer::new(names.map(String::from)),
+        );
         (found.differences.into_iter().map(|it| it.name).collect(), found.omission)
     }
 
@@ -258,6 +282,7 @@ mod tests {
             ("done in    0ms.", "done in 1m2.5s."),
             ("(0.00s)", "(0.12s)"),
             ("870µs", "1.2ms"),
+            ("1 ms, 1000 MB/s", "4 ms, 250 MB/s"),
             ("elapsed_ms=0", "elapsed_ms=4"),
             ("Time (s): 0.01", "Time (s): 0.12"),
             ("Ran 5 tests in 0.01", "Ran 5 tests in 0.12"),
@@ -287,6 +312,11 @@ mod tests {
             ("0x3f800000", "0x3f800001"),
             ("0x4000000000000000", "0x4000000000000001"),
             ("0x0000004000000000", "0x0000004000000001"),
+            ("0x7a41c09e33f0", "0x7a41c09e33f1"),
+            ("0x40a1c09e33", "0x91b07d2c15"),
+            ("0x40a1c09e33", "0xa1c09e33"),
+            ("0x5500812a10", "0x0"),
+            ("30 fps", "29 fps"),
             ("0", "-0"),
             ("Ran 5 tests in 0.01", "Ran 6 tests in 0.01"),
             ("root in 0.25", "root in 0.26"),
@@ -299,6 +329,26 @@ mod tests {
             ("", "a"),
         ] {
             assert_eq!(compare(&[a, a], &[b, b]).0, ["line 1"], "{a}");
+        }
+    }
+
+    #[test]
+    fn a_duration_that_the_test_did_not_last_was_computed() {
+        for (a, b) in [
+            ("lands after 44.0s", "lands after 44.1s"),
+            ("t = 0.25 s", "t = 0.26 s"),
+            ("0s", "1m0s"),
+            ("2h0m0s", "2h0m1s"),
+            ("Time (s): 3", "Time (s): 4"),
+            ("time=440", "time=441"),
+            ("870 ns", "871 ns"),
+            ("600 ticks", "601 ticks"),
+        ] {
+            assert_eq!(compare_after(0.01, &[a; 8], &[b; 8]).0, ["line 1"], "{a}");
+            assert!(compare_after(7200.0, &[a; 8], &[b; 8]).0.is_empty(), "{a}");
+        }
+        for (a, b) in [("0 ms", "4 ms"), ("0s", "1s"), ("0.00s", "0.01s"), ("0 min", "1 min")] {
+            assert!(compare_after(0.0, &[a; 8], &[b; 8]).0.is_empty(), "{a}");
         }
     }
 
@@ -343,8 +393,9 @@ mod tests {
         ]
         .map(|line| [line.to_owned()]);
         let lexer = || Lexer::new(["arm64".to_owned()]);
-        assert!(Comparison::of(&[&a, &b], &lexer()).differs());
-        assert!(!Comparison::of(&[&a, &b], &lexer().across_time()).differs());
+        let sides = [runs(&a, 0.0), runs(&b, 0.0)];
+        assert!(Comparison::of(&sides, &lexer()).differs());
+        assert!(!Comparison::of(&sides, &lexer().across_time()).differs());
     }
 
     #[test]

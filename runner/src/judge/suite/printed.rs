@@ -1,7 +1,7 @@
 //! Cuts an output into lines, each with what only its neighbours tell about it: that it is part of
 //! a stack trace of Go, or a row of a table with a column of times.
 
-use super::words::{Lexer, Sort, Word, is_clock_word, is_coarse_fraction};
+use super::words::{Lexer, Word, is_clock_word, is_coarse_fraction};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -42,7 +42,7 @@ impl<'a> Printed<'a> {
     pub fn words(&self, lexer: &Lexer) -> Vec<Word<'a>> {
         let mut words = lexer.words(self.text);
         for word in words.iter_mut().filter(|it| self.times.contains(&offset(self.text, it.text))) {
-            word.sort = Sort::Duration;
+            word.take_for_duration();
         }
         words
     }

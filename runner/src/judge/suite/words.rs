@@ -5,14 +5,18 @@ use crate::model::Showing;
 use regex::Regex;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
 
 /// A time with more digits than this comes from a fine clock, and so changes between runs, or it
 /// was computed.
 const CLOCK_DIGITS: usize = 5;
 
 const UNITS: &str = "ns|nsecs?|nanoseconds?|[uµμ]s|usecs?|microseconds?|ms|msecs?|millis|\
-    milliseconds?|s|secs?|seconds?|mins?|minutes?|ticks|cycles|[kmg]i?b/s|ops/s|it/s|fps";
+    milliseconds?|s|secs?|seconds?|mins?|minutes?|ticks|cycles";
+
+/// A coarse clock makes these steady too, so they are excused in a line that has a duration.
+const RATES: &str = "[kmg]i?b/s|ops/s|it/s|fps";
 
 /// Dates and times of day, and the seconds since 1970 for the years 2023 to 2033.
 const MOMENTS: &str = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}t?|[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?|1[789][0-9]{8}(?-u:\b)|(?:mon|tue|wed|thu|fri|sat|sun),? +(?:[a-z]{3} +[0-9]+|[0-9]+ [a-z]{3})";
@@ -36,9 +40,16 @@ pub(super) enum Sort {
 pub(super) struct Word<'a> {
     pub text: &'a str,
     pub sort: Sort,
+    /// How long a test has to last for a clock to show this.
+    pub least: Duration,
 }
 
 impl Word<'_> {
+    /// Makes it a duration for standing under such a heading.
+    pub fn take_for_duration(&mut self) {
+        (self.sort, self.least) = (Sort::Duration, least_time(self.text, &[]).unwrap_or_default());
+    }
+
     pub fn is_number(&self) -> bool {
         self.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
     }
@@ -67,7 +78,7 @@ impl Lexer {
     /// For outputs that were printed at different times. Running again cannot then show a clock
     /// for what it is, so it is known by its form.
     pub fn across_time(self) -> Self {
-        let moments = Regex::new(&format!("(?i)^(?:{MOMENTS})$")).expect("the pattern is valid");
+        let moments = pattern(&format!("(?i)^(?:{MOMENTS})$"));
         Self { moments: Some(moments), ..self }
     }
 
@@ -82,12 +93,12 @@ impl Lexer {
         let number = r"[0-9]+(?:\.[0-9]+)?";
         let forms = [
             format!("(?:{})", names.join("|")),
-            format!(r"(?:[0-9]+[hm])*{number} ?(?:{UNITS})(?-u:\b)"),
+            format!(r"(?:[0-9]+[hm])*{number} ?(?:{RATES}|{UNITS})(?-u:\b)"),
             r"-?[0-9]+\.[0-9]+(?:e[-+]?[0-9]+)?|-?[0-9a-z]+|\S".to_owned(),
         ];
         let moments = self.moments.iter().map(|_| MOMENTS.to_owned());
         let forms = Vec::from_iter(moments.chain(forms));
-        Regex::new(&format!("(?i){}", forms.join("|"))).expect("the names are escaped")
+        pattern(&format!("(?i){}", forms.join("|")))
     }
 
     /// The words of `text` that are no name, duration or address, line by line.
@@ -103,32 +114,87 @@ impl Lexer {
         let mut words: Vec<Word> = Vec::new();
         for found in self.pattern.get_or_init(|| self.pattern()).find_iter(line) {
             let text = found.as_str();
-            let sort = if self.names.iter().any(|name| name.eq_ignore_ascii_case(text)) {
-                Sort::Name
-            } else if is_address(text) {
-                Sort::Address
-            } else if is_duration(text, &words) || self.moments.iter().any(|it| it.is_match(text)) {
-                Sort::Duration
-            } else {
-                Sort::Plain
+            let is_name = self.names.iter().any(|name| name.eq_ignore_ascii_case(text));
+            let (sort, least) = match text {
+                _ if is_name => (Sort::Name, None),
+                _ if is_address(text) => (Sort::Address, None),
+                _ if self.moments.iter().any(|it| it.is_match(text)) => (Sort::Duration, None),
+                _ if is_duration(text, &words) => (Sort::Duration, least_time(text, &words)),
+                _ => (Sort::Plain, None),
             };
-            words.push(Word { text, sort });
+            words.push(Word { text, sort, least: least.unwrap_or_default() });
+        }
+        if words.iter().any(|word| word.sort == Sort::Duration) {
+            let rates = words.iter_mut().filter(|word| RATE.is_match(word.text));
+            rates.for_each(|word| word.sort = Sort::Duration);
         }
         words
     }
 }
 
-/// Where Linux, QEMU and Go's runtime put the memory of a 64-bit program. Under QEMU an address is
-/// the same in every run. The bits of a float have 8 or 16 digits, and are never taken for one.
+static UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{UNITS})$")));
+static RATE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i)^[0-9.]+ ?(?:{RATES})$")));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// Where Linux, QEMU and Go's runtime put the memory of a 64-bit program. The bits of a float have
+/// 8 or 16 digits, and are never taken for an address.
 fn is_address(word: &str) -> bool {
     let Some(digits) = word.strip_prefix("0x") else { return false };
     let digits = digits.trim_start_matches('0');
     let starts: &[&str] = match digits.len() {
-        10 => &["40", "55", "c0"],
-        12 => &["2a", "55", "56", "7"],
+        10 => &["3f", "40", "55", "c0"],
+        12 => &["2a", "4000", "55", "56", "7"],
         _ => &[],
     };
     word.len() != "0x".len() + 16 && starts.iter().any(|start| digits.starts_with(start))
+}
+
+/// Whether words that are the same in every run, one from each target, are all addresses.
+pub(super) fn are_addresses(words: &[Word]) -> bool {
+    fn digits<'a>(word: &Word<'a>) -> &'a str {
+        word.text.strip_prefix("0x").unwrap_or_default().trim_start_matches('0')
+    }
+    let long = Vec::from_iter(words.iter().filter(|it| it.sort == Sort::Address).map(digits));
+    // Any other is one that Linux chose at random, and would have changed between runs.
+    let is_fixed = |digits: &&str| {
+        digits.len() == 10
+            || ["2aaa", "4000", "5555", "7fff"].iter().any(|it| digits.starts_with(it))
+    };
+    // That of a 32-bit target looks like any number, but it is not another's cut short.
+    let is_short =
+        |own: &str| (5..=8).contains(&own.len()) && !long.iter().any(|it| it.ends_with(own));
+    long.iter().any(is_fixed)
+        && words.iter().all(|it| it.sort == Sort::Address || is_short(digits(it)))
+}
+
+/// What a duration stands for, less one in its last digit for rounding. A finer unit or none counts
+/// as milliseconds: a clock that counts so many of those does not show the same in every run.
+fn least_time(word: &str, before: &[Word]) -> Option<Duration> {
+    let figure = word.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let announced =
+        before.iter().rev().map(|it| it.text).find(|it| it.contains(char::is_alphabetic));
+    let unit = Some(word[figure.len()..].trim()).filter(|it| !it.is_empty()).or(announced);
+    let seconds = |unit: &str| match &*unit.to_lowercase() {
+        "h" => 3600.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        _ => 0.001,
+    };
+    let mut total = 0.0;
+    for part in figure.split_inclusive(['h', 'm']) {
+        let number = part.trim_end_matches(['h', 'm']);
+        let value = number.parse::<f64>().ok()?;
+        total += if number == part {
+            let decimals = number.split_once('.').map_or(0, |it| it.1.len() as i32);
+            (value - 0.1_f64.powi(decimals)) * seconds(unit.unwrap_or_default())
+        } else {
+            value * seconds(&part[number.len()..])
+        };
+    }
+    Duration::try_from_secs_f64(total).ok()
 }
 
 fn is_duration(word: &str, before: &[Word]) -> bool {
@@ -137,13 +203,8 @@ fn is_duration(word: &str, before: &[Word]) -> bool {
         return false;
     }
     let unit = word[figure.len()..].trim().to_lowercase();
-    is_coarse(figure) && if unit.is_empty() { is_announced(word, before) } else { is_unit(&unit) }
-}
-
-fn is_unit(word: &str) -> bool {
-    static UNIT: OnceLock<Regex> = OnceLock::new();
-    let pattern = || Regex::new(&format!("^(?:{UNITS})$")).expect("the pattern is valid");
-    UNIT.get_or_init(pattern).is_match(word)
+    is_coarse(figure)
+        && if unit.is_empty() { is_announced(word, before) } else { UNIT.is_match(&unit) }
 }
 
 fn is_coarse(figure: &str) -> bool {
@@ -173,7 +234,7 @@ fn is_announced(number: &str, before: &[Word]) -> bool {
     match said.next() {
         Some(last) if is_clock_word(last) => true,
         Some("in") => number.contains('.') && said.take(4).any(is_ending),
-        Some(last) => said.next().is_some_and(is_clock_word) && is_unit(last),
+        Some(last) => said.next().is_some_and(is_clock_word) && UNIT.is_match(last),
         None => false,
     }
 }

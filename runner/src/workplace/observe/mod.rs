@@ -30,6 +30,7 @@ pub use seen::Seen;
 pub(super) use witness::Witness;
 
 use crate::process::trace::Exec;
+use std::path::Path;
 
 /// How to watch a command.
 #[derive(Clone, Copy, Default)]
@@ -41,6 +42,8 @@ pub struct Watch<'a> {
     /// May change each `exec`. It sees a target's program before the launcher is put in front. It must
     /// not call [`alone`](crate::process::alone), for which a process that is starting would have to end.
     pub change: Option<&'a (dyn Fn(&mut Exec) + Sync)>,
+    /// Hears of each of the variant's own files that is about to be made, changed or removed.
+    pub will_write: Option<&'a (dyn Fn(&Path) + Sync)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -288,7 +288,7 @@ impl Observer for Witness<'_> {
         };
         match self.guard.destination(file, how, &self.seen.nodes[place]) {
             Destination::Nowhere => return ControlFlow::Continue(()),
-            Destination::Private => {}
+            Destination::Private => self.watch.will_write.into_iter().for_each(|tell| tell(file)),
             Destination::Shared(_) if self.watch.shared_writes == SharedWrites::Allow => {}
             Destination::Shared(file) => {
                 self.seen.shared_write = Some(file);

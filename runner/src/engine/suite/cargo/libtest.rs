@@ -16,12 +16,13 @@ use crate::model::Result;
 use crate::process::{Command, End};
 use serde::Deserialize;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 /// How each event begins. Output without a line ending may stand before it.
 const EVENT: &str = r#"{ "type": ""#;
 
 /// The options that do not choose tests by name, and so hold for any batch.
-const MODES: [&str; 3] = ["--ignored", "--include-ignored", "--exclude-should-panic"];
+pub(super) const MODES: [&str; 3] = ["--ignored", "--include-ignored", "--exclude-should-panic"];
 
 #[derive(Deserialize)]
 struct Event {
@@ -82,6 +83,10 @@ impl Unit for Libtest {
 
     fn sharing(&self) -> Sharing {
         Sharing::InTurn
+    }
+
+    fn programs(&self) -> Vec<PathBuf> {
+        vec![self.start.program.clone()]
     }
 
     fn list(&self, site: &Site) -> Result<Listing> {

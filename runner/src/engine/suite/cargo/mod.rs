@@ -6,6 +6,7 @@ mod doctests;
 mod host;
 mod libtest;
 mod messages;
+mod mimic;
 
 pub(super) use host::HostBuilds;
 
@@ -22,6 +23,7 @@ use command::{command, own_start};
 use doctests::Doctests;
 use libtest::Libtest;
 use messages::{Artifact, Message};
+use mimic::Mimic;
 use std::ops::ControlFlow;
 
 /// The name of a variable that libtest reads, and so has in every program that it is linked into.
@@ -90,6 +92,11 @@ fn unit(
         return Ok(Some(Box::new(Libtest::new(artifact.title(), start, arguments))));
     }
     let place = site.locate(&start.dir, &artifact.target.src_path, 1);
+    if mimic::MARK.is_match(&bytes)
+        && let Some(mimic) = Mimic::ask(site, artifact.title(), &start, &place)?
+    {
+        return Ok(Some(Box::new(mimic)));
+    }
     let listed = Listed { name: artifact.target.name.clone(), place, settled: None };
     Ok(Some(Box::new(Programs::one(artifact.title(), listed, start))))
 }

@@ -22,6 +22,14 @@ use std::time::Duration;
 const FOR_CMAKE: [(&str, bool); 4] =
     [("-D", true), ("-G", true), ("--preset", true), ("-W", false)];
 
+/// A Makefile starts `cmake` for each line of progress, and to see whether it has to configure again.
+const LEAN: [&str; 4] = [
+    "-DCMAKE_RULE_MESSAGES=OFF",
+    "-DCMAKE_TARGET_MESSAGES=OFF",
+    "-DCMAKE_SUPPRESS_REGENERATION=ON",
+    "--no-warn-unused-cli",
+];
+
 /// They would change the form of CTest's output, or have it run nothing.
 const REFUSED: [&str; 7] = ["-Q", "--quiet", "-N", "--show-only", "--progress", "-B", "-S"];
 
@@ -103,7 +111,8 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let unwritable = |cause| Error::io(format_args!("write in {}", tree.display()), cause);
     tree::restore(&tree).and_then(|()| unlisted::ask_for_targets(&tree)).map_err(unwritable)?;
     // The build alone would not notice a new test that `file(GLOB)` finds.
-    match step(site.tool("cmake")?.args(["-S", ".", "-B"]).args([&tree]).args(for_cmake))? {
+    let configure = site.tool("cmake")?.args(["-S", ".", "-B"]).args([&tree]);
+    match step(configure.args(LEAN).args(for_cmake))? {
         Built::Done(_) => {}
         unconfigured => {
             // CMake would remember what it did not find, even once that is installed.
@@ -142,6 +151,7 @@ struct Project {
     all: Vec<Listed>,
     /// The places in `all` of those that the user's arguments choose.
     chosen: Vec<usize>,
+    programs: BTreeSet<PathBuf>,
 }
 
 impl Project {
@@ -152,11 +162,12 @@ impl Project {
         let names = |shown: Shown| BTreeSet::from_iter(shown.tests.into_iter().map(|it| it.name));
         let wanted = (!arguments.is_empty()).then(|| show(site, &ctest).map(names)).transpose()?;
         let (mut all, mut chosen, mut taken) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut programs = BTreeSet::new();
         for ShownTest { name, backtrace, command } in tests {
             if wanted.as_ref().is_none_or(|names| names.contains(&name)) {
                 chosen.push(all.len());
-                let mut programs = command.iter().filter(|it| it.starts_with(&tree) && is_elf(it));
-                programs.try_for_each(|program| site.check_code(program))?;
+                programs
+                    .extend(command.into_iter().filter(|it| it.starts_with(&tree) && is_elf(it)));
             }
             let node = backtrace.and_then(|node| graph.nodes.get(node));
             let place = node.and_then(|node| {
@@ -167,7 +178,8 @@ impl Project {
                 names.find(|name| taken.insert(name.clone())).expect("numbers do not run out");
             all.push(Listed { name, place, settled: None });
         }
-        Ok(Self { title, ctest, all, chosen })
+        programs.iter().try_for_each(|program| site.check_code(program))?;
+        Ok(Self { title, ctest, all, chosen, programs })
     }
 }
 
@@ -196,6 +208,10 @@ impl Unit for Project {
 
     fn sharing(&self) -> Sharing {
         Sharing::InTurn
+    }
+
+    fn programs(&self) -> Vec<PathBuf> {
+        self.programs.iter().cloned().collect()
     }
 
     fn list(&self, _: &Site) -> Result<Listing> {

@@ -3,9 +3,11 @@
 //! Since Go 1.20 a control character marks each event. Before that, an event is believed only if it
 //! is about a test that was asked for, and fits that test's state.
 
-use crate::engine::suite::log::{Log, telling_lines};
+use super::Package;
+use super::pointers::{HEX, masked};
+use crate::engine::suite::log::{Log, Text, telling_lines};
 use crate::engine::suite::site::Site;
-use crate::engine::suite::terms::{Batch, Manner, PASSED, Start, failed, ignored};
+use crate::engine::suite::terms::{Batch, Manner, PASSED, failed, ignored};
 use crate::engine::suite::unit::Decoder;
 use crate::model::{Cell, Location};
 use crate::process::End;
@@ -27,7 +29,9 @@ static EVENT: LazyLock<Regex> = LazyLock::new(|| {
 static LOGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^ +(\S+\.go):([0-9]+): ?"));
 static TRACED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\t(.+\.go):([0-9]+)"));
 
-static HEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"0x[0-9a-f]+"));
+/// The line of a trace that names a test's function, or a closure in it.
+static CALLED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(?:created by )?\S*\.((?:Test|Example|Fuzz)\w*)"));
 
 /// The test that a subtest belongs to.
 pub(super) fn root(test: &str) -> &str {
@@ -41,7 +45,7 @@ fn source(place: &Location) -> String {
 
 pub(super) struct Events<'a> {
     site: &'a Site<'a>,
-    start: &'a Start,
+    package: &'a Package,
     manner: Manner,
     is_framed: bool,
     asked: FxHashSet<String>,
@@ -53,27 +57,34 @@ pub(super) struct Events<'a> {
     /// Tests with their verdicts, and what has followed those: a panic, or an example's output.
     closing: Vec<(String, String)>,
     after: String,
+    /// All from the last `panic: ` on, whichever test had the floor.
+    panic: Option<Text>,
 }
 
 impl<'a> Events<'a> {
-    pub fn new(site: &'a Site<'a>, start: &'a Start, batch: &Batch) -> Self {
+    pub fn new(site: &'a Site<'a>, package: &'a Package, batch: &Batch) -> Self {
         Self {
             site,
-            start,
+            package,
             manner: batch.manner,
-            is_framed: start.args.iter().any(|word| word == "-test.v=test2json"),
+            is_framed: package.start.args.iter().any(|word| word == "-test.v=test2json"),
             asked: batch.tests.iter().map(|test| root(test).to_owned()).collect(),
             current: String::new(),
             paused: FxHashSet::default(),
             parallel: FxHashSet::default(),
             closing: Vec::new(),
             after: String::new(),
+            panic: None,
         }
     }
 
     fn text(&mut self, text: &str, log: &mut Log) {
         // Newer releases mark the lines of `t.Error` with these two.
         let text = &text.replace(['\x0e', '\x0f'], "");
+        if text.starts_with("panic: ") {
+            self.panic = Some(Text::default());
+        }
+        self.panic.iter_mut().for_each(|panic| panic.push(text));
         let is_ambiguous = self.parallel.len() > 1 && self.manner == Manner::Together;
         if text.is_empty() {
         } else if self.closing.last().is_some_and(|(_, verdict)| verdict == "FAIL") {
@@ -82,7 +93,12 @@ impl<'a> Events<'a> {
             log.print_stray(text, Manner::OneByOne);
         } else {
             self.close(log);
-            log.print(&self.current, text);
+            match log.is_open(&self.current) {
+                true => log.print(&self.current, text),
+                false => {
+                    log.print_stray(&self.without_pointers("TestMain", text), Manner::Together)
+                }
+            }
         }
     }
 
@@ -130,7 +146,8 @@ impl<'a> Events<'a> {
                     let before = log.finished.len();
                     log.end(test, |_| PASSED);
                     for (_, seen) in &mut log.finished[before..] {
-                        seen.output = seen.output.take().map(|it| self.without_pointers(&it));
+                        seen.output =
+                            seen.output.take().map(|it| self.without_pointers(root(test), &it));
                     }
                 }
                 ("SKIP", _) => log.end(test, |output| {
@@ -154,33 +171,40 @@ impl<'a> Events<'a> {
     }
 
     fn locate(&self, found: &regex::Captures) -> Option<Location> {
-        self.site.locate(&self.start.dir, &found[1], found[2].parse().ok()?)
+        self.site.locate(&self.package.start.dir, &found[1], found[2].parse().ok()?)
     }
 
-    /// The address of a function or a global looks like any number, so the user's own line says
-    /// whether `%p` printed it.
-    fn without_pointers(&self, output: &str) -> String {
+    /// A line of `t.Logf` names its place, so there the user's own line says whether it has `%p`.
+    fn without_pointers(&self, test: &str, output: &str) -> String {
         let mut verbs = FxHashMap::default();
         let mut steady = String::new();
         for line in output.split_inclusive('\n') {
-            let found = line.contains("0x").then(|| LOGGED.captures(line)).flatten();
-            let pointers = found.map(|found| {
+            if !line.contains("0x") {
+                steady += line;
+                continue;
+            }
+            let pointers = LOGGED.captures(line).map(|found| {
                 *verbs.entry(found.get_match().as_str()).or_insert_with(|| {
                     self.locate(&found).map_or(0, |place| source(&place).matches("%p").count())
                 })
             });
             if pointers.is_some_and(|count| count >= HEX.find_iter(line).count()) {
-                steady += &HEX.replace_all(
-                    line,
-                    |it: &regex::Captures| {
-                        if &it[0] == "0x0" { "0x0" } else { "(address)" }
-                    },
-                );
+                steady += &HEX.replace_all(line, |it: &regex::Captures| masked(&it[0]));
             } else {
-                steady += line;
+                steady += &self.package.pointers.without(test, line);
             }
         }
         steady
+    }
+
+    /// The test whose goroutine has panicked, or else the one that has the floor.
+    fn culprit(&self, log: &Log) -> Option<(String, Cell)> {
+        let panic = self.site.steady(&self.panic.as_ref()?.kept);
+        let trace = panic.split("\n\ngoroutine ").nth(1)?;
+        let mut named = CALLED.captures_iter(trace).map(|found| found[1].to_owned());
+        let running = FxHashSet::from_iter(log.running().iter().map(|it| root(it).to_owned()));
+        let only = running.iter().next().filter(|_| running.len() == 1).cloned();
+        Some((named.find(|test| self.asked.contains(test)).or(only)?, self.panicked(&panic)))
     }
 
     fn panicked(&self, panic: &str) -> Cell {
@@ -241,7 +265,10 @@ impl Decoder for Events<'_> {
         self.event(what, test, log);
     }
 
-    fn end(&mut self, _: End, log: &mut Log) {
+    fn end(&mut self, end: End, log: &mut Log) {
         self.close(log);
+        if end == End::Exited(2) && !log.finished.iter().any(|(_, seen)| seen.is_cut) {
+            log.culprit = self.culprit(log);
+        }
     }
 }

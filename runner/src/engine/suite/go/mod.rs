@@ -2,6 +2,7 @@
 
 mod arguments;
 mod events;
+mod pointers;
 
 use super::capture;
 use super::site::Site;
@@ -11,11 +12,13 @@ use crate::build::toolchain::Built;
 use crate::model::{Location, Result};
 use crate::process::Command;
 use events::{Events, root};
+use pointers::Pointers;
 use regex::Regex;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,14 +39,17 @@ struct Event {
 
 pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
     let jobs = rayon::current_num_threads();
-    // `go test` links without it. The option would displace one in `GOFLAGS`.
-    let own_flags = site.variable("GOFLAGS").unwrap_or_default();
-    let needs_no_dwarf = site.only.is_none() && !own_flags.to_string_lossy().contains("gcflags");
-    // `go vet` is no test, and the runner keeps the time. The user's arguments overrule all three.
+    // `go vet` is no test, the runner keeps the time, and `go test` links without DWARF anyway.
+    let defaults = ["-count=1", "-vet=off", "-timeout=0", &format!("-p={jobs}")];
+    let defaults =
+        defaults.into_iter().chain(site.only.is_none().then_some("-gcflags=-dwarf=false"));
+    // The user's arguments overrule these, and `GOFLAGS` would not.
+    let flags = site.variable("GOFLAGS").unwrap_or_default().to_string_lossy().into_owned();
+    let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
+    let is_unset = |own: &&str| !flags.split_whitespace().any(|it| name(it) == name(own));
     let mut command = (site.tool("go")?)
-        .args(["test", "-json", "-count=1", "-exec", capture::SCRIPT])
-        .args(["-vet=off".to_owned(), "-timeout=0".to_owned(), format!("-p={jobs}")])
-        .args(needs_no_dwarf.then_some("-gcflags=-dwarf=false"))
+        .args(["test", "-json", "-exec", capture::SCRIPT])
+        .args(defaults.filter(is_unset))
         .args(arguments::with_packages(site)?);
     command.env.extend(
         site.variable(COLLECTOR.0).is_none().then(|| (COLLECTOR.0.into(), COLLECTOR.1.into())),
@@ -77,11 +83,16 @@ fn read(site: &Site, note: &str) -> Result<Start> {
 struct Package {
     title: Title,
     start: Start,
+    pointers: Pointers,
 }
 
 impl Package {
     fn new(path: String, start: Start) -> Self {
-        Self { title: Title { command: format!("go test {path}"), set: path }, start }
+        Self {
+            title: Title { command: format!("go test {path}"), set: path },
+            pointers: Pointers::of(&start.dir),
+            start,
+        }
     }
 
     /// The user's `-run`, cut into its pattern for tests and, with its slash, that for subtests.
@@ -132,6 +143,10 @@ impl Unit for Package {
         Sharing::Beside
     }
 
+    fn programs(&self) -> Vec<PathBuf> {
+        vec![self.start.program.clone()]
+    }
+
     fn list(&self, site: &Site) -> Result<Listing> {
         let tests = Some(self.chosen().0).filter(|pattern| !pattern.is_empty()).unwrap_or(".");
         let (output, finished) =
@@ -168,7 +183,7 @@ impl Unit for Package {
             flags.push(format!("-test.run=^({})${}", batch.tests.join("|"), self.chosen().1));
         }
         flags.extend((batch.manner != Manner::Together).then(|| "-test.parallel=1".to_owned()));
-        (self.command(site, flags), Box::new(Events::new(site, &self.start, batch)))
+        (self.command(site, flags), Box::new(Events::new(site, self, batch)))
     }
 
     fn root<'a>(&self, test: &'a str) -> &'a str {

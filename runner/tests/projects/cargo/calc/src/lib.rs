@@ -41,7 +41,7 @@ mod tests {
 
     #[test]
     fn fails_once() {
-        assert!(std::fs::create_dir(std::env::temp_dir().join("once")).is_err() || !IS_ARM);
+        assert!(!IS_ARM || std::fs::create_dir(std::env::var("OUTSIDE").unwrap()).is_err());
     }
 
     #[test]
