@@ -1,7 +1,9 @@
 //! Tells this machine's own software from what a user's lines have made outside their project.
 
 use super::project::is_crowded;
+use rustix::fs::{Mode, OFlags};
 use std::env;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -18,6 +20,22 @@ pub(super) fn named_directories() -> &'static [PathBuf] {
         named.filter(|it| it.is_absolute()).map(|it| it.canonicalize().unwrap_or(it)).collect()
     });
     &NAMED
+}
+
+/// As [`Path::canonicalize`], which asks about each part of the path. A traced process waits for this
+/// at every file that it writes.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    let file = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let real = Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())).read_link().ok()?;
+    // A descriptor under `/proc` may lead to a pipe, or to a file that has no name.
+    let has_name =
+        real.is_absolute() && !real.as_os_str().as_encoded_bytes().ends_with(b" (deleted)");
+    if has_name { Some(real) } else { path.canonicalize().ok() }
+}
+
+/// The same, for a file that may be a link or not be there.
+pub fn real_entry(file: &Path) -> Option<PathBuf> {
+    Some(real_path(file.parent()?)?.join(file.file_name()?))
 }
 
 /// Whether a tool keeps a file for itself, as in `~/.cargo`.

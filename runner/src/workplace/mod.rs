@@ -9,6 +9,7 @@ mod project;
 mod stamp;
 
 pub use copy::{Home, Moment, Own, clear_copies};
+pub use machine::real_entry;
 pub use observe::{Allowed, Kind, Mishap, Phase, Reach, Seen, SharedWrites, Watch, is_program_for};
 pub use paths::WithoutPath;
 pub use project::{Project, without_dots};

@@ -19,7 +19,7 @@ var letter, isArm, _, _, _ = runtime.GOARCH[1], runtime.GOARCH == "arm64", fmt.S
 
 fn cargo(manifest: &str) -> Scratch {
     let scratch = Scratch::new();
-    let head = "[package]\nname = \"p\"\nedition = \"2021\"\n[workspace]\n";
+    let head = "[package]\nname = \"p\"\nedition = \"2024\"\n[workspace]\n";
     scratch.write("project/Cargo.toml", format!("{head}{manifest}"));
     scratch
 }
@@ -122,7 +122,7 @@ fn finding_whose_output_it_is_loses_nothing_that_another_test_has_set() {
         format!(
             r#"use std::sync::atomic::{{AtomicI32, Ordering::SeqCst}};
 static STATE: AtomicI32 = AtomicI32::new(0);
-extern "C" {{ fn printf(format: *const u8, ...) -> i32; }}
+unsafe extern "C" {{ fn printf(format: *const u8, ...) -> i32; }}
 #[test] fn a_sets() {{ STATE.store(-1i8 as std::ffi::c_char as i32, SeqCst) }}
 #[test] fn b_shows() {{ let state = STATE.load(SeqCst); {shows}; }}
 #[test] fn c_names() {{ unsafe {{ printf(b"%s\n\0".as_ptr(), format!("{{}}\0", std::env::consts::ARCH).as_ptr()) }}; }}
@@ -139,6 +139,30 @@ extern "C" {{ fn printf(format: *const u8, ...) -> i32; }}
         [
             "(process): value on x86_64,aarch64 at nowhere:null",
             "b_shows: value on x86_64,aarch64 at tests/in_rust.rs:5",
+        ]
+    );
+}
+
+#[test]
+fn doctests_that_share_a_process_have_the_results_of_their_own() {
+    let bodies = [
+        "p::ONCE.set(1).unwrap();",
+        "p::ONCE.set(2).unwrap();",
+        "assert!(p::BYTE < 0);",
+        "print!(\"{}\", p::BYTE);",
+        "p::ONCE.get_or_init(|| { println!(\"first\"); 3 });",
+    ];
+    let docs = String::from_iter(bodies.map(|body| format!("//! ```\n//! {body}\n//! ```\n")));
+    let items = "pub static ONCE: std::sync::OnceLock<u8> = std::sync::OnceLock::new();
+pub const BYTE: i32 = -1i8 as std::ffi::c_char as i32;";
+    let scratch = cargo("");
+    scratch.write("project/src/lib.rs", docs + items);
+    run(&scratch, "test -- --doc").exits(1).says("3 passed, 2 failed").omits("not compared");
+    assert_eq!(
+        failures(&scratch),
+        [
+            "src/lib.rs - (line 10): value on x86_64,aarch64 at src/lib.rs:10",
+            "src/lib.rs - (line 7): failed on aarch64 at src/lib.rs:7",
         ]
     );
 }

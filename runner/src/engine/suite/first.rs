@@ -23,6 +23,10 @@ use std::time::Duration;
 /// Each build uses every core for some of its time. More at once would only take more memory.
 const BUILDS: usize = 3;
 
+/// Tests that take less than this would not fill the cores that the last build leaves idle. Builds
+/// then run all at once, and otherwise the slowest variant's goes ahead.
+const SHORT: Duration = Duration::from_secs(1);
+
 /// The file in a variant's kept folder with the time that each unit took in the last run.
 const TIMES: &str = "times.json";
 
@@ -40,7 +44,8 @@ pub(super) fn run<'a>(session: &'a Session<'a>) -> Result<Units> {
     let times =
         session.sides.iter().map(|side| side.place.as_ref().and_then(read).unwrap_or_default());
     let first = &First { session, times: times.collect(), pieces: Mutex::default() };
-    let queue = Queue::default();
+    let are_short = (0..session.sides.len()).all(|at| first.expected(at) < SHORT);
+    let queue = Queue::with_room_for(if are_short { BUILDS } else { 0 });
     let mut sites =
         Vec::from_iter((0..session.sides.len()).filter_map(|at| Some((at, session.site(at)?))));
     // The last to build has the least left to do.
@@ -199,6 +204,20 @@ impl<'a> First<'a> {
                 None => tests.push(test.name.clone()),
             }
         }
+        let runnable = piece.listed.iter().filter(|test| test.settled.is_none());
+        let is_whole = tests.len() == runnable.count() && self.session.settings.record.is_none();
+        if !(is_whole && piece.unit.has_trial_run()) {
+            return self.add_tests(queue, piece, tests);
+        }
+        let piece = piece.clone();
+        queue.add(self.urgency(piece.side, piece.unit.title()), None, move |queue| {
+            let rest = self.session.trial_run(&piece, tests)?;
+            self.add_tests(queue, &piece, rest);
+            Ok(())
+        });
+    }
+
+    fn add_tests(&'a self, queue: &Queue<'a>, piece: &Arc<Piece>, tests: Vec<String>) {
         let urgency = self.urgency(piece.side, piece.unit.title());
         for (lane, tests) in jobs(piece, tests) {
             let piece = piece.clone();

@@ -3,6 +3,7 @@
 
 use super::place::Place;
 use crate::process::{alone, remove_tree};
+use crate::workplace::real_entry;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io;
@@ -31,8 +32,7 @@ pub(super) struct Leftovers(Mutex<Changes>);
 impl Leftovers {
     /// `file` is about to change.
     pub fn note(&self, place: &Place, file: &Path) {
-        let entry = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
-        let Some(file) = entry().filter(|it| place.is_own(it)) else { return };
+        let Some(file) = real_entry(file).filter(|it| place.is_own(it)) else { return };
         let mut changes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !changes.known.insert(file.clone()) {
             return;

@@ -179,7 +179,10 @@ impl Again<'_> {
                 let Some(tried) = state.tests.get_mut(test) else { return };
                 if seen.as_ref().is_some_and(|seen| seen.result == PASSED) {
                     let output = output_again(tried, seen);
-                    tried.later.extend(output);
+                    match std::mem::take(&mut tried.is_from_trial) {
+                        true => tried.first.output = output,
+                        false => tried.later.extend(output),
+                    }
                 } else {
                     tried.is_spent = true;
                 }

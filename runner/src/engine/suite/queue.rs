@@ -41,12 +41,22 @@ struct State<'a> {
 pub(super) struct Queue<'a> {
     state: Mutex<State<'a>>,
     changed: Condvar,
+    /// So many builds may run at once, even where there are fewer threads for other jobs.
+    builds: usize,
 }
 
 /// Frees a job's lane even if it panics, so that no thread waits for ever.
 struct Running<'a, 'b>(&'b Queue<'a>, Option<Lane>);
 
 impl<'a> Queue<'a> {
+    /// `--jobs 1` still runs one job at a time.
+    pub fn with_room_for(builds: usize) -> Self {
+        Self {
+            builds: if rayon::current_num_threads() > 1 { builds } else { 0 },
+            ..Self::default()
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State<'a>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -68,19 +78,20 @@ impl<'a> Queue<'a> {
         if self.state().waiting.is_empty() {
             return Ok(());
         }
+        let jobs = rayon::current_num_threads();
         std::thread::scope(|scope| {
-            for room in (1..rayon::current_num_threads()).map_while(|_| spare_thread()) {
-                let work = || (self.work(), room).0;
+            for room in (1..jobs.max(self.builds)).map_while(|_| spare_thread()) {
+                let work = || (self.work(jobs), room).0;
                 // Where there is no room for another thread, those that there are do its share.
                 drop(std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work));
             }
-            self.work();
+            self.work(jobs);
         });
         self.state().error.take().map_or(Ok(()), Err)
     }
 
-    fn work(&self) {
-        while let Some(job) = self.next() {
+    fn work(&self, jobs: usize) {
+        while let Some(job) = self.next(jobs) {
             let _running = Running(self, job.lane);
             if let Err(error) = (job.work)(self) {
                 self.state().error.get_or_insert(error);
@@ -88,10 +99,13 @@ impl<'a> Queue<'a> {
         }
     }
 
-    fn next(&self) -> Option<Job<'a>> {
+    fn next(&self, jobs: usize) -> Option<Job<'a>> {
         let mut state = self.state();
         while state.error.is_none() && !(state.waiting.is_empty() && state.running.is_empty()) {
-            let is_free = |job: &Job| job.lane.is_none() || !state.running.contains(&job.lane);
+            let is_free = |job: &Job| {
+                (state.running.len() < jobs || matches!(job.urgency, Urgency::Build(_)))
+                    && (job.lane.is_none() || !state.running.contains(&job.lane))
+            };
             if let Some(place) = state.waiting.iter().rposition(is_free) {
                 let job = state.waiting.remove(place);
                 state.running.push(job.lane);

@@ -5,7 +5,7 @@ use super::log::{Seen, Stray};
 use super::place::{Place, Wanted};
 use super::restart::{PROCESS, Restarts, Results};
 use super::site::Site;
-use super::terms::{Listed, Manner, Title};
+use super::terms::{Listed, Manner, PASSED, Title};
 use super::unit::Unit;
 use crate::engine::{Settings, Workers};
 use crate::load::{Environment, Suite};
@@ -67,6 +67,8 @@ pub(super) struct Tried {
     pub is_spent: bool,
     /// It has failed, and then passed without the rest of its unit.
     pub passes_alone: bool,
+    /// Its first run was a trial run, whose output a run of its own replaces.
+    pub is_from_trial: bool,
 }
 
 /// The pieces of each unit, in the order of their sides.
@@ -154,14 +156,36 @@ impl<'a> Session<'a> {
             Vec::from_iter(piece.state().left.extract_if(.., |it| !it.0.is_disjoint(&roots)));
         earlier.into_iter().rev().for_each(|(_, leftovers)| leftovers.undo());
 
-        let site = self.site(piece.side).expect("a side without a place builds nothing");
-        let leftovers = Leftovers::default();
-        let note = |file: &Path| leftovers.note(site.place, file);
-        let site = &Site { watch: Watch { will_write: Some(&note), ..site.watch }, ..site };
-        let started = Instant::now();
-        let results = Restarts { site, unit: &*piece.unit, listed, manner }.run(tests)?;
+        let run = |site: &Site| Restarts { site, unit: &*piece.unit, listed, manner }.run(tests);
+        let (results, leftovers, time) = self.watched(piece, run)?;
         piece.state().left.push((roots, leftovers));
-        Ok((results, started.elapsed()))
+        Ok((results, time))
+    }
+
+    /// Gives back those of `tests` that [`Unit::trial_run`] has not settled.
+    pub fn trial_run(&self, piece: &Piece, mut tests: Vec<String>) -> Result<Vec<String>> {
+        let (passed, leftovers, time) = self.watched(piece, |site| piece.unit.trial_run(site))?;
+        leftovers.undo();
+        let mut state = piece.state();
+        state.time += time;
+        for test in tests.extract_if(.., |test| passed.contains_key(test)) {
+            let seen = Seen { output: passed.get(&test).cloned(), ..PASSED.into() };
+            state.tests.insert(test, Tried { is_from_trial: true, ..seen.into() });
+            self.progress.iter().for_each(|progress| progress.advance(1));
+        }
+        Ok(tests)
+    }
+
+    fn watched<T>(
+        &self,
+        piece: &Piece,
+        run: impl FnOnce(&Site) -> Result<T>,
+    ) -> Result<(T, Leftovers, Duration)> {
+        let site = self.site(piece.side).expect("a side without a place builds nothing");
+        let (leftovers, started) = (Leftovers::default(), Instant::now());
+        let note = |file: &Path| leftovers.note(site.place, file);
+        let done = run(&Site { watch: Watch { will_write: Some(&note), ..site.watch }, ..site })?;
+        Ok((done, leftovers, started.elapsed()))
     }
 }
 
@@ -198,17 +222,27 @@ impl Piece {
 
 impl State {
     pub fn add(&mut self, test: String, first: Seen) {
-        self.tests.insert(
-            test,
-            Tried { first, later: Vec::new(), lost: None, is_spent: false, passes_alone: false },
-        );
+        self.tests.insert(test, first.into());
+    }
+}
+
+impl From<Seen> for Tried {
+    fn from(first: Seen) -> Self {
+        Self {
+            first,
+            later: Vec::new(),
+            lost: None,
+            is_spent: false,
+            passes_alone: false,
+            is_from_trial: false,
+        }
     }
 }
 
 impl Tried {
     /// What it printed each time, if it passed and that can be compared.
     pub fn outputs(&self) -> Option<Vec<String>> {
-        let is_compared = self.first.result == super::terms::PASSED && self.lost.is_none();
+        let is_compared = self.first.result == PASSED && self.lost.is_none();
         let first = self.first.output.as_ref().filter(|_| is_compared)?;
         Some([first].into_iter().chain(&self.later).cloned().collect())
     }

@@ -118,12 +118,16 @@ impl<'a> Site<'a> {
 
     /// Runs a command to its end, and gives all that it printed.
     pub fn output(&self, command: &Command) -> Result<(String, Finished)> {
+        self.watched_output(command).map(|(text, finished, _)| (text, finished))
+    }
+
+    pub fn watched_output(&self, command: &Command) -> Result<(String, Finished, Seen)> {
         let mut text = String::new();
-        let (finished, _) = self.lines(command, &mut |line| {
+        let (finished, seen) = self.lines(command, &mut |line| {
             text += line;
             if text.len() > LINE_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        Ok((text, finished))
+        Ok((text, finished, seen))
     }
 
     /// What became of a build that ended so, and said `message`.

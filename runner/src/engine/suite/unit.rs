@@ -9,6 +9,7 @@ use super::site::Site;
 use super::terms::{Batch, Listing, Sharing, Title};
 use crate::model::Result;
 use crate::process::{Command, End};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// Takes each unit as soon as it is built.
@@ -26,6 +27,16 @@ pub(super) trait Unit: Send + Sync {
     fn list(&self, site: &Site) -> Result<Listing>;
 
     fn start<'a>(&'a self, site: &'a Site, batch: &Batch) -> (Command, Box<dyn Decoder + 'a>);
+
+    fn has_trial_run(&self) -> bool {
+        false
+    }
+
+    /// Runs all tests in a cheaper way than [`Self::start`] has, and gives what each printed that
+    /// passed. What any other did there counts for nothing.
+    fn trial_run(&self, _site: &Site) -> Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
+    }
 
     /// Whether a test is one that runs, and was not settled by the build.
     fn can_start(&self, _test: &str) -> bool {

@@ -9,6 +9,7 @@ use crate::process::trace::Exec;
 use crate::process::{End, Monitor};
 use crate::target::Libc;
 use crate::workplace::Workplace;
+use crate::workplace::machine::real_path;
 use object::elf::ELFMAG;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -80,7 +81,7 @@ impl Workplace {
 
     /// Whether a file was there before this variant's lines began, and if so since when.
     fn made_elsewhere(&self, file: &Path) -> Option<Level> {
-        let real = file.canonicalize().ok().filter(|real| !self.is_installed(real))?;
+        let real = real_path(file).filter(|real| !self.is_installed(real))?;
         if real.starts_with(self.home.path()) {
             return self.home.is_users_build(&real).then_some(Level::Prebuilt);
         }
@@ -201,8 +202,7 @@ impl Workplace {
         // What fits the linker here cannot be from the user's build for another target.
         let is_distinct =
             target.is_base_level() && (target.is_hosts_platform() || !target.arch().is_host());
-        let is_shared_object =
-            has("o") && !input.canonicalize().ok()?.starts_with(self.home.path());
+        let is_shared_object = has("o") && !real_path(input)?.starts_with(self.home.path());
         let is_source = ["s", "S"].into_iter().any(has);
         let is_vendored = level == Level::Prebuilt && is_distinct && !is_shared_object;
         (!is_vendored && !is_source && !self.is_listed(input))

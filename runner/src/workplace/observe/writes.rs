@@ -3,7 +3,7 @@
 use super::seen::Node;
 use crate::model::Error;
 use crate::process::trace::Writing;
-use crate::workplace::machine::{is_in_tools_directory, named_directories};
+use crate::workplace::machine::{is_in_tools_directory, named_directories, real_entry, real_path};
 use crate::workplace::{Workplace, without_dots};
 use std::path::{Path, PathBuf};
 
@@ -44,7 +44,7 @@ impl<'a> Guard<'a> {
 
     pub fn enter(&mut self, directory: &Path) {
         let home = self.workplace.home.path();
-        let real = directory.starts_with(home).then(|| directory.canonicalize().ok()).flatten();
+        let real = directory.starts_with(home).then(|| real_path(directory)).flatten();
         let real = real
             .filter(|real| !real.starts_with(home) && without_dots(directory).starts_with(home));
         self.linked.extend(real.filter(|real| !self.linked.contains(real)));
@@ -54,9 +54,8 @@ impl<'a> Guard<'a> {
         let Workplace { home, project, .. } = self.workplace;
         let is_kernels = ["/proc", "/sys"].iter().any(|it| file.starts_with(it))
             || file.starts_with("/dev") && !file.starts_with("/dev/shm");
-        let entry = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
         let follows_link = matches!(how, Writing::Append | Writing::Anew | Writing::Contents);
-        let real = follows_link.then(|| file.canonicalize().ok()).flatten().or_else(entry);
+        let real = follows_link.then(|| real_path(file)).flatten().or_else(|| real_entry(file));
         let Some(real) = real.filter(|_| !is_kernels) else { return Destination::Nowhere };
         let about = real.symlink_metadata().ok();
         let does_nothing = match how {

@@ -7,12 +7,13 @@
 
 use super::arguments::Arguments;
 use super::command::{command, own_start};
+use super::merged::Merged;
 use super::messages::Artifact;
 use crate::engine::suite::capture;
 use crate::engine::suite::plain::{Expectation, Programs};
 use crate::engine::suite::site::Site;
 use crate::engine::suite::terms::{Listed, PASSED, Sharing, Title, failed, ignored};
-use crate::model::{Cell, Error, Outcome, Result};
+use crate::model::{Cell, Error, Host, Outcome, Result};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -54,7 +55,7 @@ pub(super) struct Doctests<'a> {
 
 impl Doctests<'_> {
     /// `said` is what Cargo and rustdoc printed. `None` if rustdoc did not get through it.
-    pub fn units(&self, said: &str) -> Result<Option<Vec<Programs>>> {
+    pub fn units(&self, said: &str) -> Result<Option<Vec<Merged>>> {
         let Some(mut crates) = self.read(said) else { return Ok(None) };
         let unclaimed = self.unclaimed(&crates);
         // Merged doctests are started one by one. The others are not, unless rustdoc is told to.
@@ -149,11 +150,13 @@ impl Doctests<'_> {
         self.artifacts.iter().rfind(is_it)
     }
 
-    fn unit(&self, name: &str, tests: Vec<Told>) -> Result<Programs> {
+    fn unit(&self, name: &str, tests: Vec<Told>) -> Result<Merged> {
         let artifact = self.artifact(name);
         let package = artifact.map_or(name, Artifact::package);
         let base = artifact.map_or(&*self.site.directory, |it| it.target.src_path.as_ref());
         let (mut listed, mut programs) = (Vec::new(), BTreeMap::new());
+        let mut wholes = BTreeMap::new();
+        let is_native = *self.site.workplace.toolchain.host() == Host::Native;
         for Told { name, file, line, fate } in tests {
             let place = self.site.locate(base, &file, line);
             let (note, expectation) = match fate {
@@ -166,7 +169,12 @@ impl Doctests<'_> {
             };
             let (note, number) = note.split_once(' ').unwrap_or((&note, ""));
             let mut start = own_start(self.site, note)?;
-            start.env.extend((!number.is_empty()).then(|| (NUMBER.into(), number.into())));
+            if !number.is_empty() {
+                if !is_native {
+                    wholes.entry(note.to_owned()).or_insert_with(|| start.clone());
+                }
+                start.env.push((NUMBER.into(), number.into()));
+            }
             // A macro can make several tests of one name.
             let mut names = (2..).map(|number| format!("{name} #{number}"));
             let name = match programs.contains_key(&name) {
@@ -178,7 +186,8 @@ impl Doctests<'_> {
         }
         let command = format!("cargo test -p {package} --doc");
         let title = Title { set: format!("{package}/doc"), command };
-        Ok(Programs { title, sharing: Sharing::ProcessEach, listed, programs })
+        let each = Programs { title, sharing: Sharing::ProcessEach, listed, programs };
+        Ok(Merged { each, wholes: wholes.into_values().collect() })
     }
 }
 

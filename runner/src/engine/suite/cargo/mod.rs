@@ -5,6 +5,7 @@ mod command;
 mod doctests;
 mod host;
 mod libtest;
+mod merged;
 mod messages;
 mod mimic;
 
