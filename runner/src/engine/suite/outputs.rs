@@ -166,8 +166,10 @@ impl Again<'_> {
                         let able = Vec::from_iter(
                             able.filter(|&at| !pieces[at].state().tests[&test].is_spent),
                         );
-                        let quickest =
-                            able.iter().copied().min_by_key(|&at| pieces[at].state().time);
+                        let quickest = able.iter().copied().min_by_key(|&at| {
+                            let state = pieces[at].state();
+                            (state.tests[&test].is_from_trial, state.time)
+                        });
                         let sides =
                             able.into_iter().filter(|&at| round > 0 || Some(at) == quickest);
                         sides.for_each(|at| chosen[at].push(test.clone()));
