@@ -15,22 +15,27 @@ use crate::build::toolchain::Built;
 use crate::load::BuildTool;
 use crate::model::{Cell, Outcome, Result};
 use crate::plan::Shard;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Each build uses every core for some of its time. More at once would only take more memory.
 const BUILDS: usize = 3;
 
-/// Tests that take less than this would not fill the cores that the last build leaves idle. Builds
-/// then run all at once, and otherwise the slowest variant's goes ahead.
-const SHORT: Duration = Duration::from_secs(1);
+/// Tests that take less than this share of their build's time would not fill the cores that the last
+/// build leaves idle. Builds then run all at once, and otherwise the slowest variant's goes ahead.
+const SHORT: f64 = 1.0 / 3.0;
 
-/// The file in a variant's kept folder with the time that each unit took in the last run.
+/// The file in a variant's kept folder with the times of the last run.
 const TIMES: &str = "times.json";
 
-type Times = BTreeMap<String, Duration>;
+#[derive(Default, Serialize, Deserialize)]
+struct Times {
+    build: Duration,
+    units: BTreeMap<String, Duration>,
+}
 
 struct First<'a> {
     session: &'a Session<'a>,
@@ -44,14 +49,15 @@ pub(super) fn run<'a>(session: &'a Session<'a>) -> Result<Units> {
     let times =
         session.sides.iter().map(|side| side.place.as_ref().and_then(read).unwrap_or_default());
     let first = &First { session, times: times.collect(), pieces: Mutex::default() };
-    let are_short = (0..session.sides.len()).all(|at| first.expected(at) < SHORT);
+    let are_short =
+        first.times.iter().all(|it| it.units.values().sum::<Duration>() <= it.build.mul_f64(SHORT));
     let queue = Queue::with_room_for(if are_short { BUILDS } else { 0 });
     let mut sites =
         Vec::from_iter((0..session.sides.len()).filter_map(|at| Some((at, session.site(at)?))));
     // The last to build has the least left to do.
     sites.sort_by_key(|&(at, _)| Reverse(first.expected(at)));
     let (mut new, others): (Vec<_>, Vec<_>) =
-        sites.into_iter().partition(|(at, _)| first.times[*at].is_empty());
+        sites.into_iter().partition(|(at, _)| first.times[*at].units.is_empty());
     if let [(at, leader), _, ..] = new[..]
         && session.suite.project.tool == BuildTool::Cargo
         && let Some(host_builds) = HostBuilds::of(&leader)?
@@ -96,12 +102,12 @@ impl<'a> First<'a> {
     }
 
     fn urgency(&self, side: usize, title: &Title) -> Urgency {
-        let known = self.times[side].get(&title.command).copied();
+        let known = self.times[side].units.get(&title.command).copied();
         Urgency::Test(known.unwrap_or(Duration::MAX / 2) + self.guess(side))
     }
 
     fn expected(&self, side: usize) -> Duration {
-        self.times[side].values().sum::<Duration>() + self.guess(side)
+        self.times[side].units.values().sum::<Duration>() + self.guess(side)
     }
 
     /// `then` is called once there is a first unit, or the build has ended with none.
@@ -116,13 +122,14 @@ impl<'a> First<'a> {
             Urgency::Build(self.expected(at)),
             Some(Lane::Build(at % BUILDS)),
             move |queue| {
-                let mut then = Some(then);
+                let (mut then, started) = (Some(then), Instant::now());
                 let built = build(&site, &mut |unit| {
                     then.take().into_iter().for_each(|then| then(queue));
                     let urgency = self.urgency(at, unit.title());
                     queue.add(urgency, None, move |queue| self.list(queue, at, &site, unit));
                 })?;
                 then.into_iter().for_each(|then| then(queue));
+                self.session.sides[at].build_time.get_or_init(|| started.elapsed());
                 self.note_build(at, built)
             },
         );
@@ -237,8 +244,8 @@ impl<'a> First<'a> {
     fn keep_times(&self, units: &Units) {
         for (at, side) in self.session.sides.iter().enumerate() {
             let own = units.values().flatten().filter(|piece| piece.side == at);
-            let times =
-                Times::from_iter(own.map(|it| (it.unit.title().command.clone(), it.state().time)));
+            let units = own.map(|it| (it.unit.title().command.clone(), it.state().time)).collect();
+            let times = Times { build: side.build_time.get().copied().unwrap_or_default(), units };
             if let Some((place, json)) = side.place.as_ref().zip(serde_json::to_vec(&times).ok()) {
                 let _ = std::fs::write(place.kept.join(TIMES), json);
             }

@@ -35,6 +35,7 @@ pub(super) struct Side<'a> {
     pub place: Option<Place>,
     /// Why some or all of its tests were not built.
     pub unbuilt: OnceLock<Cell>,
+    pub build_time: OnceLock<Duration>,
 }
 
 /// One unit of one side.
@@ -103,7 +104,13 @@ impl<'a> Session<'a> {
                 let wanted = Wanted { suite, target, launcher: &launcher, environment };
                 Place::open(wanted, Placing::Kept, workplaces, monitor)
             });
-            Ok(Side { selected, variant, place: place.transpose()?, unbuilt })
+            Ok(Side {
+                selected,
+                variant,
+                place: place.transpose()?,
+                unbuilt,
+                build_time: OnceLock::new(),
+            })
         };
         let wanted = settings
             .targets
