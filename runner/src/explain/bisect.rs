@@ -10,6 +10,9 @@ use std::collections::HashMap;
 /// singling out each would tell its author nothing.
 const MOST_TRIALS: usize = 16;
 
+/// Once so many are needed and more are, it is such a program, unless few are left to sort.
+const ENOUGH_NEEDED: usize = 3;
+
 /// The experiment passes with `needed` and `unsorted` together.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Narrowed<T> {
@@ -66,6 +69,9 @@ impl Search {
             (self.needed, self.from) = (vec![0], self.count);
         }
         while self.from < self.count && !passes(self.needed.clone())? {
+            if self.needed.len() >= ENOUGH_NEEDED && self.count - self.from > MOST_TRIALS {
+                return Ok(());
+            }
             let mut fails = self.count;
             // Where very many matter, the next one does, and one trial shows it.
             let mut middle = self.from + 1;
@@ -121,5 +127,7 @@ mod tests {
         let (found, trials) = search(500, &guilty);
         assert_eq!((found.needed[0], trials), (3, MOST_TRIALS));
         assert!(guilty.iter().all(|change| found.all().any(|kept| kept == change)));
+        let (found, trials) = search(500, &Vec::from_iter(0..500));
+        assert_eq!((found.all().count(), found.needed, trials), (500, vec![0, 1, 2], 6));
     }
 }

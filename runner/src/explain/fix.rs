@@ -124,6 +124,16 @@ pub fn try_all(lab: &mut Lab) -> Step<()> {
     let tried = both([(one, left), (other, right)], |(side, (recipe, original))| {
         if recipe == Recipe::default() { Ok(original) } else { side.run(&recipe, None) }
     });
+    // Keeping a product apart also hides it from the rest of the optimiser.
+    for finding in lab.findings.iter_mut().filter(|it| it.kind == Fma && !flags(it).is_empty()) {
+        if let (Ok(printed), Some(side)) = (&tried, finding.undone_on)
+            && printed[side] == lab.original[side]
+            && !printed[side].has_failed
+        {
+            (finding.kind, finding.flags) = (Other, &[]);
+            finding.account = finding.account.replace("unfused", "hidden from the optimiser");
+        }
+    }
     let trial = match tried {
         Ok([left, right]) if left == right => Some(Trial::Agree),
         Ok(_) => Some(Trial::StillDiffer),

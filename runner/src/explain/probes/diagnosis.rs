@@ -144,6 +144,10 @@ impl<'l> Scene<'l, '_> {
         fact(self.target(0)) != fact(self.target(1))
     }
 
+    pub fn differ_in_library_alone(&self) -> bool {
+        self.differ(|it| it.libc()) && !self.differ(|it| it.arch().name())
+    }
+
     fn evaluation(&self, at: usize, place: usize) -> Option<Evaluation<'l>> {
         let Traced { trace, spots } = self.traced[at];
         let result = *trace.events.get(place)?;
@@ -197,7 +201,7 @@ impl<'l> Scene<'l, '_> {
                 ..diagnosis
             });
         }
-        match self.by_values(&both).or_else(|| self.by_source(&both)) {
+        match self.by_values(&both, is_read).or_else(|| self.by_source(origin, &both)) {
             Some(CauseKind::CharSign) => self.name_char(origin, &both[0], &mut diagnosis),
             Some(CauseKind::Other) => self.name_carried(origin, spot, &mut diagnosis),
             Some(kind) => diagnosis.kind = kind,
@@ -242,7 +246,7 @@ impl<'l> Scene<'l, '_> {
         Some(Vec::from_iter(lines)).filter(|lines| !lines.is_empty())
     }
 
-    fn by_values(&self, both: &[Evaluation; 2]) -> Option<CauseKind> {
+    fn by_values(&self, both: &[Evaluation; 2], is_read: bool) -> Option<CauseKind> {
         let [left, right] = both;
         let floats = left.result.float().zip(right.result.float());
         let operands =
@@ -254,6 +258,13 @@ impl<'l> Scene<'l, '_> {
             let is_either =
                 left.class() == Class::Char || left.size() == 1 && !left.has_type_of(right);
             is_either && left.bits != right.bits && left.bits as u8 == right.bits as u8
+        };
+        // An index or a count of another size changes nothing, if what came back fits both sizes.
+        let computes = matches!(left.spot.kind, Kind::Operator(_) | Kind::Convert | Kind::Constant)
+            || !is_read && left.has_all_inputs();
+        let is_cut = |narrow: Event, wide: Event| {
+            let float = wide.integer().map(|it| it as f64);
+            narrow.size() < wide.size() && float.is_some_and(|it| narrow.cannot_hold(it))
         };
         Some(match floats {
             Some((left, right)) if left.is_nan() && right.is_nan() => CauseKind::NanBits,
@@ -268,14 +279,22 @@ impl<'l> Scene<'l, '_> {
             {
                 CauseKind::LongDouble
             }
-            _ if any(|left, right| left.float().is_none() && left.size() != right.size()) => {
+            _ if left.spot.kind == Kind::Constant && left.spot.text.contains("long double") => {
+                CauseKind::LongDouble
+            }
+            _ if is_cut(left.result, right.result) || is_cut(right.result, left.result) => {
+                CauseKind::Width
+            }
+            _ if computes
+                && any(|left, right| left.float().is_none() && left.size() != right.size()) =>
+            {
                 CauseKind::Width
             }
             _ => return None,
         })
     }
 
-    fn by_source(&self, both: &[Evaluation; 2]) -> Option<CauseKind> {
+    fn by_source(&self, origin: &Origin, both: &[Evaluation; 2]) -> Option<CauseKind> {
         let [left, right] = both;
         let spot = left.spot;
         let has = |words: &[&str]| {
@@ -286,9 +305,19 @@ impl<'l> Scene<'l, '_> {
             || spot.text != right.spot.text
                 && spot.operands.len() == right.spot.operands.len()
                 && spot.operands != right.spot.operands;
+        // The preprocessor has taken the name of a limit away.
+        let names = |name: &str| {
+            let line = self
+                .lab
+                .source(&spot.line.file)
+                .into_iter()
+                .take(spot.line.number as usize)
+                .next_back();
+            line.is_some_and(|text| text.contains(name))
+        };
         let is_x87 = (0..2).any(|at| super::hidden::has_x87(self.target(at)));
         Some(match &spot.kind {
-            _ if is_constant && has(&["long double"]) => CauseKind::LongDouble,
+            _ if is_constant && (has(&["long double"]) || names("LDBL_")) => CauseKind::LongDouble,
             _ if is_constant && has(&["cfg!", "GOARCH"]) => CauseKind::IsaSpecificCode,
             _ if is_constant
                 && is_wider
@@ -306,6 +335,8 @@ impl<'l> Scene<'l, '_> {
                 CauseKind::Width
             }
             _ if is_constant && has(&["( char )", "c_char", "0x7f "]) => CauseKind::CharSign,
+            _ if is_constant && self.differ_in_library_alone() => CauseKind::Libc,
+            _ if is_constant && !self.differ(|it| it.arch().name()) => return None,
             _ if is_constant && !is_wider && !has(&["sizeof", "lignof"]) => {
                 CauseKind::IsaSpecificCode
             }
@@ -313,9 +344,9 @@ impl<'l> Scene<'l, '_> {
                 CauseKind::ExcessPrecision
             }
             Kind::Call(..) if self.traced[0].spots.calls_own(spot) => return None,
-            Kind::Call(..)
-                if self.differ(|it| it.arch().is_big_endian())
-                    && super::memory::reorders_bytes(spot) =>
+            Kind::Call(name, _)
+                if self.is_reordered(origin)
+                    || name.starts_with("read") && self.pieces(origin).is_some() =>
             {
                 CauseKind::ByteOrder
             }
@@ -325,7 +356,9 @@ impl<'l> Scene<'l, '_> {
             {
                 CauseKind::UndefinedBehaviour
             }
-            Kind::Call(name, Callee::System) if is_math(name) || spot.language == Language::Go => {
+            Kind::Call(name, Callee::System)
+                if is_math(name) || spot.language == Language::Go && left.has_all_inputs() =>
+            {
                 CauseKind::Libm
             }
             Kind::Call(_, Callee::System) if self.is_of_the_library(both) => CauseKind::Libc,
@@ -338,6 +371,15 @@ impl<'l> Scene<'l, '_> {
                         .copied()
                         .flatten()
                         .is_some_and(|it| it.float().is_some()) =>
+            {
+                CauseKind::Libm
+            }
+            // A call through a pointer.
+            Kind::Call(..)
+                if matches!(spot.language, Language::C | Language::Cpp)
+                    && self.differ_in_library_alone()
+                    && left.has_all_inputs()
+                    && left.result.float().is_some() =>
             {
                 CauseKind::Libm
             }

@@ -4,10 +4,9 @@
 use super::carried::carries;
 use super::diagnosis::{Diagnosis, Evaluation, Scene};
 use crate::explain::source::{Callee, Kind, Line, Operand, Spot};
-use crate::explain::trace::{Origin, Traced};
+use crate::explain::tools::Language;
+use crate::explain::trace::{Class, Origin, Traced};
 use crate::model::CauseKind;
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// How many lines above a read are searched for the one that set it up.
 const LINES_ABOVE: usize = 12;
@@ -17,26 +16,6 @@ const EVENTS_BEFORE: usize = 1 << 16;
 
 /// How many events before a parameter is read are searched for its argument.
 const ARGUMENT_EVENTS: usize = 32;
-
-/// What copies the bytes of one type into another.
-static COPIES: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"mem(cpy|move)|fread|transmute|bit_cast|_ne_bytes|NativeEndian|\*\s*\([^()]*\*[^()]*\)\s*[(&]|ptr::|_unaligned";
-    Regex::new(pattern).expect("valid")
-});
-
-/// What lets the bytes of one type be read as another.
-static VIEWS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\bunion\b|\bunsafe\b|reinterpret_cast|\*\s*\)\s*[(&\w]|void \*|: *\d+ *[,;]")
-        .expect("valid")
-});
-
-/// Whether a call gives other results on a machine of the other byte order.
-pub fn reorders_bytes(spot: &Spot) -> bool {
-    let Kind::Call(name, _) = &spot.kind else { return false };
-    let swaps = ["to_be", "to_le", "from_be", "from_le", "memcmp"].contains(&&**name);
-    let copies = name != "fread" && COPIES.is_match(&spot.text);
-    swaps || copies || name.starts_with("hton") || name.starts_with("ntoh")
-}
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
@@ -51,7 +30,7 @@ impl<'l> Scene<'l, '_> {
     }
 
     /// The nearest line above that has the variable which `spot` reads, and passes `test`.
-    fn set_up(&self, spot: &Spot, test: impl Fn(&str) -> bool) -> Option<(Line, String)> {
+    pub fn set_up(&self, spot: &Spot, test: impl Fn(&str) -> bool) -> Option<(Line, String)> {
         let (source, variable) = (self.lab.source(&spot.line.file), words(&spot.text).next()?);
         let above = source.into_iter().zip(1..spot.line.number + 1).rev().take(LINES_ABOVE);
         let mut own = above.take_while(|(text, _)| !text.starts_with('}'));
@@ -98,6 +77,29 @@ impl<'l> Scene<'l, '_> {
         })
     }
 
+    /// The line of a float that was just seen, if the two values are what converting it gives where
+    /// it does not fit. An initialiser or a container converts with no expression to show for it.
+    fn unseen_conversion(&self, origin: &Origin) -> Option<Line> {
+        let Traced { trace, spots } = self.traced[0];
+        let received = [0, 1].map(|at| self.traced[at].trace.events[origin.at[at]]);
+        let bits = Some(8 * received[0].size()).filter(|&bits| bits >= 32)?;
+        let values = [received[0].integer()?, received[1].integer()?];
+        let gives_them = |float: f64| {
+            let results = match received[0].class() {
+                Class::Unsigned => [0, (1 << bits) - 1, (float as i128).rem_euclid(1 << bits)],
+                _ => [
+                    if float.is_nan() { 0 } else { (1 << (bits - 1)) - 1 },
+                    -1 << (bits - 1),
+                    -1 << (bits - 1),
+                ],
+            };
+            received[0].cannot_hold(float) && values.iter().all(|value| results.contains(value))
+        };
+        let mut earlier = trace.events[..origin.at[0]].iter().rev().take(ARGUMENT_EVENTS);
+        let spot = spots.get(earlier.find(|it| it.float().is_some_and(gives_them))?.spot())?;
+        matches!(spot.language, Language::C | Language::Cpp).then(|| spot.line.clone())
+    }
+
     pub fn name_read(&self, origin: &Origin, spot: &Spot, diagnosis: &mut Diagnosis) {
         if spot.kind == Kind::Variable
             && let Some((kind, call)) = self.conversion_on_entry(origin, spot)
@@ -112,6 +114,9 @@ impl<'l> Scene<'l, '_> {
             return;
         }
         let variable = words(&spot.text).next();
+        // Text is often handed on under another name. It counts where nothing else sets the sides apart.
+        let is_text = self.traced[0].trace.events[origin.at[0]].size() == 1;
+        let may_be_renamed = is_text && self.differ_in_library_alone();
         let may_write = |call: &&Spot| match &call.kind {
             Kind::Effect(name) | Kind::Call(name, Callee::System) => {
                 let is_named = call.line.function == spot.line.function
@@ -121,6 +126,8 @@ impl<'l> Scene<'l, '_> {
                     "cvt", "_r",
                 ];
                 is_named && writes.iter().any(|part| name.contains(part))
+                    || may_be_renamed
+                        && ["sprintf", "snprintf", "strftime"].iter().any(|it| name.contains(it))
                     || name.starts_with("qsort") && (is_named || self.differ(|it| it.libc()))
             }
             _ => false,
@@ -135,44 +142,12 @@ impl<'l> Scene<'l, '_> {
             diagnosis.sites.insert(0, call.line.clone().into());
             return;
         }
-        let kind = match () {
-            () if self.differ(|it| it.arch().is_big_endian()) => CauseKind::ByteOrder,
-            () if self.differ(|it| it.arch().bits()) => CauseKind::Width,
-            () => return,
-        };
-        let puns = |text: &str| COPIES.is_match(text) || VIEWS.is_match(text);
-        match (self.set_up(spot, puns), self.caller(origin, spot)) {
-            (Some((line, text)), _) if COPIES.is_match(&text) => {
-                diagnosis.sites.insert(0, line.into())
-            }
-            _ if spot.kind != Kind::Memory => return,
-            (_, Some((line, text)))
-                if puns(&text) || text.contains('&') && text.contains("sizeof") =>
-            {
-                diagnosis.sites.insert(0, line.into());
-            }
-            (Some((line, _)), _) => diagnosis.sites.push(line.into()),
-            _ if self.lab.source(&spot.line.file).iter().any(|text| puns(text)) => {}
-            _ => return,
+        self.name_order(origin, spot, diagnosis);
+        if diagnosis.kind == CauseKind::Other
+            && let Some(line) = self.unseen_conversion(origin)
+        {
+            diagnosis.kind = CauseKind::Conversion;
+            diagnosis.sites = vec![line.into()];
         }
-        diagnosis.kind = kind;
-    }
-
-    /// The line that called the function of `spot`, if the variable that it reads is a parameter.
-    fn caller(&self, origin: &Origin, spot: &Spot) -> Option<(Line, String)> {
-        let function = &*spot.line.function;
-        self.set_up(spot, |text| {
-            words(text).any(|word| word == function) || text.contains("*)") && !text.contains('&')
-        })?;
-        let last = self.before(origin).find(|it| it.line.function != spot.line.function)?;
-        let onward = self
-            .lab
-            .source(&last.line.file)
-            .into_iter()
-            .zip(1..)
-            .skip(last.line.number.saturating_sub(1) as usize);
-        let (text, number) =
-            onward.take(LINES_ABOVE).find(|(text, _)| words(text).any(|word| word == function))?;
-        Some((Line { number, ..last.line.clone() }, text))
     }
 }

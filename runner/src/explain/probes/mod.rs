@@ -7,6 +7,7 @@ mod diagnosis;
 mod fused;
 mod hidden;
 mod memory;
+mod order;
 mod rules;
 mod values;
 

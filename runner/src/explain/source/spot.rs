@@ -42,12 +42,22 @@ pub struct Spot {
     pub is_read_only: bool,
     /// It is under a Rust `cfg`. In other languages, the other variant's build lacks such a spot.
     pub is_conditional: bool,
+    pub has_bit_field: bool,
 }
 
 impl Spot {
     pub fn new(line: Line, language: Language, kind: Kind, text: String) -> Self {
         let operands = Vec::new();
-        Self { line, language, kind, operands, text, is_read_only: false, is_conditional: false }
+        Self {
+            line,
+            language,
+            kind,
+            operands,
+            text,
+            is_read_only: false,
+            is_conditional: false,
+            has_bit_field: false,
+        }
     }
 }
 

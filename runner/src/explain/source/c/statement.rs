@@ -103,7 +103,11 @@ fn opening(tokens: &Tokens, head: Range<usize>) -> Opening {
     let operator = Some(tokens.find(head.clone(), &["operator"])).filter(|&place| place < head.end);
     let has = |text| tokens.find(head.clone(), &[text]) < head.end;
     match tokens.outer(head.clone()).find(is_parameters) {
-        _ if has("=") && operator.is_none() => Opening::Values,
+        _ if has("=") && operator.is_none() => {
+            let sign = tokens.find(head, &["="]);
+            let is_lambda = tokens.at(sign + 1) == "[";
+            if is_lambda { Opening::Body(sign - 1) } else { Opening::Values }
+        }
         // A member's initialiser, in a constructor.
         Some(_) if has(":") && tokens.is_word(head.end - 1) => Opening::Values,
         // `int (name)(void)`, which no macro of that name can change.
@@ -131,6 +135,7 @@ fn function(
         let word = tokens.at(place);
         !SPECIFIERS.contains(&word) && word != "__attribute__" && word != "("
     };
+    let colon = tokens.find(before.end..body, &[":"]);
     let words = Vec::from_iter(tokens.outer(before).filter(is_type));
     let is_plain = |&place: &usize| {
         tokens.is_word(place) && !matches!(tokens.at(place), "void" | "auto" | "decltype")
@@ -139,6 +144,14 @@ fn function(
         .then(|| words.iter().flat_map(|&place| tokens.spell(place..place + 1)).collect());
     let line = Line { file: file.clone(), number, function: name.clone() };
     let mut function = Function { tokens, marker, name, result, line, rewrites: Vec::new() };
+    for member in tokens.split(colon + 1..body) {
+        let initialiser = Parser::new(tokens, member).whole();
+        for value in
+            initialiser.iter().flat_map(|it| &it.children[usize::from(it.form == Form::Call)..])
+        {
+            function.expression(value, Use::Bound);
+        }
+    }
     function.statements(tokens.inside(body));
     Some(function.rewrites)
 }
@@ -192,8 +205,12 @@ impl Function<'_, '_> {
                 };
                 let usage = match (&self.result, node.form) {
                     (Some(ty), _) => Use::Into(ty.clone()),
-                    // It may have no value.
-                    (None, Form::Call | Form::Cast | Form::Parentheses) => Use::Object,
+                    // It may have no value, which only C++ can wrap.
+                    (None, Form::Call | Form::Cast | Form::Parentheses)
+                        if tokens.language == Language::C =>
+                    {
+                        Use::Object
+                    }
                     (None, _) => Use::Bound,
                 };
                 self.expression(&node, usage);
@@ -224,6 +241,15 @@ impl Function<'_, '_> {
         let has = |words| tokens.find(first.clone(), words) < first.end;
         let (is_deduced, mut at) = (has(&["auto", "__auto_type"]), range.start);
         let is_constant = has(&["const"]);
+        if tokens.language == Language::Cpp && first == range && !has(FIXED) && !has(&[":"]) {
+            // `Point at(x, y)` or `Point at{x, y}`
+            let name = tokens.find(range.clone(), &["(", "{"]) - 1;
+            let is_variable = name > range.start && !has(&["struct", "class", "union", "enum"]);
+            if let Some(node) = Parser::new(tokens, name..range.end).whole().filter(|_| is_variable)
+            {
+                self.expression(&node, Use::Declared);
+            }
+        }
         while !has(FIXED) {
             let sign = tokens.find(at..range.end, &["="]);
             let Some(node) = Parser::new(tokens, sign + 1..range.end).one() else { return };

@@ -18,6 +18,8 @@ pub enum Use {
     /// It names an object or a function, which must stay what it is.
     Object,
     Dropped,
+    /// It looks like a call, and declares a C++ variable with the arguments of its constructor.
+    Declared,
 }
 
 /// An expression's new text, and what a trace knows of its value.
@@ -106,9 +108,13 @@ impl Function<'_, '_> {
         kind: Kind,
         operands: Vec<Operand>,
     ) -> SpotId {
-        let text = String::from_utf8_lossy(&self.tokens.spell(range)).into_owned();
+        let tokens = self.tokens;
+        let has_bit_field = range.clone().any(|at| {
+            matches!(tokens.at(at), "." | "->") && tokens.bit_fields.contains(tokens.at(at + 1))
+        });
+        let text = String::from_utf8_lossy(&tokens.spell(range)).into_owned();
         let spot = Spot::new(self.line_of(key), self.tokens.language, kind, text);
-        self.marker.add(Spot { operands, ..spot })
+        self.marker.add(Spot { operands, has_bit_field, ..spot })
     }
 
     fn write(&mut self, node: &Node, usage: Use) -> Written {
@@ -304,10 +310,16 @@ impl Function<'_, '_> {
         let is_system = function.form != Form::Access
             && (is_builtin || tokens.library_functions.contains(name));
         let is_effect = is_system && *usage == Use::Dropped && !is_builtin;
+        let converts = self.is_cpp()
+            && *usage != Use::Declared
+            && children.len() == 2
+            && function.form == Form::Name
+            && tokens.types.contains(name);
         let name = name.trim_start_matches("__builtin_").to_owned();
         let kind = match (is_effect, is_system) {
             (true, _) => Kind::Effect(name),
             (_, true) => Kind::Call(name, Callee::System),
+            _ if converts => Kind::Convert,
             _ => Kind::Call(name, Callee::ByName),
         };
         let id = self.spot(node.key, node.range.clone(), kind, operands);
@@ -320,10 +332,15 @@ impl Function<'_, '_> {
             !child.is_constant() && child.form != Form::List && child.form != Form::Block
         };
         let moved = Vec::from_iter((1..children.len()).filter(|&at| is_free(&node.children[at])));
-        let text = if is_ordered && moved.len() > 1 && !is_builtin && !node.may_borrow(tokens) {
-            self.in_order(node, id, children, &moved)
-        } else {
-            self.around(node, &children)
+        let is_ordered = is_ordered && moved.len() > 1 && !is_builtin && !node.may_borrow(tokens);
+        let text = match usage {
+            Use::Declared if is_ordered && node.children.iter().any(Node::has_effects) => {
+                let ty = self.type_of(&children[0].text);
+                let variable = std::mem::replace(&mut children[0].text, ty);
+                join!(variable, "= ", self.in_order(node, id, children, &moved))
+            }
+            _ if is_ordered && *usage != Use::Declared => self.in_order(node, id, children, &moved),
+            _ => self.around(node, &children),
         };
         if is_effect && self.is_tracing() {
             // The marks enclose whatever a function such as `qsort` calls back.

@@ -12,6 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use tempfile::TempDir;
 
+/// The type of a value whose named type is a type parameter.
+const ANY: &str = "any";
+
 /// As `spots.go` writes it.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -108,6 +111,10 @@ impl File {
         if let (Mode::Trace(trace), false) = (marker.mode, types.is_empty()) {
             edits.insert(self.clause, r#"; import (__syscall "syscall"; __unsafe "unsafe")"#);
             let mut recorder = super::recorder(include_str!("recorder.go.txt"), trace);
+            if types.contains(ANY) {
+                edits.insert(self.clause, r#"; import __reflect "reflect""#);
+                recorder += include_str!("generic.go.txt");
+            }
             for ty in types.iter().filter(|ty| ty.contains("int")) {
                 let class = if ty.starts_with('u') { 64 } else { 32 };
                 recorder += &format!(
@@ -194,6 +201,8 @@ impl Wrapper<'_, '_> {
                 self.types.insert(ty.clone());
                 if named.is_empty() {
                     [format!("__{ty}_{number}({id}, "), ")".into()]
+                } else if ty == ANY {
+                    [format!("__{ty}_{number}[{named}]({id}, "), ")".into()]
                 } else {
                     [format!("{named}(__{ty}_{number}({id}, {ty}("), ")))".into()]
                 }

@@ -34,7 +34,7 @@ type Node struct {
 	Kind string
 	// An operator's sign, or a function's name.
 	Name string
-	// The basic type, and any named type that stands for it.
+	// The basic type, and any named type that stands for it; or `any`, and a type parameter.
 	Type, Named string
 	// Where the sign of `a += b` is.
 	Sign     int
@@ -92,6 +92,8 @@ type walker struct {
 	own      *types.Package
 	root     string
 	function string
+	// The name under which the file imports each package.
+	imports map[*types.Package]string
 }
 
 func list(config types.Config, root, directory string, names []string) (all []File) {
@@ -103,14 +105,34 @@ func list(config types.Config, root, directory string, names []string) (all []Fi
 	}
 	w := walker{root: root}
 	w.Types, w.Uses = map[ast.Expr]types.TypeAndValue{}, map[*ast.Ident]types.Object{}
+	w.Scopes = map[ast.Node]*types.Scope{}
 	w.own, _ = config.Check(directory, files, trees, &w.Info)
 	for _, tree := range trees {
 		file := File{Path: files.File(tree.Pos()).Name(), Clause: offset(tree.Name.End()), Nodes: []*Node{}}
+		w.imports = map[*types.Package]string{}
+		if scope := w.Scopes[tree]; scope != nil {
+			for _, name := range scope.Names() {
+				if imported, ok := scope.Lookup(name).(*types.PkgName); ok {
+					w.imports[imported.Imported()] = name
+				}
+			}
+		}
 		for _, declaration := range tree.Decls {
 			if function, ok := declaration.(*ast.FuncDecl); ok && function.Body != nil {
 				w.function = function.Name.Name
 				file.Nodes = append(file.Nodes, w.inside(function.Body)...)
+				continue
 			}
+			ast.Inspect(declaration, func(node ast.Node) bool {
+				if variable, ok := node.(*ast.ValueSpec); ok {
+					w.function = variable.Names[0].Name
+				}
+				function, ok := node.(*ast.FuncLit)
+				if ok {
+					file.Nodes = append(file.Nodes, w.inside(function.Body)...)
+				}
+				return !ok
+			})
 		}
 		all = append(all, file)
 	}
@@ -199,6 +221,10 @@ func (w *walker) node(value ast.Expr, key token.Pos) *Node {
 	if known.Type == nil || known.IsType() {
 		return node
 	}
+	if _, isParameter := known.Type.(interface{ Constraint() types.Type }); isParameter {
+		node.Type, node.Named = "any", known.Type.String()
+		return node
+	}
 	basic, ok := known.Type.Underlying().(*types.Basic)
 	if !ok || basic.Info()&(types.IsInteger|types.IsFloat|types.IsBoolean) == 0 {
 		return node
@@ -209,7 +235,16 @@ func (w *walker) node(value ast.Expr, key token.Pos) *Node {
 		node.Type = "bool"
 	}
 	if named, ok := known.Type.(*types.Named); ok {
-		if node.Named = named.Obj().Name(); named.Obj().Parent() != w.own.Scope() || strings.Contains(named.String(), "[") {
+		object := named.Obj()
+		prefix, isImported := w.imports[object.Pkg()]
+		switch {
+		case strings.Contains(named.String(), "["):
+			node.Type = ""
+		case isImported && object.Exported():
+			node.Named = prefix + "." + object.Name()
+		case object.Parent() == w.own.Scope():
+			node.Named = object.Name()
+		default:
 			node.Type = ""
 		}
 	}

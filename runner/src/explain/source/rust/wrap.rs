@@ -61,7 +61,8 @@ enum Taken {
 impl Taken {
     /// How to take what is stored or returned. A variable may be a reference that is borrowed anew.
     fn of_result(expr: &Expr) -> Taken {
-        let is_number = is_constant(expr) || matches!(expr, Expr::Index(_) | Expr::Unary(_));
+        let is_number =
+            is_constant(expr) || matches!(expr, Expr::Index(_) | Expr::Unary(_) | Expr::Macro(_));
         if is_number { Taken::Moved } else { Taken::Otherwise }
     }
 }
@@ -82,6 +83,14 @@ fn range(node: &impl Spanned) -> Range<usize> {
 
 fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+/// The name of a macro that may compute a number, out of sight.
+fn unread_macro(expr: &Expr) -> Option<String> {
+    const NO_NUMBERS: &[&str] =
+        &["panic", "unreachable", "todo", "unimplemented", "format_args", "pin"];
+    let Expr::Macro(call) = expr else { return None };
+    Some(last_name(&call.mac.path)).filter(|it| ![MACROS, NO_NUMBERS].concat().contains(&&**it))
 }
 
 /// Whether it is made of literals and of constants such as `usize::MAX`.
@@ -203,7 +212,11 @@ impl Wrapper<'_, '_> {
         let parts = match place {
             _ if is_constant => Some((Kind::Constant, Vec::new())),
             Some(kind) => Some((kind, vec![self.inside_place(expr)])),
-            None => self.operation(expr, &mut peeks),
+            // A macro that is not moved may name a place.
+            None => match unread_macro(expr).filter(|_| taken == Taken::Moved) {
+                Some(name) => Some((Kind::Call(name, Callee::Foreign), vec![Operand::Untraced])),
+                None => self.operation(expr, &mut peeks),
+            },
         };
         let id = parts.and_then(|(kind, operands)| self.spot(expr, kind, operands, false));
         let Some(id) = id else { return Operand::Untraced };
