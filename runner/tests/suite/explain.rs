@@ -107,6 +107,105 @@ fwrite(&spare, 4, 1, aside);";
 }
 
 #[test]
+fn a_read_is_the_byte_order_or_the_word_size_only_if_it_shows_that() {
+    let feed = "static uint64_t feed(uint64_t h, const void *data, size_t size) {
+  for (const unsigned char *p = data; size--; p++) h = h * 31 + *p;
+  return h;
+}";
+    let fields = "typedef union { struct { uint8_t a : 3, b : 5; } f; uint8_t raw; } reg;";
+    let untraced =
+        "{ const char *name = getenv(\"ARCH\"); size_t at = 0;\nh += (uint8_t)name[at]; }";
+    #[rustfmt::skip]
+    let table = [
+        ("other", "s390x", feed, untraced),
+        ("other", "armv7", feed, untraced),
+        ("byte-order proved", "s390x", feed, "h = feed(h, \"abc\", 3);\nh = feed(h, &i, sizeof i);"),
+        ("byte-order proved", "s390x", fields, "reg r;\nr.raw = i;\nh += r.f.a;"),
+        ("libc proved", "s390x", "", "char a[] = {1, i & 63}, b[] = {1, 9};\nh += memcmp(a, b, one + 1);"),
+        ("libc proved", "x86_64-musl", "", "h += i % BUFSIZ;"),
+        ("conversion proved", "aarch64", "", "int cell[] = {i * 1e7, 2}; // here\nh += cell[0]; //"),
+        ("width proved", "armv7", "static const uint64_t most = SIZE_MAX; // here", "h += most; //"),
+    ];
+    for (cause, target, before, body) in table {
+        let body = if body.ends_with("//") { body.into() } else { format!("{body} // here") };
+        assert_explained(&in_loop(before, &body), &format!("x86_64,{target}"), cause);
+    }
+}
+
+#[test]
+fn a_table_that_is_seeded_by_the_clock_and_an_address_is_not_blamed() {
+    let table = "#include <time.h>
+static unsigned seed, slots[64];
+static unsigned put(unsigned key) {
+  if (!seed) { void *at = &key; memcpy(&seed, &at, 4); seed = (seed ^ time(0) ^ clock()) | 1; }
+  unsigned at = key * seed >> 26;
+  while (slots[at] && slots[at] != key) at = (at + 1) % 64;
+  return slots[at] = key;
+}";
+    let scratch = in_loop(table, "h += put(i % 40 + 1);\nh += (int)(i * 1e6); // here");
+    assert_explained(&scratch, "x86_64,aarch64", "conversion proved");
+}
+
+#[test]
+fn a_run_that_never_ends_on_the_values_that_it_is_handed_is_cut_short() {
+    let body = "char *name = getenv(\"ARCH\"); size_t end = strlen(name);
+while (strchr(name, 0) != name + end) {}
+h += end;";
+    let scratch = in_loop("", body);
+    explain(&scratch, "matrix set.yaml --timeout 10m").exits(1).omits("The time ran out");
+}
+
+#[test]
+fn what_the_optimiser_regroups_is_not_called_fusion() {
+    let scratch = in_loop("", "h += bits(i * one * 0.1 * 0.7 * 1.3);");
+    let set = "programs:\n  - name: it\n    for: {OPT: [-O2, -Ofast]}\n    build: $CC $OPT main.c -o \"$OUT\"\n";
+    scratch.write("set.yaml", set);
+    explain(&scratch, "matrix set.yaml --targets x86_64").exits(1);
+    assert!(causes(&scratch)[0].starts_with("other"), "{:?}", causes(&scratch));
+}
+
+#[test]
+fn cpp_constructors_and_deduced_results_are_traced() {
+    let before = "static int state; static int next() { return ++state; }
+struct Pair { int a, b; Pair(int a, int b) : a(a), b(b) {} };";
+    let convert = "template <class To> auto cut(double x) { return To(x); } // here
+static const auto half = [](double x) { return cut<int>(x) / 2; };";
+    let table = [
+        ("evaluation-order proved", before, "Pair p(next(), next()); // here\nh += p.a;"),
+        ("conversion proved", convert, "h += half(i * 1e6);"),
+    ];
+    for (cause, before, body) in table {
+        let source = in_loop(before, body).read("main.c");
+        let scratch = project("main.cpp", r#"$CXX -std=c++17 -O2 main.cpp -o "$OUT""#, &source);
+        assert_explained(&scratch, "x86_64,aarch64", cause);
+    }
+}
+
+#[test]
+fn rust_macros_and_constants_and_go_generics_are_placed() {
+    let rust = r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#;
+    let ratio = "macro_rules! ratio { ($a:expr) => { $a / $a }; }
+fn main() {
+    let ratio = ratio!(std::hint::black_box(0f32)); // here
+    println!(\"{}\", ratio.to_bits());
+}";
+    assert_explained(&project("main.rs", rust, ratio), "x86_64,aarch64", "nan-bits proved");
+    let most = "const MOST: u64 = usize::MAX as u64; // here
+fn main() { println!(\"{}\", std::hint::black_box(1u64 << 40).min(MOST)); }";
+    assert_explained(&project("main.rs", rust, most), "x86_64,i686", "width proved");
+    let go = "package main
+import (\"fmt\"; \"time\")
+func square[T ~int | ~int64](x T) T {
+\treturn x * x // here
+}
+var area = func(side time.Month) int64 { return int64(square(side + 1)) }
+func main() { fmt.Println(area(100000)) }";
+    let scratch = project("main.go", r#"go build -o "$OUT" ."#, go);
+    scratch.write("go.mod", "module it\n\ngo 1.18\n");
+    assert_explained(&scratch, "x86_64,i686", "width proved");
+}
+
+#[test]
 fn vector_instructions_are_unfused_too() {
     let source = format!(
         "{HEADERS}float x[64], y[64]; double u[64];

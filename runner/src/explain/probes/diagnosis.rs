@@ -47,6 +47,10 @@ const OF_THE_PROCESS: &[&str] = &[
     "write",
 ];
 
+/// Functions that read a clock. What a program prints every time cannot come from those.
+const CLOCKS: &[&str] =
+    &["time", "clock", "times", "difftime", "Since", "Unix", "UnixNano", "UnixMicro", "UnixMilli"];
+
 pub fn is_math(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     MATH.contains(&&*name) || name.strip_suffix(['f', 'l']).is_some_and(|it| MATH.contains(&it))
@@ -182,8 +186,11 @@ impl<'l> Scene<'l, '_> {
     pub fn diagnose(&self, origin: &Origin) -> Option<Diagnosis> {
         let both = [self.evaluation(0, origin.at[0])?, self.evaluation(1, origin.at[1])?];
         let spot = both[0].spot;
-        let is_read = matches!(spot.kind, Kind::Variable | Kind::Memory)
-            || self.traced[0].spots.calls_own(spot);
+        let is_foreign = !self.traced[0].spots.calls_own(spot);
+        if is_foreign && matches!(&spot.kind, Kind::Call(name, _) if CLOCKS.contains(&&**name)) {
+            return None;
+        }
+        let is_read = !is_foreign || matches!(spot.kind, Kind::Variable | Kind::Memory);
         let has_inputs = !is_read && both[0].has_all_inputs();
         let mut diagnosis = Diagnosis {
             kind: CauseKind::Other,
@@ -210,6 +217,9 @@ impl<'l> Scene<'l, '_> {
                 diagnosis.dependency =
                     if let Kind::Call(name, _) = &spot.kind { Some(name.clone()) } else { None }
             }
+        }
+        if diagnosis.kind == CauseKind::Other {
+            self.name_constant(spot, &mut diagnosis);
         }
         Some(diagnosis)
     }

@@ -17,6 +17,21 @@ const EVENTS_BEFORE: usize = 1 << 16;
 /// How many events before a parameter is read are searched for its argument.
 const ARGUMENT_EVENTS: usize = 32;
 
+/// Names whose values follow the size of a word.
+const OF_THE_WORD: &[&str] = &[
+    "usize",
+    "isize",
+    "long",
+    "size_t",
+    "LONG_MAX",
+    "LONG_MIN",
+    "ULONG_MAX",
+    "SIZE_MAX",
+    "uint",
+    "uintptr",
+    "MaxInt",
+];
+
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
 }
@@ -98,6 +113,26 @@ impl<'l> Scene<'l, '_> {
         let mut earlier = trace.events[..origin.at[0]].iter().rev().take(ARGUMENT_EVENTS);
         let spot = spots.get(earlier.find(|it| it.float().is_some_and(gives_them))?.spot())?;
         matches!(spot.language, Language::C | Language::Cpp).then(|| spot.line.clone())
+    }
+
+    /// A named constant differs where it is read, but is mended where it is defined.
+    pub fn name_constant(&self, spot: &Spot, diagnosis: &mut Diagnosis) {
+        let name = spot.text.trim();
+        let definition = |(text, number): (String, u32)| {
+            let (declared, value) = text.split_once('=')?;
+            let has = |word| words(declared).any(|own| own == word);
+            (has(name) && has("const")).then(|| (value.to_owned(), number))
+        };
+        let mut lines =
+            self.lab.source(&spot.line.file).into_iter().zip(1..spot.line.number + 1).rev();
+        let Some((value, number)) = lines.find_map(definition) else { return };
+        let has = |all: &[&str]| words(&value).any(|word| all.contains(&word));
+        diagnosis.kind = match () {
+            () if has(&["cfg", "GOARCH"]) => CauseKind::IsaSpecificCode,
+            () if has(OF_THE_WORD) && self.differ(|it| it.arch().bits()) => CauseKind::Width,
+            () => return,
+        };
+        diagnosis.sites.insert(0, Line { number, function: "".into(), ..spot.line.clone() }.into());
     }
 
     pub fn name_read(&self, origin: &Origin, spot: &Spot, diagnosis: &mut Diagnosis) {

@@ -8,6 +8,7 @@ use crate::explain::lab::{Finding, Lab, Recording, both};
 use crate::explain::source::SpotId;
 use crate::explain::subject::{Halt, Printed, Step};
 use crate::explain::trace::{Class, Event, MOST_EVENTS, Orders, Origin, compare};
+use crate::model::CauseKind;
 use crate::model::words::count;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,9 @@ const MOST_ROUNDS: usize = 5;
 
 /// If handing over all values fails, so many origins are tried alone.
 const LONE_TRIALS: usize = 3;
+
+/// A run that is handed values may have four times the events of the run that gave them, and these.
+const SPARE_FUEL: u32 = 1 << 18;
 
 /// The origins of one cause on one line. They are undone together, since they may cancel out, as
 /// the four bytes of a word do in their sum.
@@ -30,6 +34,12 @@ impl Suspect {
     fn is(&self, other: &Self) -> bool {
         let key = |it: &Self| (it.diagnosis.kind, it.diagnosis.hand);
         key(self) == key(other) && self.diagnosis.sites[0] == other.diagnosis.sites[0]
+    }
+
+    /// It may as well come from an address, or pass on a difference whose thread was lost.
+    fn is_vague(&self) -> bool {
+        let Diagnosis { kind, is_certain, .. } = self.diagnosis;
+        kind == CauseKind::Other || kind == CauseKind::Libc && !is_certain
     }
 
     fn absorb(&mut self, Self { origin, diagnosis }: Self) {
@@ -190,7 +200,11 @@ impl Search<'_, '_> {
             self.values.extend(self.recordings[0].trace.values_of(&missing));
         }
         let values = spots.iter().map(|spot| (*spot, &*self.values[spot])).collect();
-        let orders = Orders { skip: self.skip, only: (!is_recorded).then_some(spots), values };
+        // Another run's values can send a program round a loop for ever.
+        let leading = &self.recordings[0].trace;
+        let fuel = (!leading.is_cut && self.skip == 0).then(|| 4 * leading.recorded + SPARE_FUEL);
+        let orders =
+            Orders { skip: self.skip, fuel, only: (!is_recorded).then_some(spots), values };
         let recording = self.lab.bench(self.order[1]).record(&orders, &[])?;
         let printed = recording.printed;
         if is_recorded {
@@ -211,12 +225,17 @@ impl Search<'_, '_> {
         {
             return Ok(Some(Proof { needed: vec![suspect.clone()], is_whole: true }));
         }
-        if let Some(mut enough) = self.hand_over_all(first)? {
+        let enough = match self.hand_over_plain(first)? {
+            None => self.hand_over_all(first)?,
+            plain => plain,
+        };
+        if let Some(mut enough) = enough {
             enough.sort_by_key(|it| Reverse(span(it)));
             let found = narrow(&enough, |chosen| self.hand_over(&handles(chosen), false))?;
             // What the search did not reach may be harmless, so it must not add a cause.
             let is_named = |it: &&Suspect| {
                 found.needed.iter().any(|own| own.diagnosis.kind == it.diagnosis.kind)
+                    && (found.unsorted.is_empty() || !it.is_vague())
             };
             let mut needed = Vec::from_iter(found.all().filter(is_named).cloned());
             let is_whole = needed.len() == found.all().count();
@@ -243,6 +262,18 @@ impl Search<'_, '_> {
             }
         }
         Ok(None)
+    }
+
+    /// The origins with a plain cause, if there are vague ones too and it does without them. A table
+    /// that is hashed by address differs all the time to no effect, and breaks if it is handed values.
+    fn hand_over_plain(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
+        let is_plain = |it: &&Suspect| {
+            !it.is_vague() && it.diagnosis.is_certain && it.diagnosis.hand == Hand::Freely
+        };
+        let plain = Vec::from_iter(first.iter().filter(is_plain).cloned());
+        let is_worth_a_run =
+            !plain.is_empty() && first.iter().filter(|it| it.is_vague()).count() > plain.len();
+        Ok((is_worth_a_run && self.hand_over(&handles(&plain), false)?).then_some(plain))
     }
 
     /// Hands over the values of every origin, round by round, until the sides agree. Gives those
@@ -296,8 +327,11 @@ impl Search<'_, '_> {
         self.skip = self.skip.checked_add(MOST_EVENTS).ok_or(Halt::OutOfTime)?;
         self.recordings.iter_mut().for_each(|it| it.trace.events = Vec::new());
         let values = handed.iter().map(|spot| (*spot, &*self.values[spot])).collect();
-        let [leading, following] =
-            [BTreeMap::new(), values].map(|values| Orders { skip: self.skip, only: None, values });
+        let [leading, following] = [BTreeMap::new(), values].map(|values| Orders {
+            skip: self.skip,
+            values,
+            ..Orders::default()
+        });
         let mut benches = self.lab.benches();
         benches.swap(0, self.order[0]);
         let [leader, follower] = benches;

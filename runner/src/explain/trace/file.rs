@@ -3,7 +3,7 @@
 //! It is an array of slots of 16 bytes, in the target's byte order:
 //!
 //! 1. A header of 32-bit words: the slot for the next event, the slot at which events must stop,
-//!    and how many events are still to be passed over.
+//!    how many events are still to be passed over, and how many more end the program, unless that is 0.
 //! 2. Two words for each spot: the slot of the next value that it is handed, and the end of its
 //!    values. A spot whose first word is the greater is not recorded.
 //! 3. The values that spots are handed, each in the form of an event.
@@ -121,6 +121,8 @@ impl std::fmt::Display for Event {
 pub struct Orders<'a> {
     /// How many events to pass over first.
     pub skip: u32,
+    /// If given, the program is ended at this many events, recorded or not.
+    pub fuel: Option<u32>,
     /// If given, no other spot is recorded.
     pub only: Option<&'a BTreeSet<SpotId>>,
     /// The values of each spot, in the order in which it is reached.
@@ -153,7 +155,12 @@ impl TraceFile {
                 values.extend(self.order.write_u64(event.bits));
             }
         }
-        words[..3].copy_from_slice(&[next, next + MOST_EVENTS, orders.skip]);
+        words[..4].copy_from_slice(&[
+            next,
+            next + MOST_EVENTS,
+            orders.skip,
+            orders.fuel.unwrap_or(0),
+        ]);
         let words = words.into_iter().flat_map(|word| self.order.write_u32(word));
         fs::write(&self.path, Vec::from_iter(words.chain(values)))?;
         File::options().write(true).open(&self.path)?.set_len(FILE_BYTES.into())?;
@@ -167,8 +174,11 @@ impl TraceFile {
         let mut end = [0; 4];
         file.read_exact_at(&mut end, 0)?;
         let count = self.order.read_u32(end).saturating_sub(first).min(MOST_EVENTS) as usize;
-        let mut trace =
-            Trace { events: Vec::with_capacity(count), is_cut: count == MOST_EVENTS as usize };
+        let mut trace = Trace {
+            events: Vec::with_capacity(count),
+            recorded: count as u32,
+            is_cut: count == MOST_EVENTS as usize,
+        };
         let (mut bytes, is_big) = (vec![0; SLOT << 12], self.order.is_big_endian());
         for start in (0..count).step_by(1 << 12) {
             let bytes = &mut bytes[..SLOT * (count - start).min(1 << 12)];
@@ -193,6 +203,8 @@ pub struct Trace {
     pub events: Vec<Event>,
     /// The program went on after the last event that there was room for.
     pub is_cut: bool,
+    /// With those that are no longer among `events`.
+    pub recorded: u32,
 }
 
 impl Trace {

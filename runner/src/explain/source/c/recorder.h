@@ -6,6 +6,7 @@ extern "C" {
 int __runner_open(const char *, int, ...) __asm__("open");
 int __runner_close(int) __asm__("close");
 void *__runner_mmap(void *, unsigned long, int, int, int, long) __asm__("mmap");
+void __runner_exit(int) __asm__("_exit");
 int *__runner_errno(void) __asm__("__errno_location");
 
 struct __runner_slot { unsigned head, extra; unsigned long long bits; };
@@ -23,6 +24,7 @@ static void __runner_event(struct __runner_slot *event) {
     if (mapped == (void *)-1) return;
     words = __runner_trace = (unsigned *)mapped;
   }
+  if (words[3] && !--words[3]) __runner_exit(1);
   queue = words + 4 + 2 * (event->head >> 8);
   if (queue[0] > queue[1]) return;
   if (words[2]) words[2]--;

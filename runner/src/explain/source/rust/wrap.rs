@@ -194,10 +194,11 @@ impl Wrapper<'_, '_> {
         }
         let is_constant = is_constant(expr);
         let is_plain = matches!(expr, Expr::Lit(_)) && !self.is_conditional;
-        if is_constant && (taken != Taken::Moved || is_plain) {
+        let is_named = is_constant && taken == Taken::Borrowed && matches!(expr, Expr::Path(_));
+        if is_constant && !is_named && (taken != Taken::Moved || is_plain) {
             return Operand::constant(text);
         }
-        let place = place_kind(expr);
+        let place = if is_named { Some(Kind::Constant) } else { place_kind(expr) };
         if let Some(kind) = place.clone().filter(|_| taken != Taken::Moved) {
             self.inside_place(expr);
             if taken == Taken::Otherwise || !is_pure(expr) || text.contains('\n') {
