@@ -53,6 +53,16 @@ fn a_language_with_its_own_rules_passes_through_means_beside_cranelift() {
 }
 
 #[test]
+fn a_language_may_part_its_lists_otherwise_than_with_commas() {
+    let scratch = pebble(&[("pebble.yaml", "source:", "separator: ' ,  '\nsource:")]);
+    run(&scratch, "--keep kept").exits(0);
+    let files = walkdir::WalkDir::new(scratch.path("kept")).into_iter().flatten();
+    let sources = files.filter(|it| it.file_name() == "main.pebble");
+    let text = String::from_iter(sources.flat_map(|it| std::fs::read_to_string(it.path())));
+    assert!(text.contains(": int ,  ") && !text.contains(": int, "), "{text}");
+}
+
+#[test]
 fn without_means_its_rules_are_failures() {
     let scratch = pebble(&[("pebble.yaml", ", means: a.wrapping_shl(b)", "")]);
     run(&scratch, "--arms runtime").exits(1).says("--compiler 'my language/pebble.yaml'");

@@ -41,6 +41,8 @@ pub(super) fn resolve(
 
     let spelling = &mut compiler.spelling;
     spelling.order = file.order.unwrap_or(spelling.order);
+    spelling.separator =
+        file.separator.as_ref().map(|it| it.to_string()).or(spelling.separator.take());
     reader.types(&file.types, spelling);
     reader.section(Section::Values, &file.values, spelling);
     reader.section(Section::Operators, &file.operators, spelling);

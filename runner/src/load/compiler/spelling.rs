@@ -16,6 +16,8 @@ use strum::VariantArray;
 #[derive(Clone, Debug, Default)]
 pub struct Spelling {
     pub order: Order,
+    /// Between the items of a list, where that is no comma.
+    pub separator: Option<String>,
     pub(super) types: FxHashMap<Type, String>,
     pub(super) operators: FxHashMap<Op, Vec<Choice>>,
     pub(super) constructs: FxHashMap<Construct, Vec<Choice>>,
@@ -86,6 +88,15 @@ impl Types {
 }
 
 impl Spelling {
+    pub fn list(&self, items: &[String]) -> String {
+        items.join(self.separator.as_deref().unwrap_or(", "))
+    }
+
+    /// A list that goes on from an item before it.
+    pub fn more(&self, items: &[String]) -> String {
+        self.list(&[&[String::new()], items].concat())
+    }
+
     pub fn type_name(&self, ty: Type) -> Option<&str> {
         self.types.get(&ty).map(String::as_str)
     }

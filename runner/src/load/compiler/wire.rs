@@ -30,6 +30,8 @@ pub struct File {
     #[serde(default)]
     pub(super) env: Map<Text>,
     pub(super) order: Option<Order>,
+    /// What stands between parameters, arguments and elements. The default is a comma.
+    pub(super) separator: Option<Text>,
     /// How each type is spelt. What is absent is skipped.
     #[serde(default)]
     pub(super) types: Map<Text>,

@@ -54,7 +54,8 @@ impl Body<'_> {
         let ty = expr.ty();
         match &expr.node {
             Node::Array(elements) => {
-                let elements = self.operands(&Vec::from_iter(elements), true)?.join(", ");
+                let elements = self.operands(&Vec::from_iter(elements), true)?;
+                let elements = self.speller.spelling.list(&elements);
                 self.shaped(Construct::List, expr.shape, &[(Slot::Elements, &elements)])
             }
             Node::Repeat(value) => {

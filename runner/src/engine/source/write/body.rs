@@ -253,7 +253,8 @@ impl<'a> Body<'a> {
                 return self.branch(expr.shape, condition, then, otherwise.as_deref());
             }
             Node::Call(callee, arguments) => {
-                let arguments = self.operands(&Vec::from_iter(arguments), true)?.join(", ");
+                let arguments = self.operands(&Vec::from_iter(arguments), true)?;
+                let arguments = self.speller.spelling.list(&arguments);
                 let name = format!("{}{}", self.prefix, callee.0);
                 self.speller.construct(
                     Construct::FunctionCall,

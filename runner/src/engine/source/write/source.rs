@@ -185,8 +185,8 @@ impl<'a> Writer<'a> {
         let fills = [
             (Slot::Name, name),
             (Slot::Shape, &self.speller(spelling).shape(function.result)?),
-            (Slot::Parameters, &parameters.join(", ")),
-            (Slot::MoreParameters, &more(&parameters)),
+            (Slot::Parameters, &spelling.list(&parameters)),
+            (Slot::MoreParameters, &spelling.more(&parameters)),
             (Slot::Body, &body),
             (Slot::Value, &value),
         ];
@@ -250,8 +250,8 @@ impl<'a> Writer<'a> {
             let fills = [
                 (Slot::Name, &*name),
                 (Slot::Number, &number_text),
-                (Slot::Arguments, &arguments.join(", ")),
-                (Slot::MoreArguments, &more(&arguments)),
+                (Slot::Arguments, &spelling.list(&arguments)),
+                (Slot::MoreArguments, &spelling.more(&arguments)),
             ];
             (String::new(), self.speller(spelling).construct(Construct::HelperCall, ty, &fills)?)
         } else {
@@ -262,7 +262,10 @@ impl<'a> Writer<'a> {
         let fills = [
             (Slot::Name, &*version_name(number)),
             (Slot::Number, &number_text),
-            (Slot::Parameters, &self.parameters(spelling, entry, passed.into_iter())?.join(", ")),
+            (
+                Slot::Parameters,
+                &spelling.list(&self.parameters(spelling, entry, passed.into_iter())?),
+            ),
             (Slot::Body, &body),
             (Slot::Value, &value),
         ];
@@ -291,7 +294,7 @@ impl<'a> Writer<'a> {
                 (Slot::Case, &*case.to_string()),
                 (Slot::Name, &version_name(number)),
                 (Slot::Number, &number.to_string()),
-                (Slot::Arguments, &arguments.join(", ")),
+                (Slot::Arguments, &compiler.spelling.list(&arguments)),
                 (Slot::TypeName, program.result().into()),
             ];
             text += &(fill(template, &fills) + "\n");
@@ -299,9 +302,4 @@ impl<'a> Writer<'a> {
         }
         Ok(text)
     }
-}
-
-/// A list that goes on from an item before it.
-fn more(items: &[String]) -> String {
-    items.iter().flat_map(|item| [", ", item]).collect()
 }
