@@ -193,6 +193,14 @@ impl Workplace {
         })
     }
 
+    /// Of what a file holds, less the path of the copy.
+    pub fn digest(&self, file: &Path) -> Option<blake3::Hash> {
+        let mut hasher = blake3::Hasher::new();
+        let mut text = self.home.without_path(&mut hasher);
+        std::io::copy(&mut File::open(file).ok()?, &mut text).and_then(|_| text.finish()).ok()?;
+        Some(hasher.finalize())
+    }
+
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }

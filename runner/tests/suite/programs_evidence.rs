@@ -77,6 +77,9 @@ fn the_level_must_reach_every_part_of_a_program() {
     build("$CC -mssse3 p.c f.c").exits(2).says("above the level x86_64");
     build("$CC -mssse3 -c f.c && $CC -mtune=generic -c p.c && gcc p.o f.o").exits(0);
     build("$CC -mno-fma p.c f.c -o p && strip p").exits(0);
+    with(&scratch, &["build: $CC -march=haswell p.c f.c -o $OUT"], "--targets x86_64-v3,i686")
+        .exits(2)
+        .says("above the level i686");
     let keys = ["build: $CC $MORE p.c f.c -o $OUT", "for: {MORE: ['', -mssse3]}"];
     with(&scratch, &keys, "--targets x86_64").exits(0);
 }
@@ -198,6 +201,7 @@ fn a_step_that_fails_inside_a_script_or_a_recipe_is_a_failure() {
         ("make -C sub nothing", "`make`"),
         ("$OUT | python3 -c 'assert input() == 2'", "AssertionError"),
         ("$OUT <missing", "exit 127"),
+        ("zcat missing 2>/dev/null | $OUT", "`gzip`"),
         ("$OUT >got; cmp -s got want", "`cmp`"),
         ("$OUT | diff - want >/dev/null", "`diff`"),
     ] {
@@ -234,6 +238,11 @@ fn a_line_may_ask_whether_two_results_differ() {
 fn endings_that_are_allowed_must_not_differ_unseen() {
     let scratch = program(r#"puts("a=1"); return 3 * ARM;"#, &[]);
     run_line(&scratch, "$RUN $OUT", &["handled: [3]"]).exits(2).says("exit 3 on aarch64");
+    let scratch = program(r#"printf("a=%d\n", argc > 1 && ARM);"#, &[]);
+    for check in ["$OUT x | grep -q a=0", "[ $($OUT x) = a=0 ] || echo FAIL >&2"] {
+        scratch.write("set/all.sh", format!("{check}\n$OUT"));
+        run_line(&scratch, "sh all.sh", &[]).exits(2).says("ended differently");
+    }
 }
 
 #[test]
@@ -252,6 +261,9 @@ fn something_must_read_each_variable_under_for() {
     let run = |build, values| with(&scratch, &[build, values], "--targets aarch64");
     run(BUILD, "for: {PROFILE: [dev, release]}").exits(2).says("reads `PROFILE`");
     run("build: $CC -DSEED=$SEDE+0 p.c -o $OUT", "for: {SEED: [1, 2]}").exits(2).says("`$SEDE`");
+    run("build: make KINDS=$STYLE KIND=int", "for: {STYLE: [old, new]}")
+        .exits(2)
+        .says("same programs");
     run("build: make", "for: {KIND: [int, long]}").exits(0);
     for values in ["STYLE: [old, new]", "LC_ALL: [C, POSIX]", "ROUND: [1, 2]"] {
         with(&scratch, &[BUILD, &format!("for: {{{values}}}")], "--targets aarch64").exits(0);
@@ -268,6 +280,10 @@ fn a_banner_does_not_stand_for_results_that_differ_elsewhere() {
         run(to, "ARM", &["silent: true"]).exits(0);
         run(to, "getpid()", &[]).exits(0);
     }
+    let main = r#"puts("done"); fprintf(fopen(argv[1], "w"), "x=%d", ARM);"#;
+    run_line(&program(main, &[]), "t=$(mktemp); $RUN $OUT $t; rm $t", &[])
+        .exits(2)
+        .says("removed unread");
     let main = r#"puts("ok"); fputs(ARM ? "NEON" : "SSE2", stderr);"#;
     matrix(&program(main, &[]), "").exits(0);
 }
@@ -302,6 +318,7 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT | sed -n /^hash/p | cksum", "# none"),
         ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
         ("r=$($RUN $OUT); echo result=$reslt", "# none"),
+        ("$RUN $OUT >want; $RUN $OUT | diff - want && echo alike", "# none"),
         ("($RUN $OUT; echo finished) | tail -1", "# none"),
         ("$RUN $OUT >r; echo done >r", "outputs: [r]"),
         ("$RUN $OUT e >r", "outputs: [r]"),

@@ -4,8 +4,6 @@ use super::attempt::Attempt;
 use crate::workplace::{Seen, Workplace};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +11,8 @@ enum Place {
     Stderr,
     /// By its name.
     File(String),
+    /// The name may be `mktemp`'s, so these are counted.
+    Discarded(usize),
 }
 
 impl fmt::Display for Place {
@@ -20,6 +20,7 @@ impl fmt::Display for Place {
         match self {
             Self::Stderr => write!(out, "standard error"),
             Self::File(name) => write!(out, "{name}"),
+            Self::Discarded(_) => write!(out, "a file that is removed unread"),
         }
     }
 }
@@ -32,12 +33,10 @@ impl Aside {
     /// `stderr` is what the line printed there, unless that is compared.
     pub fn of(workplace: &Workplace, seen: &Seen, stderr: &str, files: &[PathBuf]) -> Self {
         let digest = |file: &PathBuf| {
-            let mut hasher = blake3::Hasher::new();
-            let mut text = workplace.home.without_path(&mut hasher);
-            io::copy(&mut File::open(file).ok()?, &mut text).and_then(|_| text.finish()).ok()?;
-            Some((Place::File(file.file_name()?.display().to_string()), hasher.finalize()))
+            Some((Place::File(file.file_name()?.display().to_string()), workplace.digest(file)?))
         };
         let mut places = BTreeMap::from_iter(files.iter().filter_map(digest));
+        places.extend((0..).map(Place::Discarded).zip(seen.discarded_files()));
         let [_, ranges] = seen.reach().printed;
         let parts = ranges.into_iter().filter_map(|range| {
             stderr.get(range.start as usize..stderr.len().min(range.end as usize))
@@ -77,6 +76,7 @@ pub(super) fn difference<'a>(attempts: impl Iterator<Item = &'a Attempt<'a>>) ->
             let remedy = match place {
                 Place::Stderr => "Write `stderr: true`",
                 Place::File(_) => "List that file under `outputs`",
+                Place::Discarded(_) => "Have the line print that file",
             };
             return Some(format!(
                 "it prints no number, and what it writes to {place} differs between {who} but is not compared. {remedy}. If its ending is its whole result, write `silent: true`"

@@ -23,6 +23,8 @@ pub(super) struct Evidence {
     pub above_level: Option<String>,
     /// As `doubt`, for each variable of `for`. That is in order if another variant reads it.
     pub unread_variables: BTreeSet<String>,
+    /// Variants of one target that have the same are one variant.
+    pub build_print: Option<u64>,
     pub emulated_threads: bool,
     /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
     pub allowed_endings: Option<Vec<String>>,
@@ -81,6 +83,10 @@ impl Facts<'_> {
             self.is_compared(&Reach::everywhere())
         };
         evidence.allowed_endings = Some(seen.failed_endings());
+        let complaints = self.watched.finished.stderr.lines().filter(|it| it.starts_with("FAIL"));
+        evidence.allowed_endings.iter_mut().for_each(|all| {
+            all.extend(complaints.clone().map(|_| "a `FAIL` on standard error".to_owned()))
+        });
         evidence.has_stderr = !self.body.compares_stderr && seen.has_program_on_stderr();
         let is_unlisted = |file: &PathBuf| {
             !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
@@ -103,6 +109,9 @@ impl Facts<'_> {
         }
         let commands = Vec::from_iter([seen].into_iter().chain(self.built));
         if !is_trusted {
+            evidence.build_print = self
+                .built
+                .and_then(|built| variables::build_print(self.body, self.workplace, built, seen));
             evidence.unread_variables = variables::unread(self.body, self.workplace, &commands);
         }
         let is_lost =
@@ -141,8 +150,8 @@ impl Facts<'_> {
         let own = self.seen.programs().count()
             + self.watched.finished.stderr.matches("Doc-tests ").count();
         let in_rust = idle > 0 && idle == count("test result: ") && own <= idle;
-        let idle = count("no tests to run\nPASS\n")
-            + self.watched.finished.stderr.matches("testing: warning: no tests to run").count();
+        let idle = count("testing: warning: no test")
+            + self.watched.finished.stderr.matches("testing: warning: no test").count();
         let in_go = idle > 0 && idle == count("PASS\n")
             || count("--- SKIP: ") > 0 && count("--- PASS: ") == 0;
         (in_rust || in_go) && self.watched.bytes == self.watched.head.len() as u64

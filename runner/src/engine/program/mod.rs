@@ -172,7 +172,7 @@ fn compare_allowed_endings<'a>(
             _ => format!("they had {} on {target}", endings.join(", ")),
         });
         run.doubt(test, None, format!(
-            "its programs ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
+            "its programs, or its checks of them, ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
         ));
     }
 }
@@ -182,7 +182,8 @@ fn compare_allowed_endings<'a>(
 fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
     let Program { run, body, name, .. } = program;
     let is_only_target = run.settings.targets.len() == 1;
-    for variants in attempts.chunk_by(|one, other| std::ptr::eq(one.selected, other.selected)) {
+    let by_target = || attempts.chunk_by(|one, other| std::ptr::eq(one.selected, other.selected));
+    for variants in by_target() {
         let evidence = || variants.iter().map(|attempt| &attempt.evidence);
         let doubt = evidence().find_map(|it| {
             it.doubt.as_ref().or(it.only_tools.as_ref().filter(|_| !is_only_target))
@@ -199,6 +200,14 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
         if unread.clone().all(|others| others.contains(why)) {
             run.doubt(test, None, why.clone());
         }
+    }
+    let has_one_build = |variants: &[&Attempt]| {
+        let first = variants[0].evidence.build_print;
+        first.is_some() && variants.iter().all(|it| it.evidence.build_print == first)
+    };
+    if !has_doubt && !attempts.is_empty() && by_target().all(has_one_build) {
+        let why = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, and that the project does not override it";
+        run.doubt(test, None, why.into());
     }
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();
     let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));

@@ -1,10 +1,11 @@
-//! Whether anything could have read a variable of `for`. If nothing could, its variants are all one.
+//! Whether the variables of `for` had any effect. If they had none, a target's variants are all one.
 
 use crate::lang::suggest;
 use crate::load::ProgramTest;
 use crate::workplace::{Seen, Workplace};
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -20,24 +21,67 @@ static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
 static EXPANSION: LazyLock<regex::Regex> =
     LazyLock::new(|| regex::Regex::new(r"\$\{?(\w+)").expect("the pattern is valid"));
 
+fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
+    line.iter()
+        .flat_map(|it| EXPANSION.captures_iter(it))
+        .filter_map(|it| Some(it.get(1)?.as_str()))
+}
+
+/// `for: {ROUND: [1, 2, 3]}` is a way to repeat a run.
+fn only_counts(body: &ProgramTest, name: &str) -> bool {
+    let mut values = body.environments.iter().flatten().filter(|(it, _)| it == name);
+    values.all(|(_, it)| it.len() < 2 || it.parse::<u32>().is_ok())
+}
+
+/// As where a build copies one of several inputs into place.
+fn names_files(body: &ProgramTest, name: &str) -> bool {
+    let mut values = body.environments.iter().flatten().filter(|(it, _)| it == name);
+    let entries =
+        walkdir::WalkDir::new(&body.directory).min_depth(1).max_depth(3).into_iter().flatten();
+    let files = Vec::from_iter(
+        entries.filter(|it| it.file_type().is_file()).map(walkdir::DirEntry::into_path),
+    );
+    values.all(|(_, value)| {
+        files.iter().any(|it| {
+            it.strip_prefix(&body.directory).is_ok_and(|it| it.to_string_lossy().contains(value))
+        })
+    })
+}
+
+/// Stands for how the programs were compiled and what came of it, where `for` is meant to change just that.
+pub(super) fn build_print(
+    body: &ProgramTest,
+    workplace: &Workplace,
+    built: &Seen,
+    seen: &Seen,
+) -> Option<u64> {
+    let is_for_build = |(name, _): &(String, String)| {
+        let is_in = |line| expansions(line).any(|it| it == name);
+        is_in(&body.build)
+            && !is_in(&body.run)
+            && !only_counts(body, name)
+            && !names_files(body, name)
+    };
+    let is_meant = body.environments.len() > 1 && body.environments[0].iter().all(is_for_build);
+    // A build that runs programs of its own may leave other files to read.
+    let is_whole = !built.compiles().is_empty() && !built.has_run_own_code();
+    let programs = || Vec::from_iter(seen.programs().map(|it| workplace.identity(it)));
+    (is_meant && is_whole)
+        .then(|| rustc_hash::FxBuildHasher.hash_one((built.compiles(), programs())))
+}
+
 /// The variables of `for` of which this variant shows no use, each with what to change.
 pub(super) fn unread(
     body: &ProgramTest,
     workplace: &Workplace,
     commands: &[&Seen],
 ) -> BTreeSet<String> {
-    let lines = [&body.build, &body.run].into_iter().flatten();
-    let expanded = lines.flat_map(|line| EXPANSION.captures_iter(line));
-    let expanded = Vec::from_iter(expanded.filter_map(|it| Some(it.get(1)?.as_str())));
+    let expanded = Vec::from_iter([&body.build, &body.run].into_iter().flat_map(expansions));
     let is_set = |name: &&str| workplace.toolchain.variables().iter().any(|(it, _)| it == *name);
     let why = |name: &String| {
         let slip = suggest(name, expanded.iter().copied().filter(|it| it.len() > 1 && !is_set(it)));
-        let values = body.environments.iter().flatten().filter(|(it, _)| it == name);
-        // `for: {ROUND: [1, 2, 3]}` is a way to repeat a run.
-        let only_counts =
-            values.into_iter().all(|(_, it)| it.len() < 2 || it.parse::<u32>().is_ok());
         let is_used = expanded.contains(&&**name)
-            || only_counts && slip.is_none()
+            || only_counts(body, name) && slip.is_none()
             || may_read(workplace, commands, name);
         let remedy = match slip {
             Some(slip) => format!("A line has `${slip}`, which is not set"),

@@ -24,7 +24,9 @@ static REST_OF_WORD: LazyLock<Regex> =
 
 /// From the last byte of a name to the end of its value: `e=ok`, `e[0]: 1.5`, `e 1 2`.
 static VALUE_OF_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    compiled(r"^(?:\w=\S+|.?[\w\[\]]* ?[=:]\s*NUMBER|.?(?:\s+NUMBER)+$|\sNUMBER(?:\s+NUMBER)*$)")
+    compiled(
+        r"^(?:\w=\S+|.?[\w\[\]]* ?[=:]\s*NUMBER|.?(?:\s+NUMBER)+$|\sNUMBER(?:\s+NUMBER)*$|.[\w ]*[=:]\s*NUMBER\s*$)",
+    )
 });
 
 /// From the last byte of a value to the end of the parts that it is joined with: `1/3`, `ab:cd`.
@@ -32,8 +34,9 @@ static REST_OF_PARTS: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"^\w(?:[+/:]+(?:\.?\w)+|-[[:xdigit:]]+\b)*=*"));
 
 /// From the last byte of a value to the end of the numbers that commas, semicolons or bars join to it.
-static REST_OF_LIST: LazyLock<Regex> =
-    LazyLock::new(|| compiled(r"^\w(?:[,;|]NUMBER)+|^[,;|]NUMBER(?:[,;|]NUMBER)*"));
+static REST_OF_LIST: LazyLock<Regex> = LazyLock::new(|| {
+    compiled(r"^\w(?:[,;|]NUMBER)+|^[,;|]NUMBER(?:[,;|]NUMBER)*|^\w(?: [[:xdigit:]]{2}\b){2,}")
+});
 
 /// From the last byte of a value to the end of a line that has nothing but more numbers.
 static REST_OF_ROW: LazyLock<Regex> = LazyLock::new(|| compiled(r"^.(?:[\s,]+NUMBER)+\s*$"));
@@ -138,6 +141,8 @@ mod tests {
             ("^hash", "hash32=7", "hash32=7"),
             ("^hash", "hashes[0]: 0x12 in 3 ms", "hashes[0]: 0x12"),
             ("^hash: ", "hash: -1.5", "hash: -1.5"),
+            ("^result", "result for n 10: 55", "result for n 10: 55"),
+            (r"b=\w+", "b=de ad be ef in 3 ms", "b=de ad be ef"),
             ("^result", "result 1 2.5", "result 1 2.5"),
         ] {
             assert_eq!(kept(pattern, line), wanted, "{pattern} on {line}");

@@ -178,6 +178,12 @@ impl Seen {
         files
     }
 
+    /// A digest of each file that a program wrote, and that was removed before anything read it.
+    pub fn discarded_files(&self) -> impl Iterator<Item = blake3::Hash> {
+        let is_discarded = |file: &Path| !self.reads.was_used(file) && !file.exists();
+        self.written.iter().filter(move |(file, _)| is_discarded(file)).map(|&(_, digest)| digest)
+    }
+
     /// Whether a parent takes what goes into `stream` for itself, as `$(...)` does.
     pub(super) fn is_captured(&self, stream: &Stream) -> bool {
         let onward = std::iter::successors(Some(stream), |&it| {

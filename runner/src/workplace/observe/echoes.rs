@@ -5,6 +5,7 @@ use super::tools::Purpose;
 use crate::process::trace::Exec;
 use memchr::memmem::find;
 use std::fs;
+use std::path::PathBuf;
 
 impl Seen {
     pub(super) fn note_shell_text(&mut self, exec: &Exec, purpose: &Purpose) {
@@ -20,7 +21,11 @@ impl Seen {
     /// Whether each word of `printed` stands in a line or a script and in none of the target's programs,
     /// and no comparison of their output is behind it.
     pub fn has_only_echoed(&self, printed: &str) -> bool {
-        let is_judged = self.nodes.iter().any(|it| it.purpose.is_comparing);
+        // An expected result that the program has just written itself is none.
+        let is_own = |file: &PathBuf| file.ends_with("-") || self.reads.holds_output(file);
+        let is_judged = self.nodes.iter().map(|it| &it.purpose).any(|it| {
+            it.is_comparing && (it.compared.len() != 2 || !it.compared.iter().all(is_own))
+        });
         let is_direct =
             self.nodes.iter().any(|it| it.is_targets() && it.streams[1] == self.channels[0]);
         if is_judged || is_direct {
@@ -31,7 +36,14 @@ impl Seen {
         let split = |byte: &u8| !byte.is_ascii_alphanumeric();
         let is_shells = |word: &[u8]| texts.iter().any(|it| it.split(split).any(|it| it == word));
         let words = Vec::from_iter(printed.as_bytes().split(split).filter(|it| !it.is_empty()));
-        let has_none = |code: Vec<u8>| words.iter().all(|word| find(&code, word).is_none());
+        // Any program has each pair of letters somewhere, so a short word is sought as a string of C's.
+        let has = |code: &[u8], word: &[u8]| match word.len() {
+            ..3 => [0, b'\n', b' ']
+                .iter()
+                .any(|&end| find(code, &[&[0], word, &[end]].concat()).is_some()),
+            _ => find(code, word).is_some(),
+        };
+        let has_none = |code: Vec<u8>| words.iter().all(|word| !has(&code, word));
         !words.is_empty()
             && words.iter().all(|word| is_shells(word))
             && self.programs().all(|it| fs::read(it).is_ok_and(has_none))

@@ -199,9 +199,15 @@ impl Inquiry<'_> {
                 && seen.has_complained(node)
                 && !seen.is_captured(&node.streams[1])
         };
+        let has_starved = || {
+            let mut readers = seen.readers(&node.streams[1]);
+            matches!(node.streams[1], Stream::Pipe(_))
+                && !seen.channels.contains(&node.streams[1])
+                && readers.any(|it| self.ran_program[it])
+        };
         let is_below_compiler =
             seen.ancestors(place).any(|it| seen.nodes[it].role == Role::Compiler);
-        (has_built_badly || has_judged || has_compared() || has_complained())
+        (has_built_badly || has_judged || has_compared() || has_complained() || has_starved())
             && !(seen.is_trial(place)
                 || seen.is_in_harness(place)
                 || seen.is_in_tidying(place)
@@ -355,13 +361,14 @@ impl Seen {
         self.ancestors(place).any(|it| self.nodes[it].purpose.is_tidying)
     }
 
-    /// How the target's programs ended, of those that failed with a reader still there.
+    /// How the target's programs and the tools that read their output ended, of those that failed
+    /// with a reader still there.
     pub fn failed_endings(&self) -> Vec<String> {
-        let failed = self
-            .nodes
-            .iter()
-            .filter(|it| it.is_targets() && it.has_failed() && !it.lost_its_reader);
-        let mut endings = Vec::from_iter(failed.filter_map(|it| Some(it.end?.to_string())));
+        let is_check = |place, it: &Node| it.is_called(&["grep"]) && self.is_fed_by_target(place);
+        let failed = self.places().filter(|&(place, it)| {
+            it.has_failed() && !it.lost_its_reader && (it.is_targets() || is_check(place, it))
+        });
+        let mut endings = Vec::from_iter(failed.filter_map(|(_, it)| Some(it.end?.to_string())));
         endings.sort();
         endings
     }

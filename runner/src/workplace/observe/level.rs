@@ -36,6 +36,9 @@ pub(super) enum Level {
 /// The variables by which Go is told a level, of which the later in the alphabet is the higher.
 const GO_LEVELS: [&str; 5] = ["GOAMD64", "GOARM64", "GOARM", "GOPPC64", "GORISCV64"];
 
+/// i686 has one level, and no processor of its own has this, as gcc and rustc name it.
+const AVX: [&str; 2] = ["__AVX__", "\"avx\""];
+
 /// Each has a version, or else 1.
 type Features = BTreeMap<String, i64>;
 
@@ -94,7 +97,9 @@ pub(super) fn of(call: &Call, target: &Target, monitor: &Monitor) -> Level {
         names.filter(|name| levels.iter().any(|it| version(it, name) != version(&wants, name))),
     );
     let lacks = telling.iter().any(|name| version(&has, name) < version(&wants, name));
-    let exceeds = telling.iter().any(|name| version(&has, name) > version(&wants, name));
+    let is_beyond = |name: &String| version(&has, name) > version(&wants, name);
+    let exceeds =
+        telling.iter().copied().any(is_beyond) || AVX.map(String::from).iter().any(is_beyond);
     // A level that the compiler's answer does not show has to be there in so many words.
     let is_unseen = !target.is_base_level() && levels.first().is_none_or(|base| *base == wants);
     // With the target's options in force, a feature that is missing was turned off by name.

@@ -51,6 +51,11 @@ impl Workplace {
         Some(Program { file: file.into(), flaw, origin, is_declared })
     }
 
+    /// The same for programs that have the same code and data.
+    pub fn identity(&self, program: &Path) -> Option<impl std::hash::Hash + use<>> {
+        self.ledger().binary(program).map(|it| it.identity)
+    }
+
     /// An installed program that is started where one of its name has just been built, for want of `./`.
     pub(super) fn namesake(&self, exec: &Exec) -> Option<Program> {
         let built = exec.directory.join(exec.file.file_name()?);

@@ -8,6 +8,7 @@ use crate::process::End;
 use crate::process::trace::Stream;
 use crate::workplace::stamp::Stamp;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -136,6 +137,10 @@ pub struct Seen {
     pub(super) passed: Vec<String>,
     /// The files that were started, and the libraries that programs had loaded.
     pub(super) code: FxHashSet<PathBuf>,
+    /// The options of each compile that was asked for, but for those that name a file.
+    pub(super) compiles: BTreeSet<Vec<String>>,
+    /// What the target's programs had in their files as they ended, where that is little.
+    pub(super) written: Vec<(PathBuf, blake3::Hash)>,
     /// The arguments of shells and of `echo`, and the scripts that shells ran.
     pub(super) shell_words: Vec<OsString>,
     pub(super) scripts: FxHashSet<PathBuf>,
@@ -167,6 +172,10 @@ impl Seen {
     pub fn programs(&self) -> impl Iterator<Item = &std::path::Path> {
         let programs = self.nodes.iter().filter(|node| node.is_targets());
         programs.filter_map(|node| Some(&*node.program()?.file))
+    }
+
+    pub fn compiles(&self) -> &BTreeSet<Vec<String>> {
+        &self.compiles
     }
 
     pub fn code(&self) -> impl Iterator<Item = &PathBuf> {

@@ -19,6 +19,9 @@ use std::path::{Path, PathBuf};
 /// The threads that QEMU has of its own.
 const EMULATOR_THREADS: u32 = 1;
 
+/// The largest file of a program's of which a digest is taken as the program ends.
+const DIGESTED_BYTES: u64 = 1 << 20;
+
 /// A process that has not ended.
 struct Live {
     place: Place,
@@ -351,13 +354,22 @@ impl Observer for Witness<'_> {
         if node.is_filter() && !node.files.is_empty() && !self.seen.is_fed_by_target(live.place) {
             self.seen.nodes[live.place].files.clear();
         }
+        let is_digested = self.watch.kind == Kind::Line && self.seen.nodes[live.place].is_targets();
         for (file, bytes) in &mut self.seen.nodes[live.place].files {
             *bytes = file.metadata().map_or(0, |about| about.len());
+            // To read a file that is watched would count as its use.
+            if is_digested && *bytes <= DIGESTED_BYTES && !self.seen.reads.holds_output(file) {
+                self.seen.written.extend(self.workplace.digest(file).map(|it| (file.clone(), it)));
+            }
             if *bytes > 0 {
                 self.seen.reads.watch(file);
             }
         }
         if let Some(call) = live.call {
+            if self.seen.nodes[live.place].task.is_some() {
+                let options = call.options.iter().filter(|it| !it.contains('/'));
+                self.seen.compiles.insert(call.compiler.iter().chain(options).cloned().collect());
+            }
             self.workplace.compiled(&call, end, self.monitor);
         }
     }
