@@ -33,9 +33,10 @@ fn released_rules() -> Option<String> {
     // `cranelift-codegen` asks for exactly its own version of this crate.
     let name = format!("cranelift-codegen-{}", cranelift_codegen_shared::VERSION);
     let registries = std::fs::read_dir(home.join("registry/src")).ok()?.flatten();
-    let folder = registries.map(|it| it.path().join(&name)).find(|folder| folder.is_dir())?;
-    let entry = |name: &String| format!("({name:?}, include_str!({:?})),", folder.join(name));
-    Some(rule_files(&folder).ok()?.iter().map(entry).collect())
+    let directory =
+        registries.map(|it| it.path().join(&name)).find(|directory| directory.is_dir())?;
+    let entry = |name: &String| format!("({name:?}, include_str!({:?})),", directory.join(name));
+    Some(rule_files(&directory).ok()?.iter().map(entry).collect())
 }
 
 #[expect(clippy::disallowed_methods, reason = "a build script has no threads")]

@@ -130,13 +130,13 @@ fn clif(bench: &Bench, clif_util: &str) {
     let Ok(tests) = std::env::var("CLIF_TESTS") else { return };
     for entry in std::fs::read_dir(tests).unwrap().map(Result::unwrap) {
         let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
-        for (folder, isas, settings) in [
+        for (directory, isas, settings) in [
             ("host", &["x86_64"][..], "opt_level=none"),
             ("checked", &["x86_64"], "opt_level=none regalloc_checker=true"),
             ("suite", &["x86_64", "aarch64", "riscv64", "s390x"], "opt_level=none"),
         ] {
             if let Some(text) = trimmed(&text, isas, settings) {
-                bench.write(&format!("{folder}/{}", entry.file_name().display()), text);
+                bench.write(&format!("{directory}/{}", entry.file_name().display()), text);
             }
         }
     }

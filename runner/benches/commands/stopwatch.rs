@@ -1,4 +1,4 @@
-//! Runs and times commands in a scratch folder.
+//! Runs and times commands in a scratch directory.
 #![expect(clippy::disallowed_methods, reason = "one thread starts every process")]
 
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ const ENOUGH: f64 = 2.0;
 const MOST_RUNS: usize = 21;
 
 pub struct Bench {
-    folder: tempfile::TempDir,
+    directory: tempfile::TempDir,
     pub seed: u64,
     pub cores: f64,
 }
@@ -70,7 +70,7 @@ impl Bench {
         let seed = std::env::var("SEED")
             .map_or_else(|_| fresh(), |seed| seed.parse().expect("SEED is a number"));
         Self {
-            folder: tempfile::tempdir().unwrap(),
+            directory: tempfile::tempdir().unwrap(),
             seed,
             cores: std::thread::available_parallelism().unwrap().get() as f64,
         }
@@ -87,7 +87,7 @@ impl Bench {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.directory.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -99,7 +99,7 @@ impl Bench {
     fn time(&self, command: &mut Command) -> (f64, String) {
         let started = Instant::now();
         let output =
-            command.current_dir(self.folder.path()).stdout(Stdio::null()).output().unwrap();
+            command.current_dir(self.directory.path()).stdout(Stdio::null()).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(
             matches!(output.status.code(), Some(0 | 1)),
@@ -135,7 +135,7 @@ impl Bench {
         assert!(
             Command::new("sh")
                 .args(["-ec", line])
-                .current_dir(self.folder.path())
+                .current_dir(self.directory.path())
                 .status()
                 .unwrap()
                 .success(),
@@ -151,7 +151,7 @@ impl Bench {
         self.with_environment(arguments, "RUNNER_CACHE", "off".as_ref())
     }
 
-    /// With a cache in the scratch folder, for the one measurement that is about it.
+    /// With a cache in the scratch directory, for the one measurement that is about it.
     pub fn cached(&self, arguments: &str) -> Timing {
         self.with_environment(arguments, "XDG_CACHE_HOME", self.path("cache").as_ref())
     }

@@ -59,7 +59,7 @@ pub struct Common {
 
 #[derive(clap::Args)]
 pub struct Sets {
-    /// Sets, folders of sets, or names of built-in sets [default: ./cases, else the built-in sets]
+    /// Sets, directories of sets, or names of built-in sets [default: ./cases, else the built-in sets]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Take only tests whose `set::name` contains TEXT; `=NAME` takes exactly that name

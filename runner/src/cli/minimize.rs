@@ -38,8 +38,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     let sets = load::sets(std::slice::from_ref(&arguments.file))?;
     let [set] = &sets[..] else {
-        let folder = arguments.file.display();
-        return Err(Error::new(format!("{folder} holds several sets: name the one to shrink")));
+        let directory = arguments.file.display();
+        return Err(Error::new(format!("{directory} holds several sets: name the one to shrink")));
     };
     let Minimized { verdict, findings } =
         search::minimize(set, out?, &settings, arguments.limits.bounds(None))?;

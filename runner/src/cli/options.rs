@@ -139,7 +139,7 @@ pub struct Variants {
     /// Optimisation levels [default: both]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = item::<Opt>())]
     opt: Vec<Opt>,
-    /// Keep the IR, objects and binaries in this folder
+    /// Keep the IR, objects and binaries in this directory
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
 }
@@ -164,7 +164,7 @@ pub struct Limits {
     /// Kill a process that makes no progress for this long [default: 30s; 10m for a project's test; 5s in a search]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Stop the whole run after this long [default: 300s for a matrix without sweeps or suites, else none]
+    /// Stop the whole run after this long [default: 300s for a matrix without sweeps, programs or suites, else none]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     budget: Option<Duration>,
 }

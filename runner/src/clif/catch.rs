@@ -36,7 +36,7 @@ pub fn catch<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, Arc<str>>
     })
 }
 
-/// The place is given without its folder, which differs from machine to machine.
+/// The place is given without its directory, which differs from machine to machine.
 fn describe(info: &PanicHookInfo) -> String {
     let place = info.location().map_or_else(String::new, |place| {
         let file = place.file().rsplit('/').next().unwrap_or_default();

@@ -18,7 +18,7 @@ static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
 static SWEEPS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sweeps");
 
 /// Where a project keeps its own sets.
-const DEFAULT_FOLDER: &str = "cases";
+const DEFAULT_DIRECTORY: &str = "cases";
 
 /// The extensions, in any case, of the files in a directory that are sets.
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "clif"];
@@ -48,7 +48,7 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn find_all(paths: &[PathBuf]) -> Result<Vec<Found>> {
     let found = match paths {
-        [] if Path::new(DEFAULT_FOLDER).is_dir() => walk(Path::new(DEFAULT_FOLDER))?,
+        [] if Path::new(DEFAULT_DIRECTORY).is_dir() => walk(Path::new(DEFAULT_DIRECTORY))?,
         [] => built_in(&LIBRARY),
         _ => {
             let each = paths.iter().map(|path| find(path)).collect::<Result<Vec<_>>>()?;

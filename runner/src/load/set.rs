@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Set {
-    /// Unique in a run: the file's stem, with as much of its folder as that takes.
+    /// Unique in a run: the file's stem, with as much of its directory as that takes.
     pub name: String,
     /// As the user gave it. A built-in set has none.
     pub path: Option<PathBuf>,

@@ -78,9 +78,9 @@ fn assert_tidy(scratch: &Scratch) {
     let own = scratch.path("").canonicalize().unwrap();
     eventually("every process in the directory ends", || {
         let processes = fs::read_dir("/proc").unwrap().flatten();
-        let mut folders =
+        let mut directories =
             processes.filter_map(|process| process.path().join("cwd").read_link().ok());
-        !folders.any(|directory| directory.starts_with(&own))
+        !directories.any(|directory| directory.starts_with(&own))
     });
 }
 
@@ -227,7 +227,7 @@ fn a_user_who_is_not_root_gets_the_same_verdicts() {
 }
 
 #[test]
-fn a_read_only_folder_that_a_build_makes_is_removed() {
+fn a_read_only_directory_that_a_build_makes_is_removed() {
     let line = r#"mkdir -p "$TMPDIR/a/b" && chmod 500 "$TMPDIR/a" && $CC -static p.c -o "$OUT""#;
     unprivileged(&directory(&format!("programs: [{{name: p, build: '{line}'}}]")), ":").exits(0);
 }
@@ -240,12 +240,12 @@ fn the_cache_directory_stands_in_for_a_read_only_temporary_one() {
 }
 
 #[test]
-fn reports_in_a_read_only_folder_are_emptied_and_there_is_no_verdict() {
+fn reports_in_a_read_only_directory_are_emptied_and_there_is_no_verdict() {
     unprivileged(&directory(SET), "chmod 500 .").exits(2).says("Permission denied");
 }
 
 #[test]
-fn twenty_runs_share_a_folder_a_cache_and_their_reports() {
+fn twenty_runs_share_a_directory_a_cache_and_their_reports() {
     let scratch = directory(SET);
     for run in Vec::from_iter((0..20).map(|_| start(&mut scratch.command(MATRIX)))) {
         let output = run.wait_with_output().unwrap();

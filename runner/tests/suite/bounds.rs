@@ -6,7 +6,7 @@ use std::time::Duration;
 
 const SET: &str = "tests: [{name: t, inputs: {a: i64, b: i64}, expr: a / b}]";
 
-/// A folder whose `qemu-riscv64` tells its true version, and otherwise runs `script`, in which
+/// A directory whose `qemu-riscv64` tells its true version, and otherwise runs `script`, in which
 /// `real` is the true emulator.
 fn with_emulator(script: &str) -> Scratch {
     let real = emulator("riscv64");

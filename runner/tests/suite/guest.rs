@@ -225,11 +225,11 @@ fn a_guest_cannot_dump_core() {
             let image = bench.finish().image();
             let binary = monitor.scratch().write_executable("abort", image.bytes()).unwrap();
             let mut command = target.launcher(emulate, &monitor).unwrap().command(&binary);
-            let folder = tempfile::tempdir().unwrap();
-            command.dir = Some(folder.path().into());
+            let directory = tempfile::tempdir().unwrap();
+            command.dir = Some(directory.path().into());
             let end = monitor.output(&command).unwrap().1.end;
             assert_eq!(end, End::Signalled { signal: SIGABRT, core_dumped: false });
-            assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+            assert_eq!(std::fs::read_dir(&directory).unwrap().count(), 0);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Drives the real binary, with real QEMU and real compilers, in scratch folders.
+//! Drives the real binary, with real QEMU and real compilers, in scratch directories.
 
 mod architecture;
 mod bounds;

@@ -217,8 +217,8 @@ fn kept_files_are_the_same_for_any_number_of_jobs() {
             .run(&format!("matrix boundary --filter rem --jobs {jobs} --keep kept{jobs}"))
             .exits(0);
     }
-    let files = |folder: &str| {
-        let entries = walkdir::WalkDir::new(scratch.path(folder))
+    let files = |directory: &str| {
+        let entries = walkdir::WalkDir::new(scratch.path(directory))
             .sort_by_file_name()
             .into_iter()
             .map(Result::unwrap);

@@ -110,7 +110,7 @@ fn large_input_and_output_pass_whole_and_standard_error_keeps_its_ends() {
 }
 
 #[test]
-fn a_child_gets_its_folder_variables_input_and_memory_limit() {
+fn a_child_gets_its_directory_variables_input_and_memory_limit() {
     let scratch = Scratch::new();
     scratch.write("here", "a\n").write("input", "b\n");
     let command = Command {
@@ -176,7 +176,7 @@ fn the_twenty_first_crash_stops_that_target_alone() {
 }
 
 #[test]
-fn a_new_run_removes_abandoned_scratch_folders_and_nothing_else() {
+fn a_new_run_removes_abandoned_scratch_directories_and_nothing_else() {
     let parent = Scratch::new();
     parent
         .write("tmp/runner-scratch.abcdefghijkl/guest", "")
@@ -192,7 +192,7 @@ fn a_new_run_removes_abandoned_scratch_folders_and_nothing_else() {
 }
 
 #[test]
-fn a_temporary_folder_that_cannot_be_used_is_named() {
+fn a_temporary_directory_that_cannot_be_used_is_named() {
     let error = process::Scratch::under(&Scratch::new().path("missing")).unwrap_err().to_string();
     assert!(error.contains("missing") && error.contains("set TMPDIR"), "{error}");
 }

@@ -40,8 +40,8 @@ pub fn failures(scratch: &Scratch) -> serde_json::Value {
         .collect()
 }
 
-fn files(scratch: &Scratch, folder: &str) -> Vec<String> {
-    let entries = std::fs::read_dir(scratch.path(folder)).unwrap();
+fn files(scratch: &Scratch, directory: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(scratch.path(directory)).unwrap();
     let mut names =
         Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     names.sort();

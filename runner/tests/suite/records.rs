@@ -18,7 +18,7 @@ const PROGRAM: &str = r#"programs:
     files: [value]
 "#;
 
-/// A folder with a set, and a record of it for each of `runs`, whose options they are.
+/// A directory with a set, and a record of it for each of `runs`, whose options they are.
 fn recorded(set: &str, runs: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("set.yaml", set);

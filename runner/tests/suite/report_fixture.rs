@@ -156,7 +156,7 @@ pub fn verdict(tests: Vec<TestResult>) -> Verdict {
     }
 }
 
-/// A folder with `r.xml`, `r.json`, `r.md`, `r.html`, and the terminal's report as `r.txt`.
+/// A directory with `r.xml`, `r.json`, `r.md`, `r.html`, and the terminal's report as `r.txt`.
 pub fn reports(verdict: &Verdict) -> Scratch {
     let scratch = Scratch::new();
     let path = |name| Some(scratch.path(name));

@@ -19,10 +19,11 @@ fn in_chromium(scratch: &Scratch, script: &str) -> Value {
         find_program(name).is_some() && Finished::of(command(name).arg("--version")).code == Some(0)
     };
     let name = ["google-chrome", "chromium", "chromium-browser"].into_iter().find(starts);
-    // Ubuntu's Chromium is a snap. It has a `/tmp` of its own, and this folder once it has started.
+    // Ubuntu's Chromium is a snap. It has a `/tmp` of its own, and this directory once it has started.
     let snap = std::env::home_dir().unwrap().join("snap/chromium/common");
-    let folder = tempfile::tempdir_in(if snap.is_dir() { snap } else { scratch.path("") }).unwrap();
-    let page = folder.path().join("probe.html");
+    let directory =
+        tempfile::tempdir_in(if snap.is_dir() { snap } else { scratch.path("") }).unwrap();
+    let page = directory.path().join("probe.html");
     std::fs::write(&page, scratch.read("r.html") + &probe).unwrap();
     let mut chromium = command(name.expect("Chrome or Chromium is on PATH"));
     chromium
@@ -30,7 +31,7 @@ fn in_chromium(scratch: &Scratch, script: &str) -> Value {
         .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])
         // Chromium does not start as root with its sandbox on.
         .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
+        .arg(format!("--user-data-dir={}", directory.path().join("profile").display()))
         .arg(page);
     let finished = Finished::of(&mut chromium);
     let page = finished.exits(0).stdout.split_once("<html lang=\"en\">").unwrap().1;

@@ -3,15 +3,15 @@
 use crate::support::{Scratch, emulator, project};
 use std::env::consts::ARCH;
 
-/// The name and text of every file in a folder.
-fn files(scratch: &Scratch, folder: &str) -> Vec<(String, String)> {
-    let entries = std::fs::read_dir(scratch.path(folder)).unwrap();
+/// The name and text of every file in a directory.
+fn files(scratch: &Scratch, directory: &str) -> Vec<(String, String)> {
+    let entries = std::fs::read_dir(scratch.path(directory)).unwrap();
     let mut names: Vec<_> =
         entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
         .into_iter()
-        .map(|name| (name.clone(), scratch.read(&format!("{folder}/{name}"))))
+        .map(|name| (name.clone(), scratch.read(&format!("{directory}/{name}"))))
         .collect()
 }
 

@@ -80,7 +80,7 @@ fn a_known_file_excuses_only_the_tests_that_it_names() {
 }
 
 #[test]
-fn a_folder_gives_each_set_once_under_a_name_of_its_own() {
+fn a_directory_gives_each_set_once_under_a_name_of_its_own() {
     let scratch = Scratch::new();
     scratch.write("cases/a/set.yaml", SET).write("cases/b/set.yaml", SET);
     scratch.write("cases/.hidden/ci.yaml", "jobs: []").write("cases/notes.txt", "?");

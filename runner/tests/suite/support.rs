@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 /// Longer than any child here needs, however busy the machine.
 pub const AMPLE: Duration = Duration::from_secs(60);
 
-/// A folder of its own for one test, which is also the runner's working, cache and temporary folder.
+/// A directory of its own for one test, which is also the runner's working, cache and temporary directory.
 pub struct Scratch(tempfile::TempDir);
 
 /// How a command ended.

@@ -161,7 +161,7 @@ fn the_hosts_base_level_runs_natively() {
 }
 
 #[test]
-fn a_crash_under_qemu_leaves_no_core_in_the_users_folder() {
+fn a_crash_under_qemu_leaves_no_core_in_the_users_directory() {
     let (monitor, scratch) = (monitor(), Scratch::new());
     scratch.write("tmp/qemu_mine.core", "a real dump");
     let launcher = built_in_named("aarch64").unwrap().launcher(Emulate::Always, &monitor).unwrap();

@@ -1,4 +1,4 @@
-//! The variables that a `build` or `run` line gets. `docs/programs.md` lists them.
+//! The variables that a `build` or `run` line gets. `docs/builds.md` lists them.
 
 use super::masks::run_time_masks;
 use super::{STARTER, Tools, descriptions, sysroot};

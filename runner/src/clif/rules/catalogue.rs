@@ -38,7 +38,7 @@ impl Part {
         match file.rsplit('/').nth(1)? {
             "opts" => Some(Self::Optimiser),
             "x64" => Some(Self::Backend(Isa::X86_64)),
-            folder => folder.parse().ok().map(Self::Backend),
+            directory => directory.parse().ok().map(Self::Backend),
         }
     }
 }

@@ -54,7 +54,7 @@ mod tests {
         let checkout = tempfile::tempdir().unwrap();
         let (directory, binary) = (checkout.path(), checkout.path().join("runner"));
         assert!(read(directory, &binary).is_err());
-        for inner in RULE_FOLDERS {
+        for inner in RULE_DIRECTORIES {
             std::fs::create_dir_all(directory.join(inner)).unwrap();
         }
         std::fs::write(directory.join("src/opts/new.isle"), "(rule (simplify x) x)").unwrap();

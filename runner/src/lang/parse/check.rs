@@ -1,4 +1,4 @@
-//! Checks one function and builds its tree. The other files of this folder add a topic each.
+//! Checks one function and builds its tree. The other files of this directory add a topic each.
 //!
 //! Each kind of expression has a method of its own, which also keeps the stack frames small.
 
