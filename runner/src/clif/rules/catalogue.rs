@@ -61,6 +61,11 @@ impl Rule {
         }
     }
 
+    /// Its conditions, and then its result.
+    pub fn expressions(&self) -> impl Iterator<Item = &ast::Expr> {
+        self.syntax.iflets.iter().map(|it| &it.expr).chain([&self.syntax.expr])
+    }
+
     /// Whether Cranelift tries it on instructions. Any other rule is a helper of these.
     pub fn is_entry(&self) -> bool {
         matches!(self.head().0, "simplify" | "simplify_skeleton" | "lower" | "lower_branch")

@@ -146,6 +146,7 @@ const OTHERS: &[Opcode] = {
         AtomicRmw,
         AtomicCas,
         Fence,
+        SequencePoint,
     ]
 };
 
@@ -254,7 +255,7 @@ impl Form {
     fn is_meaningful(&self) -> bool {
         use Opcode::*;
         let fits = match (self.opcode, self.operands.first(), self.results.first()) {
-            (Bitcast, Some(from), Some(to)) => from.bits() == to.bits() && from != to,
+            (Bitcast, Some(from), Some(to)) => from.bits() == to.bits(),
             (
                 FcvtToUintSat | FcvtToSintSat | FcvtFromUint | FcvtFromSint | Bmask,
                 Some(from),

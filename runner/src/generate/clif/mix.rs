@@ -73,8 +73,8 @@ pub struct Mix {
     makers: Vec<Vec<Group>>,
 }
 
-/// How many mixes in a hundred may have the forms that are [`is_rare`].
-const RARE_SHARE: u32 = 5;
+/// How many mixes and visits in a hundred may have the forms that are [`is_rare`].
+pub const RARE_SHARE: u32 = 5;
 
 /// What few front ends emit and no backend has in full. Left unchecked, it is most of what fails.
 pub fn is_rare(form: &Form) -> bool {

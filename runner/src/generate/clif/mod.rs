@@ -40,8 +40,8 @@ use support::Backend;
 /// The programs of a mix share a caller, which costs as much to compile as one of them.
 const MIX_PROGRAMS: usize = 32;
 
-/// These make about as many programs as a mix has.
-const VISITS_PER_MIX: u64 = 4;
+/// These make a few more programs than a mix has.
+const VISITS_PER_MIX: u64 = 12;
 
 /// Running these costs about a fifth of what compiling the program does.
 const CASES: usize = 12;

@@ -34,8 +34,8 @@ use steps::{Trace, hides_an_address};
 /// Starting an emulator takes as long as compiling about a hundred programs.
 const ROUND_PROGRAMS: u64 = 1024;
 
-/// A round visits about so many rules, so the next goes on from there.
-const ROUND_VISITS: u64 = 56;
+/// A round visits at least about so many rules, so the next goes on from there.
+const ROUND_VISITS: u64 = 156;
 
 pub struct Clif {
     every_isa: Vec<TargetLine>,

@@ -284,7 +284,9 @@ impl<'a> Evaluator<'a> {
                 }
             }
             Data::MultiAry { opcode: Opcode::Return, .. } => Flow::Return(operands),
-            Data::NullAry { opcode: Opcode::Nop | Opcode::Fence, .. } => Flow::Next(Results::new()),
+            Data::NullAry {
+                opcode: Opcode::Nop | Opcode::Fence | Opcode::SequencePoint, ..
+            } => Flow::Next(Results::new()),
             Data::Call { func_ref, .. } => called(self.call(named(func_ref)?, &operands)?),
             Data::CallIndirect { .. } => match operands[0] {
                 Held { bits: 0, unknown: 0, base: Base::Function(place) } => {

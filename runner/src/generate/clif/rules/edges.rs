@@ -1,6 +1,6 @@
 //! The numbers that a rule's conditions compare with: where it starts or ceases to apply.
 
-use super::shape::{Number, number};
+use super::hints::{Number, number};
 use crate::clif::rules::{Catalogue, Rule};
 use crate::generate::clif::evaluate::ones;
 use cranelift_codegen::ir::Type;

@@ -1,89 +1,88 @@
-//! The rules that programs are made for, and the way to each from an instruction.
+//! The ways to a rule from an instruction, through the rules that call it.
 
-use super::shape::{Kind, Shape, root};
+use super::shape::root;
 use crate::clif::rules::{Catalogue, Part, Rule, RuleId};
-use crate::generate::clif::numbers::percent;
 use cranelift_codegen::ir::Opcode;
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A rule to fire.
-pub struct Goal {
-    pub rule: RuleId,
-    /// The rules that Cranelift tries on instructions and that lead to it: itself, unless it is a helper.
-    pub entries: Vec<RuleId>,
-}
+/// Helpers may call each other in a circle.
+const LONGEST_WAY: usize = 8;
 
 /// Which rules call which terms.
 pub struct Calls {
     catalogue: &'static Catalogue,
     callers: FxHashMap<(Part, String), Vec<RuleId>>,
+    /// The rules that Cranelift tries on instructions.
+    entries: FxHashMap<Part, Vec<RuleId>>,
+    /// How many rules each term has.
+    rules: FxHashMap<(Part, &'static str), u32>,
 }
 
 impl Calls {
     pub fn new(catalogue: &'static Catalogue, parts: &[Part]) -> Self {
-        let mut callers: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let (callers, entries, rules) = Default::default();
+        let mut calls = Self { catalogue, callers, entries, rules };
         for (id, rule) in
             catalogue.rules.iter().enumerate().filter(|(_, it)| parts.contains(&it.part))
         {
-            for expression in
-                rule.syntax.iflets.iter().map(|it| &it.expr).chain([&rule.syntax.expr])
-            {
+            *calls.rules.entry((rule.part, rule.head().0)).or_default() += 1;
+            calls.entries.entry(rule.part).or_default().extend(rule.is_entry().then_some(id));
+            for expression in rule.expressions() {
                 expression.terms(&mut |_, term| {
-                    callers.entry((rule.part, term.0.clone())).or_default().push(id)
+                    calls.callers.entry((rule.part, term.0.clone())).or_default().push(id)
                 });
             }
         }
-        Self { catalogue, callers }
+        calls
     }
 
-    /// Has no entries if only Rust or an implicit conversion calls the rule's term.
-    pub fn goal(&self, rule: RuleId) -> Goal {
+    /// None if only Rust or an implicit conversion calls the rule's term.
+    fn callers(&self, rule: &Rule) -> &[RuleId] {
+        self.callers.get(&(rule.part, rule.head().0.to_owned())).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it takes programs of its own. A term's only rule fires whenever its callers do.
+    pub fn is_goal(&self, rule: &Rule) -> bool {
+        let has_rivals = self.rules.get(&(rule.part, rule.head().0)).is_some_and(|&all| all > 1);
+        rule.is_entry() || has_rivals && !self.callers(rule).is_empty()
+    }
+
+    /// The entries that lead to a rule: itself, unless it is a helper. All, if none is known to.
+    pub fn entries(&self, rule: RuleId) -> Vec<RuleId> {
+        let part = self.catalogue.rules[rule].part;
         let (mut open, mut seen, mut entries) = (vec![rule], FxHashSet::default(), Vec::new());
         while let Some(id) = open.pop() {
             let rule = &self.catalogue.rules[id];
             if rule.is_entry() {
                 entries.push(id);
             } else if seen.insert(rule.head().0) {
-                open.extend(
-                    self.callers.get(&(rule.part, rule.head().0.to_owned())).into_iter().flatten(),
-                );
+                open.extend(self.callers(rule));
             }
         }
-        Goal { rule, entries }
+        if entries.is_empty() { self.entries[&part].clone() } else { entries }
+    }
+
+    /// An entry, and the rules through which it calls `goal`, which is the last. Where the way is
+    /// lost, any entry alone.
+    pub fn way(&self, goal: RuleId, random: &mut ChaCha8Rng) -> Vec<&'static Rule> {
+        let rules = &self.catalogue.rules;
+        let mut way = vec![&rules[goal]];
+        while !way[0].is_entry() {
+            match self.callers(way[0]).choose(random).filter(|_| way.len() < LONGEST_WAY) {
+                Some(&caller) => way.insert(0, &rules[caller]),
+                None => {
+                    let entry = self.entries[&way[0].part].choose(random);
+                    return Vec::from_iter(entry.map(|&id| &rules[id]));
+                }
+            }
+        }
+        way
     }
 }
 
 /// The opcode that an entry is for.
 pub fn opcode(entry: &Rule) -> Option<Opcode> {
     Some(root(entry.head().1.first()?)?.0)
-}
-
-/// Whether a helper's rule looks at instructions, so that no entry's pattern is likely to fire it.
-pub fn has_own_pattern(helper: &Rule) -> bool {
-    helper.head().1.iter().any(|pattern| root(pattern).is_some())
-}
-
-impl Goal {
-    /// One of the entries, and its shape with what the goal's own pattern adds.
-    pub fn shape(
-        &self,
-        catalogue: &'static Catalogue,
-        random: &mut ChaCha8Rng,
-    ) -> Option<(&'static Rule, Shape)> {
-        let (goal, entry) =
-            (&catalogue.rules[self.rule], &catalogue.rules[*self.entries.choose(random)?]);
-        let mut shape = Shape::of(catalogue, entry)?;
-        let patterns = goal.head().1.iter().filter(|it| !goal.is_entry() && root(it).is_some());
-        for pattern in patterns {
-            let is_open = |&node: &usize| matches!(shape.nodes[node].kind, Kind::Any);
-            if let Some(node) = (0..shape.nodes.len()).filter(is_open).choose(random)
-                && percent(random, 90)
-            {
-                shape.graft(catalogue, goal.part, node, pattern)?;
-            }
-        }
-        Some((entry, shape))
-    }
 }

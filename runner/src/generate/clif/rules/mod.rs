@@ -1,44 +1,40 @@
 //! Programs that match one of Cranelift's rules, or nearly match it.
 //!
-//! A visit to a rule draws from its pattern, and hears which rules each draw fires. It goes on while
-//! the rule fires in new company, so its time goes to the rules that have the most ways to apply.
-//! Nothing passes from one round to the next, so no program depends on which rounds run side by side.
+//! A tour visits the rules in turn. Nothing passes from one visit to the next, so no program depends
+//! on which rounds run side by side.
 
 mod draw;
 mod edges;
 mod goals;
+mod hints;
 mod probe;
 mod shape;
+mod sieve;
 mod sketch;
+mod tally;
+mod visit;
 
+use super::evaluate::address_operand;
 use super::mix::header;
-use super::numbers::{self, percent};
 use super::support::Backend;
 use super::{Case, MAX_TRAPS, Program, opcodes};
 use crate::clif::rules::{Catalogue, Part, RuleId};
 use crate::load::clif::Header;
 use crate::model::{Error, Outcome, Result};
 use cranelift_codegen::ir::Opcode;
-use edges::{Conditions, Literals};
-use goals::{Calls, Goal};
+use edges::Literals;
+use goals::Calls;
 use probe::Probe;
-use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use shape::Shape;
 use sketch::Sketch;
 use std::sync::Arc;
-
-/// The most functions that one visit compiles. A backend takes far longer over each, and many of
-/// its rules are for features that no chosen target has.
-const OPTIMISER_PROBES: u32 = 32;
-const BACKEND_PROBES: u32 = 6;
+use visit::Visit;
 
 /// How many programs in a hundred are [`Sketch::exposed`].
 const EXPOSED_SHARE: u32 = 50;
-
-/// Draws for each probe. Most shapes need one.
-const DRAWS: u32 = 8;
 
 /// Of so many operands, the first few are kept, and then those that give a new result.
 const TRIED_CASES: usize = 32;
@@ -47,24 +43,39 @@ const MOST_CASES: usize = 16;
 
 pub struct Tour {
     catalogue: &'static Catalogue,
+    calls: Calls,
     literals: Literals,
     /// One for each backend.
     probes: Vec<Probe>,
     /// The optimiser's goals and the backends', each in the order of their visits. None is empty.
-    routes: Vec<Vec<Goal>>,
+    routes: Vec<Vec<RuleId>>,
+}
+
+/// A function to run.
+#[derive(Clone)]
+struct Chosen {
+    sketch: Sketch,
+    /// Those of a case that it has to have.
+    arguments: Option<Vec<u128>>,
+}
+
+impl From<Sketch> for Chosen {
+    fn from(sketch: Sketch) -> Self {
+        Self { sketch, arguments: None }
+    }
 }
 
 impl Tour {
-    /// Visits every entry, and every helper that has a pattern of its own.
+    /// Visits every rule that does not fire of itself.
     pub fn of_all(backends: &[Backend]) -> Result<Self> {
-        let (catalogue, parts) = (Catalogue::audible()?, parts(backends));
-        let is_visited = |&id: &RuleId| {
-            let rule = &catalogue.rules[id];
-            parts.contains(&rule.part) && (rule.is_entry() || goals::has_own_pattern(rule))
-        };
+        let catalogue = Catalogue::audible()?;
+        let parts = parts(backends);
         let calls = Calls::new(catalogue, &parts);
-        let goals = (0..catalogue.rules.len()).filter(is_visited).map(|id| calls.goal(id));
-        Self::new(catalogue, backends, goals.filter(|goal| !goal.entries.is_empty()).collect())
+        let is_visited = |&id: &RuleId| {
+            parts.contains(&catalogue.rules[id].part) && calls.is_goal(&catalogue.rules[id])
+        };
+        let goals = (0..catalogue.rules.len()).filter(is_visited).collect();
+        Self::new(catalogue, calls, backends, goals)
     }
 
     /// Visits only `rules`. Also gives the opcodes to build ordinary programs around, for the ways
@@ -74,7 +85,7 @@ impl Tour {
         let (calls, generated) = (Calls::new(catalogue, &parts), opcodes());
         let (mut goals, mut foci) = (Vec::new(), Vec::new());
         let has_shape = Vec::from_iter(catalogue.rules.iter().map(|rule| {
-            parts.contains(&rule.part) && rule.is_entry() && Shape::of(catalogue, rule).is_some()
+            parts.contains(&rule.part) && rule.is_entry() && Shape::of(catalogue, &[rule]).is_some()
         }));
         for &id in rules {
             let rule = &catalogue.rules[id];
@@ -84,42 +95,39 @@ impl Tour {
                     "`--aim`: {rule} is a rule for {part}; add `--targets {part}`"
                 )));
             }
-            let mut entries = calls.goal(id).entries;
-            if entries.is_empty() {
-                let is_own = |&it: &RuleId| {
-                    catalogue.rules[it].part == rule.part && catalogue.rules[it].is_entry()
-                };
-                entries.extend((0..catalogue.rules.len()).filter(is_own));
-            }
-            let (entries, others): (Vec<_>, Vec<_>) =
-                entries.iter().partition(|&&it| has_shape[it]);
-            let opcodes = others.iter().filter_map(|&it| goals::opcode(&catalogue.rules[it]));
+            let entries = calls.entries(id);
+            goals.extend(entries.iter().any(|&it| has_shape[it]).then_some(id));
+            // A sketch has no arithmetic on addresses, which many helpers of an access are about.
+            let opcodes = entries.iter().filter_map(|&it| {
+                let opcode = goals::opcode(&catalogue.rules[it])?;
+                (!has_shape[it] || it != id && address_operand(opcode).is_some()).then_some(opcode)
+            });
             foci.extend(opcodes.filter(|opcode| generated.contains(opcode)));
-            goals.extend((!entries.is_empty()).then_some(Goal { rule: id, entries }));
         }
         foci.sort_by_key(|&opcode| opcode as u32);
         foci.dedup();
-        Ok((Self::new(catalogue, backends, goals)?, foci))
+        Ok((Self::new(catalogue, calls, backends, goals)?, foci))
     }
 
     fn new(
         catalogue: &'static Catalogue,
+        calls: Calls,
         backends: &[Backend],
-        mut goals: Vec<Goal>,
+        mut goals: Vec<RuleId>,
     ) -> Result<Self> {
         // Neighbours in a file are alike, and a short search should see some of everything.
         goals.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
         let (optimiser, others) =
-            goals.into_iter().partition(|goal| catalogue.rules[goal.rule].part == Part::Optimiser);
+            goals.into_iter().partition(|&goal| catalogue.rules[goal].part == Part::Optimiser);
         let routes =
             [optimiser, others].into_iter().filter(|route: &Vec<_>| !route.is_empty()).collect();
-        let probes =
-            backends.iter().map(|backend| Probe::new(&backend.target)).collect::<Result<_>>()?;
-        Ok(Self { catalogue, literals: edges::literals(catalogue), probes, routes })
+        let probes = backends.iter().map(|backend| Probe::new(catalogue, &backend.target));
+        let probes = probes.collect::<Result<_>>()?;
+        Ok(Self { catalogue, calls, literals: edges::literals(catalogue), probes, routes })
     }
 
-    /// The programs of the visit with this number, of which there may be none. Three visits in
-    /// four are the optimiser's.
+    /// The programs of the visit with this number, of which there may be none. One visit in four is
+    /// the optimiser's.
     pub fn visit(
         &self,
         backends: &[Backend],
@@ -129,17 +137,15 @@ impl Tour {
         let (route, step) = match (&self.routes[..], number % 4) {
             ([], _) => return Vec::new(),
             ([only], _) => (only, number),
-            ([.., last], 3) => (last, number / 4),
-            ([first, ..], turn) => (first, number / 4 * 3 + turn),
+            ([first, ..], 3) => (first, number / 4),
+            ([.., last], turn) => (last, number / 4 * 3 + turn),
         };
-        let goal = &route[(step % route.len() as u64) as usize];
+        let goal = route[(step % route.len() as u64) as usize];
         let mut headers: Vec<(Vec<usize>, Arc<Header>)> = Vec::new();
         let mut programs = Vec::new();
-        for sketch in self.sketches(backends, goal, random) {
-            let sketch =
-                if percent(random, EXPOSED_SHARE) { sketch.exposed(random) } else { sketch };
-            let able =
-                Vec::from_iter((0..backends.len()).filter(|&it| lowers(&backends[it], &sketch)));
+        for chosen in Visit::new(self, backends, goal, random).choose() {
+            let is_able = |&it: &usize| lowers(&backends[it], &chosen.sketch);
+            let able = Vec::from_iter((0..backends.len()).filter(is_able));
             if able.is_empty() {
                 continue;
             }
@@ -148,62 +154,9 @@ impl Tour {
                 headers.push((able, shared));
                 headers.len() - 1
             });
-            programs.extend(program(&sketch, headers[place].1.clone(), random));
+            programs.extend(program(chosen, headers[place].1.clone(), random));
         }
         programs
-    }
-
-    fn sketches(&self, backends: &[Backend], goal: &Goal, random: &mut ChaCha8Rng) -> Vec<Sketch> {
-        let part = self.catalogue.rules[goal.rule].part;
-        let is_own =
-            |backend: &Backend| part == Part::Optimiser || part == Part::Backend(backend.isa);
-        let most = if part == Part::Optimiser { OPTIMISER_PROBES } else { BACKEND_PROBES };
-        let (mut kept, mut miss, mut probes, mut shape) = (Vec::new(), None, 0u32, None);
-        // Each set of rules that has fired with the goal, and the hits since the last new one.
-        let (mut heard, mut repeats) = (Vec::new(), 0);
-        for _ in 0..most * DRAWS {
-            if probes == most {
-                break;
-            }
-            if shape.is_none() || goal.entries != [goal.rule] {
-                shape = goal.shape(self.catalogue, random);
-            }
-            let Some((entry, shape)) = &shape else {
-                if goal.entries.len() == 1 { break } else { continue }
-            };
-            let conditions = Conditions { clauses: &entry.syntax.iflets, literals: &self.literals };
-            let Some(sketch) = draw::draw(shape, conditions, random) else { continue };
-            let able = backends
-                .iter()
-                .zip(&self.probes)
-                .filter(|(it, _)| is_own(it) && lowers(it, &sketch));
-            let able = Vec::from_iter(able);
-            let Some((_, probe)) = able.choose(random) else { continue };
-            probes += 1;
-            match probe.fired(self.catalogue, part, sketch.function()) {
-                // What Cranelift fails on is for the search to judge.
-                None => kept.push(sketch),
-                Some(fired) if !fired.contains(&goal.rule) => miss = Some(sketch),
-                Some(fired) if heard.contains(&fired) => {
-                    kept.push(sketch);
-                    repeats += 1;
-                    // Each constant and condition is one more way for hits to differ unheard.
-                    if repeats > shape.constants() + entry.syntax.iflets.len() {
-                        break;
-                    }
-                }
-                Some(fired) => {
-                    // What was hard to reach is seldom reached by chance.
-                    let neighbours = if heard.is_empty() { 1 + probes.ilog2() } else { 1 };
-                    kept.extend((0..neighbours).map(|_| sketch.neighbour(random)));
-                    kept.push(sketch);
-                    heard.push(fired);
-                    repeats = 0;
-                }
-            }
-        }
-        kept.extend(miss);
-        kept
     }
 }
 
@@ -216,20 +169,11 @@ fn lowers(backend: &Backend, sketch: &Sketch) -> bool {
 }
 
 /// `None` if no case that was tried has one result.
-fn program(sketch: &Sketch, header: Arc<Header>, random: &mut ChaCha8Rng) -> Option<Program> {
+fn program(chosen: Chosen, header: Arc<Header>, random: &mut ChaCha8Rng) -> Option<Program> {
+    let Chosen { sketch, arguments } = chosen;
     let mut program = Program { header, functions: [sketch.function()].into(), cases: Vec::new() };
-    let (types, numbers) = (Vec::from_iter(program.parameters()), sketch.numbers());
     let (mut cases, mut traps): (Vec<Case>, _) = (Vec::new(), 0);
-    for _ in 0..if types.is_empty() { 1 } else { TRIED_CASES } {
-        let (mut near, mut arguments) = (numbers.clone(), Vec::new());
-        for &ty in &types {
-            // A small number is the likeliest to be a shift count in range, or to meet another.
-            let is_small = ty.is_int() && percent(random, 10);
-            let bits =
-                if is_small { random.random_range(0..8) } else { numbers::any(random, ty, &near) };
-            near.push(bits & super::evaluate::ones(ty.lane_bits()));
-            arguments.push(bits);
-        }
+    for arguments in arguments.into_iter().chain(sketch.arguments(TRIED_CASES, random)) {
         let case = program.case(arguments);
         let is_trap = matches!(case.meaning, Ok(Outcome::Trap(_)));
         let is_new = || cases.iter().all(|kept| kept.meaning != case.meaning);

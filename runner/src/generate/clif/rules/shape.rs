@@ -1,15 +1,12 @@
 //! What a rule's pattern asks of the instructions that it matches.
-//!
-//! Most extractors are Rust, which cannot be read. Their names are taken as hints, and a wrong
-//! guess costs only a draw: whether a rule fires is always seen by compiling.
 
+use super::hints::{self, Condition, Number, number, seems_to_admit, takes_a_constant};
 use crate::clif::rules::{Catalogue, Part, Rule};
-use crate::generate::clif::forms::{Mode, TYPES, forms_of};
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use crate::generate::clif::forms::{TYPES, forms_of};
 use cranelift_codegen::ir::instructions::InstructionFormat;
-use cranelift_codegen::ir::types::{F16, F32, F64, F128};
+use cranelift_codegen::ir::types::{F16, F32, F64, F128, I8};
 use cranelift_codegen::ir::{Opcode, Type};
-use cranelift_isle::ast::Pattern;
+use cranelift_isle::ast::{Expr, IfLet, Pattern};
 
 /// Some of [`TYPES`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +38,6 @@ pub struct Node {
 
 pub enum Kind {
     Any,
-    Loaded,
     Constant(Number),
     Instruction(Instruction),
 }
@@ -56,19 +52,6 @@ pub struct Instruction {
     pub is_optional: bool,
 }
 
-pub enum Condition {
-    Any,
-    Is(Mode),
-    Named(String),
-}
-
-#[derive(Default)]
-pub struct Number {
-    pub exact: Option<i128>,
-    pub name: Option<String>,
-    pub is_power_of_two: bool,
-}
-
 pub struct Shape {
     pub nodes: Vec<Node>,
     /// The root is the condition of a `brif`.
@@ -80,6 +63,8 @@ struct Reader<'a> {
     part: Part,
     nodes: Vec<Node>,
     names: Vec<(String, usize)>,
+    /// The place of the present rule on its way. Each rule's variables are its own.
+    depth: usize,
 }
 
 /// The opcode at the top of a pattern, and the patterns below it.
@@ -96,62 +81,144 @@ pub fn root(pattern: &Pattern) -> Option<(Opcode, &[Pattern])> {
 }
 
 impl Shape {
-    /// `None` for a pattern with a store, an atomic, a call or anything else that is not drawn here.
-    pub fn of(catalogue: &Catalogue, rule: &Rule) -> Option<Self> {
-        let mut reader =
-            Reader { catalogue, part: rule.part, nodes: Vec::new(), names: Vec::new() };
-        let pattern = rule.head().1.first()?;
+    /// What an entry asks for, and the helpers that it calls one through the other. `None` for a
+    /// pattern with a call or anything else that is not drawn here.
+    pub fn of(catalogue: &Catalogue, way: &[&Rule]) -> Option<Self> {
+        let (entry, (nodes, names)) = (way.first()?, Default::default());
+        let mut reader = Reader { catalogue, part: entry.part, nodes, names, depth: 0 };
+        let pattern = entry.head().1.first()?;
         let condition = root(pattern).filter(|(opcode, _)| *opcode == Opcode::Brif);
         reader.operand(condition.map_or(Some(pattern), |(_, below)| below.first())?)?;
+        reader.clauses(entry)?;
+        for [caller, callee] in way.array_windows() {
+            reader.call(caller, callee)?;
+            reader.clauses(callee)?;
+        }
         Some(Self { nodes: reader.nodes, branches: condition.is_some() })
     }
 
-    pub fn constants(&self) -> usize {
-        self.nodes.iter().filter(|node| matches!(node.kind, Kind::Constant(_))).count()
+    /// How much the pattern leaves open: the result's type, each constant that it does not fix, and
+    /// each instruction whose operands may have several types for one type of result.
+    pub fn freedoms(&self) -> usize {
+        let is_open = |node: &&Node| match &node.kind {
+            Kind::Any => false,
+            Kind::Constant(number) => number.exact.is_none(),
+            Kind::Instruction(it) => (forms_of(it.opcode).array_windows())
+                .any(|[a, b]| a.results == b.results && a.operands != b.operands),
+        };
+        1 + self.nodes.iter().filter(is_open).count()
     }
+}
 
-    /// Lets a value that may be anything be what a helper's rule looks for.
-    pub fn graft(
-        &mut self,
-        catalogue: &Catalogue,
-        part: Part,
-        at: usize,
-        pattern: &Pattern,
-    ) -> Option<()> {
-        let nodes = std::mem::take(&mut self.nodes);
-        let first_new = nodes.len();
-        let mut reader = Reader { catalogue, part, nodes, names: Vec::new() };
-        let own_names = std::mem::take(&mut reader.nodes[at].type_names);
-        reader.refine(at, pattern)?;
-        self.nodes = reader.nodes;
-        // The helper's variables are its own.
-        for place in (first_new..self.nodes.len()).chain([at]) {
-            self.nodes[place].type_names.iter_mut().for_each(|name| name.push('\''));
+/// The arguments of the first call of a term.
+fn arguments<'a>(expression: &'a Expr, term: &str) -> Option<&'a [Expr]> {
+    match expression {
+        Expr::Term { sym, args, .. } if sym.0 == term => Some(args),
+        Expr::Term { args, .. } => args.iter().find_map(|it| arguments(it, term)),
+        Expr::Let { defs, body, .. } => {
+            defs.iter().map(|it| &it.val).chain([body]).find_map(|it| arguments(it, term))
         }
-        self.nodes[at].type_names.extend(own_names);
-        Some(())
+        _ => None,
     }
 }
 
 impl Reader<'_> {
+    fn name(&self, variable: &str) -> String {
+        variable.to_owned() + &"'".repeat(self.depth)
+    }
+
+    fn node(&self, name: &str) -> Option<usize> {
+        self.names.iter().find(|(own, _)| own == name).map(|&(_, node)| node)
+    }
+
+    fn number(&self, pattern: &Pattern) -> Number {
+        let number = number(pattern);
+        Number { name: number.name.map(|name| self.name(&name)), ..number }
+    }
+
+    fn condition(&self, pattern: &Pattern) -> Condition {
+        match hints::condition(pattern) {
+            Condition::Named(name) => Condition::Named(self.name(&name)),
+            other => other,
+        }
+    }
+
+    /// Takes in those of a rule's conditions that match one of its variables.
+    fn clauses(&mut self, rule: &Rule) -> Option<()> {
+        for IfLet { pattern, expr, .. } in &rule.syntax.iflets {
+            match expr {
+                Expr::Var { name, .. } if root(pattern).is_some() => {
+                    self.bind(&self.name(&name.0), pattern)?
+                }
+                Expr::Term { sym, args, .. }
+                    if let ("zero_value", [Expr::Var { name, .. }]) = (&*sym.0, &args[..])
+                        && let Some(node) = self.node(&self.name(&name.0)) =>
+                {
+                    let zero = Number { exact: Some(0), ..Number::default() };
+                    self.nodes[node].kind = Kind::Constant(zero);
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    /// Takes in what a helper's rule asks of the variables that its caller passes.
+    fn call(&mut self, caller: &Rule, callee: &Rule) -> Option<()> {
+        let (term, patterns) = callee.head();
+        let passed = caller.expressions().find_map(|it| arguments(it, term))?;
+        let variable = |argument: &Expr| match argument {
+            Expr::Var { name, .. } => Some(self.name(&name.0)),
+            _ => None,
+        };
+        let passed = Vec::from_iter(passed.iter().map(variable));
+        self.depth += 1;
+        let mut pairs =
+            passed.iter().zip(patterns).filter_map(|(name, it)| name.as_ref().zip(Some(it)));
+        pairs.try_for_each(|(name, pattern)| self.bind(name, pattern))
+    }
+
+    /// Matches a variable, which may stand for a value, a type or a condition.
+    fn bind(&mut self, name: &str, pattern: &Pattern) -> Option<()> {
+        if let Some(node) = self.node(name) {
+            return self.refine(node, pattern);
+        }
+        for node in 0..self.nodes.len() {
+            if self.nodes[node].type_names.iter().any(|own| own == name) {
+                self.type_of(node, pattern);
+            }
+            let asked = self.condition(pattern);
+            if let Kind::Instruction(Instruction { condition, .. }) = &mut self.nodes[node].kind
+                && matches!(condition, Condition::Named(own) if own == name)
+            {
+                *condition = asked;
+            }
+        }
+        Some(())
+    }
+
+    fn open_node(&mut self) -> usize {
+        let (possible, asked) = (Types::ALL, Types::ALL);
+        self.nodes.push(Node { kind: Kind::Any, possible, asked, type_names: Vec::new() });
+        self.nodes.len() - 1
+    }
+
     fn operand(&mut self, pattern: &Pattern) -> Option<usize> {
         if let Pattern::Var { var, .. } = pattern
-            && let Some(&(_, node)) = self.names.iter().find(|(name, _)| *name == var.0)
+            && let Some(node) = self.node(&self.name(&var.0))
         {
             return Some(node);
         }
-        let node = self.nodes.len();
-        let (possible, asked) = (Types::ALL, Types::ALL);
-        self.nodes.push(Node { kind: Kind::Any, possible, asked, type_names: Vec::new() });
+        let node = self.open_node();
         self.refine(node, pattern).map(|()| node)
     }
 
     fn refine(&mut self, node: usize, pattern: &Pattern) -> Option<()> {
         match pattern {
-            Pattern::Var { var, .. } => self.names.push((var.0.clone(), node)),
+            Pattern::Var { var, .. } => self.names.push((self.name(&var.0), node)),
             Pattern::BindPattern { var, subpat, .. } => {
                 self.refine(node, subpat)?;
-                self.names.push((var.0.clone(), node));
+                self.names.push((self.name(&var.0), node));
             }
             Pattern::And { subpats, .. } => {
                 subpats.iter().try_for_each(|pattern| self.refine(node, pattern))?
@@ -174,12 +241,23 @@ impl Reader<'_> {
                 }
             }
             _ if let Ok(opcode) = name.parse() => self.instruction(node, opcode, arguments)?,
-            _ if name.starts_with("sinkable") => self.nodes[node].kind = Kind::Loaded,
             _ if let Some(pattern) = self.catalogue.expand(self.part, name, arguments) => {
                 self.refine(node, &pattern)?
             }
+            (_, [inner]) if name.starts_with("sinkable") => {
+                if let Kind::Any = self.nodes[node].kind {
+                    self.nodes[node].kind = Kind::Instruction(Instruction {
+                        opcode: Opcode::Load,
+                        operands: vec![self.open_node()],
+                        condition: Condition::Any,
+                        immediate: Number::default(),
+                        is_optional: false,
+                    });
+                }
+                self.refine(node, inner)?
+            }
             (_, [inner]) if takes_a_constant(name) => {
-                self.nodes[node].kind = Kind::Constant(number(inner))
+                self.nodes[node].kind = Kind::Constant(self.number(inner))
             }
             (_, [inner]) => self.refine(node, inner)?,
             _ => {}
@@ -190,10 +268,10 @@ impl Reader<'_> {
     fn instruction(&mut self, node: usize, opcode: Opcode, arguments: &[Pattern]) -> Option<()> {
         use InstructionFormat::*;
         let (before, after) = match opcode.format() {
-            Unary | Binary | Ternary => (0, 0),
-            IntCompare | FloatCompare => (1, 0),
-            LoadNoOffset if opcode == Opcode::Bitcast => (1, 0),
-            Load if opcode == Opcode::Load => (1, 1),
+            NullAry | Unary | Binary | Ternary => (0, 0),
+            IntCompare | FloatCompare | LoadNoOffset | StoreNoOffset | AtomicCas => (1, 0),
+            AtomicRmw => (2, 0),
+            Load | Store => (1, 1),
             UnaryImm | UnaryIeee16 | UnaryIeee32 | UnaryIeee64 | UnaryConst => (0, 1),
             BinaryImm8 | TernaryImm8 | Shuffle | CondTrap | IntAddTrap => (0, 1),
             _ => return None,
@@ -202,8 +280,8 @@ impl Reader<'_> {
         // The type comes first, where there is one.
         let (ty, rest) = arguments.split_at(arguments.len().checked_sub(before + values + after)?);
         ty.iter().for_each(|ty| self.type_of(node, ty));
-        let immediate = rest.get(before + values).map(number).unwrap_or_default();
-        if values == 0 {
+        let immediate = rest.get(before + values).map(|it| self.number(it)).unwrap_or_default();
+        if values == 0 && after == 1 {
             self.nodes[node].possible.keep(|ty| match opcode {
                 Opcode::Iconst => ty.is_int() && ty.bits() <= 64,
                 Opcode::F16const => ty == F16,
@@ -213,16 +291,13 @@ impl Reader<'_> {
                 _ => ty.is_vector(),
             });
             self.nodes[node].kind = Kind::Constant(immediate);
-        } else if opcode == Opcode::Load {
-            self.nodes[node].kind = Kind::Loaded;
         } else {
             let forms = Some(forms_of(opcode)).filter(|forms| !forms.is_empty())?;
-            let makes =
-                |ty| forms.iter().any(|form| form.results.first().is_none_or(|&it| it == ty));
+            let makes = |ty| forms.iter().any(|form| *form.results.first().unwrap_or(&I8) == ty);
             self.nodes[node].possible.keep(makes);
             let operands = rest[before..before + values].iter().map(|it| self.operand(it));
             let operands = operands.collect::<Option<_>>()?;
-            let condition = rest[..before].first().map_or(Condition::Any, condition);
+            let condition = rest[..before].last().map_or(Condition::Any, |it| self.condition(it));
             let instruction =
                 Instruction { opcode, operands, condition, immediate, is_optional: false };
             self.nodes[node].kind = Kind::Instruction(instruction);
@@ -231,16 +306,16 @@ impl Reader<'_> {
     }
 
     fn type_of(&mut self, node: usize, pattern: &Pattern) {
-        let Node { asked, type_names, .. } = &mut self.nodes[node];
+        if let Pattern::Var { var, .. } | Pattern::BindPattern { var, .. } = pattern {
+            let name = self.name(&var.0);
+            self.nodes[node].type_names.push(name);
+        }
+        let asked = &mut self.nodes[node].asked;
         match pattern {
-            Pattern::Var { var, .. } => type_names.push(var.0.clone()),
             Pattern::ConstPrim { val, .. } => {
                 asked.keep(|ty| ty.to_string().eq_ignore_ascii_case(&val.0))
             }
-            Pattern::BindPattern { var, subpat, .. } => {
-                type_names.push(var.0.clone());
-                self.type_of(node, subpat);
-            }
+            Pattern::BindPattern { subpat, .. } => self.type_of(node, subpat),
             Pattern::And { subpats, .. } => subpats.iter().for_each(|it| self.type_of(node, it)),
             Pattern::Term { sym, args, .. } => match (&*sym.0, &args[..]) {
                 ("multi_lane", [bits, lanes]) => {
@@ -257,55 +332,5 @@ impl Reader<'_> {
             },
             _ => {}
         }
-    }
-}
-
-fn seems_to_admit(extractor: &str, ty: Type) -> bool {
-    match extractor {
-        _ if let Some(Ok(bits)) = extractor.strip_prefix("fits_in_").map(str::parse) => {
-            ty.bits() <= bits
-        }
-        "ty_int" => ty.is_int(),
-        "ty_vec128" | "ty_vec128_int" | "ty_supported_vec" => ty.is_vector(),
-        "ty_scalar_float" => ty.is_float(),
-        _ => true,
-    }
-}
-
-fn takes_a_constant(extractor: &str) -> bool {
-    let is_of_value = extractor.contains("_from_") && extractor.ends_with("value");
-    extractor.contains("const") || is_of_value && !extractor.starts_with("extended")
-}
-
-pub fn number(pattern: &Pattern) -> Number {
-    match pattern {
-        Pattern::ConstInt { val, .. } => Number { exact: Some(*val), ..Number::default() },
-        Pattern::Var { var, .. } => Number { name: Some(var.0.clone()), ..Number::default() },
-        Pattern::BindPattern { var, subpat, .. } => {
-            Number { name: Some(var.0.clone()), ..number(subpat) }
-        }
-        Pattern::Term { sym, args, .. } => {
-            let inner = args.first().map(number).unwrap_or_default();
-            Number {
-                is_power_of_two: inner.is_power_of_two || sym.0.contains("power_of_two"),
-                ..inner
-            }
-        }
-        _ => Number::default(),
-    }
-}
-
-fn condition(pattern: &Pattern) -> Condition {
-    match pattern {
-        Pattern::Var { var, .. } => Condition::Named(var.0.clone()),
-        Pattern::BindPattern { subpat, .. } => condition(subpat),
-        Pattern::Term { sym, .. } => {
-            let integers = IntCC::all().iter().map(|&it| (format!("IntCC.{it:?}"), Mode::Int(it)));
-            let floats =
-                FloatCC::all().iter().map(|&it| (format!("FloatCC.{it:?}"), Mode::Float(it)));
-            let named = integers.chain(floats).find(|(name, _)| *name == sym.0);
-            named.map_or(Condition::Any, |(_, mode)| Condition::Is(mode))
-        }
-        _ => Condition::Any,
     }
 }

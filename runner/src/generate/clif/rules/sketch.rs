@@ -1,6 +1,6 @@
 //! A few instructions with their types and constants: easy to vary, and to make a function of.
 
-use crate::generate::clif::evaluate::ones;
+use crate::generate::clif::evaluate::{address_operand, ones};
 use crate::generate::clif::forms::{COMMON, Form, Immediates, forms_of};
 use crate::generate::clif::mix::is_rare;
 use crate::generate::clif::numbers::{self, percent, pick};
@@ -8,12 +8,12 @@ use crate::generate::clif::{constant, flags_of};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{I8, I64, INVALID};
 use cranelift_codegen::ir::{
-    AbiParam, Function, InstBuilder, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode,
-    Type, UserFuncName, Value,
+    AbiParam, Endianness, Function, InstBuilder, Opcode, Signature, StackSlotData, StackSlotKind,
+    TrapCode, Type, UserFuncName, Value,
 };
 use cranelift_codegen::isa::CallConv;
 use rand::RngExt;
-use rand::seq::IteratorRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use rand_chacha::ChaCha8Rng;
 use smallvec::{SmallVec, smallvec};
 
@@ -24,6 +24,8 @@ pub enum Term {
     Cut(Type),
     /// An input by way of memory.
     Loaded(Type),
+    /// That of a stack slot, which holds an input of this type in this byte order.
+    Address(Type, Option<Endianness>),
     Constant(Type, u128),
     /// Its operands are earlier terms.
     Instruction(&'static Form, SmallVec<[usize; 3]>, Immediates),
@@ -34,14 +36,16 @@ impl Term {
     pub fn ty(&self) -> Type {
         match *self {
             Self::Input(ty) | Self::Cut(ty) | Self::Loaded(ty) | Self::Constant(ty, _) => ty,
+            Self::Address(..) => I64,
             Self::Instruction(form, ..) => form.results.first().copied().unwrap_or(INVALID),
         }
     }
 
-    fn parameter(&self) -> Option<Type> {
+    /// The type of the parameter that it takes, and of the part that counts.
+    fn parameter(&self) -> Option<(Type, Type)> {
         match *self {
-            Self::Input(ty) | Self::Loaded(ty) => Some(ty),
-            Self::Cut(_) => Some(I64),
+            Self::Input(ty) | Self::Loaded(ty) | Self::Address(ty, _) => Some((ty, ty)),
+            Self::Cut(ty) => Some((I64, ty)),
             _ => None,
         }
     }
@@ -51,6 +55,8 @@ impl Term {
 #[derive(Clone, Copy)]
 pub enum Sink {
     Return,
+    /// Its first result has no use.
+    ReturnRest,
     /// It chooses between two blocks, of which this one only traps.
     Branch {
         trapping: Option<u8>,
@@ -69,6 +75,7 @@ pub struct Sketch {
     pub sink: Sink,
     /// The numbers that its rule's conditions compare with.
     pub edges: Vec<u128>,
+    pub convention: CallConv,
 }
 
 impl Sketch {
@@ -83,9 +90,49 @@ impl Sketch {
 
     /// What a target has to lower. A load stands for a type that is passed or is a constant.
     pub fn forms(&self) -> impl Iterator<Item = &'static Form> {
-        self.terms.iter().filter_map(|term| match term {
-            Term::Instruction(form, ..) => Some(*form),
-            _ => forms_of(Opcode::Load).iter().find(|load| load.control == term.ty()),
+        let load = |ty, order| {
+            forms_of(Opcode::Load).iter().find(|load| load.control == ty && load.order == order)
+        };
+        self.terms.iter().filter_map(move |term| match *term {
+            Term::Instruction(form, ..) => Some(form),
+            Term::Address(ty, order) => load(ty, order),
+            _ => load(term.ty(), None),
+        })
+    }
+
+    /// The terms that take one, each with its [`Term::parameter`]. They are in order of their types,
+    /// so that more functions share a caller.
+    fn parameters(&self) -> SmallVec<[(usize, (Type, Type)); 6]> {
+        let terms = self.terms.iter().enumerate();
+        let mut all: SmallVec<[_; 6]> =
+            terms.filter_map(|(place, term)| Some((place, term.parameter()?))).collect();
+        all.sort_by_key(|(_, (ty, _))| ty.index());
+        all
+    }
+
+    /// So many lists of arguments, at boundaries, at its numbers and at each other. One, if it takes none.
+    pub fn arguments(
+        &self,
+        count: usize,
+        random: &mut ChaCha8Rng,
+    ) -> impl Iterator<Item = Vec<u128>> {
+        let (parameters, mut near) = (self.parameters(), self.numbers());
+        let own = near.len();
+        (0..if parameters.is_empty() { 1 } else { count }).map(move |_| {
+            near.truncate(own);
+            let argument = |&(_, (whole, ty)): &(usize, (Type, Type))| {
+                let bits = match (random.random_range(0..10), near[own..].choose(random)) {
+                    // A small number is the likeliest to be a shift count in range.
+                    (0, _) if ty.is_int() => random.random_range(0..8),
+                    (1, Some(&earlier)) if !ty.is_vector() => earlier & ones(ty.bits()),
+                    _ => numbers::any(random, ty, &near),
+                };
+                near.push(bits & ones(ty.lane_bits()));
+                let dirt =
+                    if whole == ty { 0 } else { numbers::any(random, whole, &[]) << ty.bits() };
+                (bits | dirt) & ones(whole.bits())
+            };
+            parameters.iter().map(argument).collect()
         })
     }
 
@@ -96,6 +143,8 @@ impl Sketch {
         let ty = self.terms[place].ty();
         match &mut next.terms[place] {
             _ if percent(random, 12) => next.extend(random),
+            Term::Address(..) => {}
+            Term::Instruction(_, operands, _) if operands.is_empty() => {}
             Term::Constant(_, bits) => {
                 let step = pick(random, &[1, u128::MAX, 1 << (ty.lane_bits() - 1), 8, 16, 32, 64]);
                 let moved = bits.wrapping_add(step) & ones(ty.bits());
@@ -169,31 +218,41 @@ impl Sketch {
     }
 
     pub fn function(&self) -> Function {
-        // In order, so that more functions share a caller.
-        let mut inputs = Vec::from_iter(
-            (self.terms.iter().enumerate())
-                .filter_map(|(place, term)| Some((place, term.parameter()?))),
-        );
-        inputs.sort_by_key(|(_, ty)| ty.index());
-        let mut signature = Signature::new(CallConv::SystemV);
-        signature.params.extend(inputs.iter().map(|&(_, ty)| AbiParam::new(ty)));
+        let inputs = self.parameters();
+        let mut signature = Signature::new(self.convention);
+        signature.params.extend(inputs.iter().map(|&(_, (ty, _))| AbiParam::new(ty)));
         let mut function = Function::with_name_signature(UserFuncName::testcase("f"), signature);
         let block = function.dfg.make_block();
         let mut values = vec![None; self.terms.len()];
-        for (place, ty) in inputs {
+        for (place, (ty, _)) in inputs {
             values[place] = Some(function.dfg.append_block_param(block, ty));
         }
         let at = &mut FuncCursor::new(&mut function);
         at.insert_block(block);
-        let mut results = SmallVec::new();
+        // A store between a load and its use would keep a backend from joining them.
+        for (term, value) in self.terms.iter().zip(&mut values) {
+            if let Term::Address(_, order) = *term {
+                *value = value.map(|held| stored(at, held, order));
+            }
+        }
+        let (mut results, mut written) = (SmallVec::new(), Vec::new());
         for (place, term) in self.terms.iter().enumerate() {
             let value = |place: usize| values[place].expect("it is an input or an earlier result");
             results = match *term {
-                Term::Input(_) => smallvec![value(place)],
+                Term::Input(_) | Term::Address(..) => smallvec![value(place)],
                 Term::Cut(ty) => smallvec![at.ins().ireduce(ty, value(place))],
-                Term::Loaded(ty) => smallvec![through_memory(at, ty, value(place))],
+                Term::Loaded(ty) => {
+                    let address = stored(at, value(place), None);
+                    smallvec![at.ins().load(ty, flags_of(None), address, 0)]
+                }
                 Term::Constant(ty, bits) => smallvec![constant(at, ty, bits)],
                 Term::Instruction(form, ref operands, immediates) => {
+                    if let Some(address) = address_operand(form.opcode).map(|it| operands[it])
+                        && let Term::Address(ty, order) = self.terms[address]
+                        && form.opcode.can_store()
+                    {
+                        written.push((ty, order, value(address)));
+                    }
                     let operands =
                         SmallVec::<[Value; 3]>::from_iter(operands.iter().copied().map(value));
                     let instruction = form.emit(at, &operands, immediates);
@@ -207,7 +266,13 @@ impl Sketch {
                 branch(at, condition, trapping);
                 vec![I8]
             }
-            _ => {
+            (sink, _) => {
+                if matches!(sink, Sink::ReturnRest) && !results.is_empty() {
+                    results.remove(0);
+                }
+                for (ty, order, address) in written {
+                    results.push(at.ins().load(ty, flags_of(order), address, 0));
+                }
                 if results.is_empty() {
                     results.push(at.ins().iconst(I8, 0));
                 }
@@ -220,12 +285,13 @@ impl Sketch {
     }
 }
 
-fn through_memory(at: &mut FuncCursor, ty: Type, value: Value) -> Value {
+/// The address of a new stack slot that holds `value`.
+fn stored(at: &mut FuncCursor, value: Value, order: Option<Endianness>) -> Value {
     let slot =
         at.func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 4));
     let address = at.ins().stack_addr(I64, slot, 0);
-    at.ins().store(flags_of(None), value, address, 0);
-    at.ins().load(ty, flags_of(None), address, 0)
+    at.ins().store(flags_of(order), value, address, 0);
+    address
 }
 
 /// Returns the number of the block that was taken.
