@@ -5,14 +5,16 @@
 use super::Language;
 use super::lab::{Cause, Lab, Sighting, sightings};
 use super::shrink::{Aim, Shrinker};
-use super::symptom::messages;
+use super::symptom::{message_on, messages};
 use crate::engine::cranelift::guest::Uncompiled;
 use crate::judge::KnownPolicy;
 use crate::load::{Body, Set};
 use crate::matrix::Settings;
 use crate::model::{Example, Kind, Result, TestInfo};
 use crate::report::text::distinct;
+use crate::target::Arch;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Whether a built-in pin, or a shrunk form of one, fails to compile so under the released Cranelift.
@@ -98,22 +100,35 @@ impl Pins {
     }
 
     /// Each backend refuses a program in words of its own, which may differ between levels. A
-    /// program that the search makes may fail in only one of these ways: on one ISA, or where the
-    /// optimiser is at fault, on several.
+    /// program that the search makes may fail in only one of these ways: on one ISA, on those of its
+    /// targets that have a feature, or where the optimiser is at fault, on several ISAs.
     fn add_each_build<L: Language>(
         &mut self,
         lab: &Lab<L>,
         seen: &Sighting<L::Subject>,
         owner: usize,
     ) -> Result<()> {
-        let failing =
-            lab.settings.targets.iter().filter(|it| seen.symptom.targets.contains(&it.target.name));
-        let isas = distinct(failing.map(|selected| selected.target.arch()));
-        let groups = isas.chunks(1).chain((isas.len() > 1).then_some(&isas[..]));
-        let builds = groups.flat_map(|isas| lab.settings.opts.iter().map(move |opt| (isas, opt)));
-        for (isas, opt) in builds {
+        let all = || lab.settings.targets.iter().map(|selected| &selected.target);
+        let failing = all().filter(|target| seen.symptom.targets.contains(&target.name));
+        let isas = distinct(failing.map(|target| target.arch()));
+        let of = |isas: &[Arch]| {
+            Vec::from_iter(all().filter(|it| isas.contains(&it.arch())).map(|it| &*it.name))
+        };
+        let mut groups = vec![of(&isas)];
+        for own in isas.chunks(1).map(of) {
+            let mut by_words: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for &name in &own {
+                by_words.entry(message_on(&seen.example, name)).or_default().push(name);
+            }
+            groups.extend(by_words.into_iter().filter_map(|(words, names)| words.and(Some(names))));
+            groups.push(own);
+        }
+        let groups = distinct(groups);
+        let builds =
+            groups.iter().flat_map(|it| lab.settings.opts.iter().map(move |opt| (it, opt)));
+        for (names, opt) in builds {
             let mut settings = Settings { opts: vec![*opt], ..lab.settings.clone() };
-            settings.targets.retain(|selected| isas.contains(&selected.target.arch()));
+            settings.targets.retain(|selected| names.contains(&&*selected.target.name));
             let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
             for own in sightings(&seen.subject, &verdict.tests[0]) {
                 self.add(lab, &own, owner);

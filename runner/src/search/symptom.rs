@@ -138,6 +138,15 @@ pub(super) fn messages(example: &Example) -> impl Iterator<Item = String> {
     compile_failures(example).map(gist)
 }
 
+/// The first of those that is a target's.
+pub(super) fn message_on(example: &Example, target: &str) -> Option<String> {
+    let mut own = wrong(example).filter(|it| it.variants.iter().any(|it| it.site.target == target));
+    own.find_map(|observed| match &observed.outcome {
+        Outcome::Compile(message) => Some(gist(message)),
+        _ => None,
+    })
+}
+
 /// For a compile failure in which Cranelift names an instruction that it cannot lower: each
 /// target's message, but for the numbers of values. Many programs lead to one such instruction.
 pub(super) fn missing_lowering(example: &Example) -> Option<String> {

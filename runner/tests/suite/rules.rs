@@ -106,6 +106,30 @@ fn programs_from_rules_are_valid_and_fire_most_rules_of_a_file() {
 }
 
 #[test]
+fn helpers_that_need_memory_a_feature_or_an_unused_result_are_reached() {
+    let terms = ["fnmsub", "x64_lock_or", "x64_blsr", "x64_pextrw_store", "val_minus_one"];
+    let rules = Catalogue::get().unwrap().rules.iter();
+    let aim = rules.filter(|rule| rule.file.contains("x64") && terms.contains(&rule.head().0));
+    let aim = Vec::from_iter(aim.map(Rule::to_string));
+    let (all, aim) = (aim.len(), aim.join(","));
+    Scratch::new()
+        .run(&format!("fuzz --lang clif --aim {aim} --count 1000 --opt none --targets x86_64-v3"))
+        .exits(0)
+        .says(&format!("Of {all} rules aimed at, {all} fired"));
+}
+
+#[test]
+fn the_one_function_in_thousands_that_the_optimiser_gets_wrong_is_among_those_that_run() {
+    let scratch = Scratch::new();
+    let search = format!("fuzz --lang clif --aim shifts.isle --count 1000 --targets {ARCH}");
+    scratch.run(&format!("{search} --opt speed --no-known --json r.json")).exits(1);
+    let json = scratch.json("r.json");
+    let wrong =
+        json["findings"].as_array().unwrap().iter().filter(|it| it["class"] == "wrong-code");
+    assert_eq!(Vec::from_iter(wrong.map(|it| it["instructions"].as_u64())), [Some(6)]);
+}
+
+#[test]
 fn the_same_rules_fire_as_often_for_any_number_of_jobs() {
     let [one, three] = [1, 3].map(|jobs| {
         let scratch = Scratch::new();

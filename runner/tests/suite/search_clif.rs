@@ -65,7 +65,7 @@ fn has(program: &Program, opcode: Opcode) -> bool {
 
 #[test]
 fn every_opcode_can_be_asked_for_and_comes_in_a_valid_program() {
-    let names = ["x86_64", "aarch64", "s390x"].map(String::from);
+    let names = ["x86_64-v2", "aarch64", "s390x"].map(String::from);
     let targets = Vec::from_iter(target::select(&names).unwrap().into_iter().map(|it| it.target));
     let (flags, random) = (Flags::new(settings::builder()), &mut search::random(1, 0));
     let mut generator = Generator::new(targets).unwrap();
@@ -264,6 +264,50 @@ fn a_nan_that_differs_between_targets_is_shrunk_although_it_has_no_claim_of_ours
     assert_eq!(finding["original_instructions"], 5);
     assert!(finding["instructions"].as_u64().unwrap() <= 3, "{finding}");
     scratch.run(&format!("matrix {}", finding["file"])).exits(1);
+}
+
+#[test]
+fn wrong_code_from_one_invalid_rewrite_is_one_finding_whatever_uses_its_value() {
+    let shifts = "block0(v0: i64):\nv1 = ireduce.i16 v0\nv2 = iconst.i64 -16\nv3 = ishl v1, v2\nv4 = sshr v3, v2";
+    let branch = "brif v4, block1, block2\nblock1:\nreturn v0\nblock2:\nreturn v2";
+    let text = format!(
+        "test run
+        function %f(i64) -> i64 {{\n{shifts}\nv5 = sextend.i64 v4\nreturn v5\n}}\n; run: %f(65536) == 0
+        function %g(i64) -> i64 {{\n{shifts}\n{branch}\n}}\n; run: %g(65536) == -16\n"
+    );
+    let settings = Settings::new(target::select(&[ARCH.to_owned()]).unwrap());
+    let findings = minimize(&Scratch::new(), &text, &settings);
+    let found = Vec::from_iter(findings.iter().map(|it| (it.signature.as_str(), it.programs)));
+    assert_eq!(found, [("made invalid: ishl sshr [constant]", 2)]);
+}
+
+#[test]
+fn a_call_with_a_handler_is_shrunk_to_a_plain_one() {
+    let text = "test run
+        set regalloc_algorithm=single_pass
+        function %thrice(f32) -> f32, f32, f32 {
+        block0(v0: f32):
+            return v0, v0, v0
+        }
+        function %f(f32) -> f32 {
+            sig0 = (f32) -> f32, f32, f32
+            fn0 = %thrice sig0
+        block0(v0: f32):
+            try_call fn0(v0), sig0, block1(ret2), [default: block2]
+        block1(v1: f32):
+            v2 = fadd v1, v0
+            return v2
+        block2:
+            trap user1
+        }
+        ; run: %f(0x1.0) == 0x2.0
+        ";
+    let settings = Settings::new(target::select(&["riscv64".to_owned()]).unwrap());
+    let [finding] = &minimize(&Scratch::new(), text, &settings)[..] else {
+        panic!("not one finding")
+    };
+    assert_eq!(finding.signature, "call [float-stack-result single-pass]");
+    assert!(!std::fs::read_to_string(&finding.file).unwrap().contains("try_call"));
 }
 
 #[test]

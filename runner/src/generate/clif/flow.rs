@@ -7,8 +7,9 @@ use super::numbers::pick;
 use crate::clif::Isa;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, BlockArg, ExtFuncData, ExternalName, Function, Inst, InstBuilder,
-    JumpTableData, Opcode, Signature, TrapCode, Type, Value,
+    AbiParam, Block, BlockArg, ExceptionTable, ExceptionTableData, ExceptionTableItem, ExtFuncData,
+    ExternalName, Function, GlobalValueData, InstBuilder, JumpTableData, Opcode, SigRef, Signature,
+    TrapCode, Type, Value,
 };
 use cranelift_codegen::isa::CallConv;
 use rand::RngExt;
@@ -215,6 +216,9 @@ impl Draft<'_> {
         if self.mix.isas == [Isa::Aarch64] {
             conventions.push(CallConv::AppleAarch64);
         }
+        if opcode.is_branch() {
+            conventions.retain(CallConv::supports_exceptions);
+        }
         let convention = if is_tail { CallConv::Tail } else { pick(self.random, &conventions) };
         let most = pick(self.random, &[0, 2, 11]);
         let results = self.types(ty, most);
@@ -226,8 +230,7 @@ impl Draft<'_> {
         let last = last.map(|signature| self.define(signature, None));
         let callee = self.define(signature, last.map(|last| (last, opcode)));
         let callee = self.callees[callee].clone();
-        let call = self.invoke(&callee, if is_tail { Opcode::Call } else { opcode });
-        let results = self.function.dfg.inst_results(call).to_vec();
+        let results = self.invoke(&callee, if is_tail { Opcode::Call } else { opcode });
         self.pool.extend(&results);
         let alike = Vec::from_iter(results.into_iter().filter(|&value| self.type_of(value) == ty));
         alike[1..].iter().fold(alike[0], |sum, &value| self.combine(sum, value))
@@ -264,30 +267,58 @@ impl Draft<'_> {
             .unwrap_or_else(|| self.leaf(ty))
     }
 
-    fn invoke(&mut self, callee: &Function, opcode: Opcode) -> Inst {
+    /// Gives the results, and goes on where they are.
+    fn invoke(&mut self, callee: &Function, opcode: Opcode) -> Vec<Value> {
         let arguments = Vec::from_iter(
             callee.signature.params.iter().map(|parameter| self.argument(parameter.value_type)),
         );
         let signature = self.function.import_signature(callee.signature.clone());
         let name = ExternalName::testcase(callee.name.to_string().trim_start_matches('%'));
         let colocated = self.percent(50);
-        let reference = self.function.import_function(ExtFuncData {
-            name,
-            signature,
-            colocated,
-            patchable: false,
-        });
-        let mut at = self.at();
-        match opcode {
-            Opcode::Call => at.ins().call(reference, &arguments),
-            Opcode::ReturnCall => at.ins().return_call(reference, &arguments),
+        let declared = ExtFuncData { name: name.clone(), signature, colocated, patchable: false };
+        let reference = self.function.import_function(declared);
+        let address = match opcode {
+            Opcode::Call | Opcode::ReturnCall | Opcode::TryCall => None,
+            _ if self.percent(75) => Some(self.at().ins().func_addr(I64, reference)),
             _ => {
-                let address = at.ins().func_addr(I64, reference);
-                match opcode {
-                    Opcode::CallIndirect => at.ins().call_indirect(signature, address, &arguments),
-                    _ => at.ins().return_call_indirect(signature, address, &arguments),
-                }
+                let symbol =
+                    GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+                let symbol = self.function.create_global_value(symbol);
+                Some(self.at().ins().symbol_value(I64, symbol))
             }
+        };
+        let after = opcode.is_branch().then(|| self.exceptions(signature));
+        let mut at = self.at();
+        let call = match (address, after) {
+            (None, Some((table, _))) => at.ins().try_call(reference, &arguments, table),
+            (Some(address), Some((table, _))) => {
+                at.ins().try_call_indirect(address, &arguments, table)
+            }
+            (None, _) if opcode.is_return() => at.ins().return_call(reference, &arguments),
+            (None, _) => at.ins().call(reference, &arguments),
+            (Some(address), _) if opcode.is_return() => {
+                at.ins().return_call_indirect(signature, address, &arguments)
+            }
+            (Some(address), _) => at.ins().call_indirect(signature, address, &arguments),
+        };
+        match after {
+            Some((_, block)) => self.enter(block),
+            None => self.function.dfg.inst_results(call).to_vec(),
         }
+    }
+
+    /// The table of a `try_call`, and the block that takes its results. Its handler traps.
+    fn exceptions(&mut self, signature: SigRef) -> (ExceptionTable, Block) {
+        let returns = &self.function.dfg.signatures[signature].returns;
+        let types = Vec::from_iter(returns.iter().map(|it| it.value_type));
+        let (after, handler, own) = (self.new_block(&types), self.new_block(&[]), self.block);
+        self.enter(handler);
+        self.at().ins().trap(TrapCode::unwrap_user(2));
+        self.block = own;
+        let results = Vec::from_iter((0..types.len() as u32).map(BlockArg::TryCallRet));
+        let dfg = &mut self.function.dfg;
+        let handlers = [ExceptionTableItem::Default(dfg.block_call(handler, &[]))];
+        let table = ExceptionTableData::new(signature, dfg.block_call(after, &results), handlers);
+        (dfg.exception_tables.push(table), after)
     }
 }

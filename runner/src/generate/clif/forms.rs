@@ -126,6 +126,11 @@ const OTHERS: &[Opcode] = {
         UwidenLow,
         UwidenHigh,
         IaddPairwise,
+        Blendv,
+        X86Pshufb,
+        X86Pmulhrsw,
+        X86Pmaddubsw,
+        X86Cvtt2dq,
         Uload8,
         Sload8,
         Uload16,
@@ -257,10 +262,11 @@ impl Form {
         let fits = match (self.opcode, self.operands.first(), self.results.first()) {
             (Bitcast, Some(from), Some(to)) => from.bits() == to.bits(),
             (
-                FcvtToUintSat | FcvtToSintSat | FcvtFromUint | FcvtFromSint | Bmask,
+                FcvtToUintSat | FcvtToSintSat | FcvtFromUint | FcvtFromSint | X86Cvtt2dq | Bmask,
                 Some(from),
                 Some(to),
             ) => from.lane_count() == to.lane_count(),
+            (Blendv | X86Pmulhrsw, Some(from), _) if !from.is_vector() => false,
             (VhighBits, Some(from), Some(to)) => from.lane_count() <= to.bits(),
             _ => true,
         };

@@ -42,12 +42,14 @@ pub enum Focus {
 }
 
 /// The opcodes that only a construct makes.
-pub const CONSTRUCTS: [(Construct, Opcode); 7] = [
+pub const CONSTRUCTS: [(Construct, Opcode); 9] = [
     (Construct::Branch, Opcode::Brif),
     (Construct::Loop, Opcode::Jump),
     (Construct::Table, Opcode::BrTable),
     (Construct::Call, Opcode::Call),
     (Construct::Call, Opcode::CallIndirect),
+    (Construct::Call, Opcode::TryCall),
+    (Construct::Call, Opcode::TryCallIndirect),
     (Construct::Call, Opcode::ReturnCall),
     (Construct::Call, Opcode::ReturnCallIndirect),
 ];

@@ -1,8 +1,8 @@
 //! Random CLIF programs, each with cases that have exactly one result.
 //!
 //! Nothing here avoids what is undefined by construction alone: every case is evaluated, and one
-//! that is in doubt is dropped. Dynamic vectors, globals, exceptions and the `x86_*` instructions
-//! are not generated.
+//! that is in doubt is dropped. Dynamic vectors and data symbols are not generated, and nothing
+//! throws.
 
 mod draft;
 pub mod evaluate;

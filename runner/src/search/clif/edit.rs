@@ -10,8 +10,9 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::instructions::InstructionFormat;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
-    AbiParam, ArgumentExtension, Endianness, Function, Inst, InstBuilder, InstructionData, Opcode,
-    Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value, ValueDef,
+    AbiParam, ArgumentExtension, BlockArg, Endianness, Function, Inst, InstBuilder,
+    InstructionData, Opcode, Signature, StackSlotData, StackSlotKind, TrapCode, Type, Value,
+    ValueDef,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -41,6 +42,8 @@ pub(super) enum Step {
     Direct(Place),
     /// An atomic only loads, or only stores.
     Unatomic(Place),
+    /// A `try_call` becomes a call and a jump.
+    Untry(Place),
     /// What the instruction gave becomes an input.
     Remove(Place),
     Substitute(usize, Value, Value),
@@ -79,7 +82,9 @@ impl Edit<'_> {
             let opcode = dfg.insts[instruction].opcode();
             let names = matches!(
                 opcode.format(),
-                InstructionFormat::StackAddr | InstructionFormat::FuncAddr
+                InstructionFormat::StackAddr
+                    | InstructionFormat::FuncAddr
+                    | InstructionFormat::UnaryGlobalValue
             );
             !names
                 && !opcode.is_call()
@@ -135,6 +140,7 @@ impl Edit<'_> {
                     InstructionData::Jump { opcode: Opcode::Jump, destination };
             }
             Step::Unatomic(place) => self.unatomic(place)?,
+            Step::Untry(place) => self.untry(place)?,
             Step::Direct(place) => self.direct(place)?,
             Step::Remove(Place { function, instruction }) => {
                 for result in self.functions[function].dfg.inst_results(instruction).to_vec() {
@@ -328,6 +334,28 @@ impl Edit<'_> {
             _ => return None,
         };
         FuncCursor::new(body).at_inst(instruction).ins().store(flags, value, address, 0);
+        body.layout.remove_inst(instruction);
+        Some(())
+    }
+
+    fn untry(&mut self, Place { function, instruction }: Place) -> Option<()> {
+        let body = &mut self.functions[function];
+        let (data, operands) =
+            (body.dfg.insts[instruction], body.dfg.inst_args(instruction).to_vec());
+        let table = &body.dfg.exception_tables[data.exception_table()?];
+        let (signature, way) = (table.signature(), *table.normal_return());
+        let mut at = FuncCursor::new(body).at_inst(instruction);
+        let call = match data {
+            InstructionData::TryCall { func_ref, .. } => at.ins().call(func_ref, &operands),
+            _ => at.ins().call_indirect(signature, operands[0], &operands[1..]),
+        };
+        let dfg = &at.func.dfg;
+        let passed = Vec::from_iter(way.args(&dfg.value_lists).map(|argument| match argument {
+            BlockArg::TryCallRet(place) => dfg.inst_results(call)[place as usize].into(),
+            other => other,
+        }));
+        let block = way.block(&dfg.value_lists);
+        at.ins().jump(block, &passed);
         body.layout.remove_inst(instruction);
         Some(())
     }

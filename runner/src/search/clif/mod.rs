@@ -7,6 +7,7 @@ mod aim;
 mod edit;
 mod file;
 mod measure;
+mod origin;
 mod signatures;
 mod steps;
 mod sweep;
@@ -15,11 +16,14 @@ pub use aim::Aim;
 
 use super::{Coverage, Language, Size, Source, Symptom, Writeup, random};
 use crate::clif::rules::RuleId;
-use crate::engine::cranelift::{self, codegen::catch};
+use crate::engine::cranelift::{
+    self,
+    codegen::{Codegen, catch},
+};
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};
-use crate::model::{Error, Example, Kind, Result};
+use crate::model::{Error, Example, Kind, Opt, Result};
 use crate::target::{Selected, Target};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Type;
@@ -35,13 +39,15 @@ use steps::{Trace, hides_an_address};
 const ROUND_PROGRAMS: u64 = 1024;
 
 /// A round visits at least about so many rules, so the next goes on from there.
-const ROUND_VISITS: u64 = 156;
+const ROUND_VISITS: u64 = 140;
 
 pub struct Clif {
     every_isa: Vec<TargetLine>,
     /// The chosen targets that take any `target` line of their ISA.
     bare: Vec<Arc<Target>>,
     flags: Flags,
+    /// That of any chosen target: the optimiser is the same for all.
+    optimising: Option<Codegen>,
 }
 
 /// Seeded random programs.
@@ -111,6 +117,7 @@ impl Clif {
             every_isa: target_lines(&Vec::from_iter(all().map(|target| &**target)), &[]),
             bare: all().filter(|target| cranelift::is_bare(target)).cloned().collect(),
             flags: Flags::new(settings::builder()),
+            optimising: all().find_map(|target| Codegen::new(target, Opt::Speed, &[]).ok()),
         }
     }
 
@@ -225,7 +232,12 @@ impl Language for Clif {
     }
 
     fn signature(&self, program: &Program) -> String {
-        measure::signature(program)
+        let spoilt =
+            |codegen: &Codegen| catch(|| Ok(origin::spoilt_part(program, codegen.isa()))).ok()?;
+        match self.optimising.as_ref().and_then(spoilt) {
+            Some(part) => format!("made invalid: {}", measure::signature(&part)),
+            None => measure::signature(program),
+        }
     }
 
     fn raised(&self, program: &Program) -> Vec<String> {

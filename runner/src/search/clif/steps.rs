@@ -58,14 +58,17 @@ fn plainer(bits: u128, width: u32) -> impl Iterator<Item = u128> {
     [0, 1, ones(width)].into_iter().chain(parts).filter(move |&other| other != bits)
 }
 
-pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
-    let functions = || program.functions.iter().enumerate();
-    let places: Vec<(Place, &Function)> = functions()
+fn places(program: &Program) -> Vec<(Place, &Function)> {
+    (program.functions.iter().enumerate())
         .flat_map(|(function, body)| {
             instructions(body).map(move |instruction| (Place { function, instruction }, body))
         })
-        .collect();
-    let mut steps = Vec::new();
+        .collect()
+}
+
+/// The steps that keep only the last few instructions of a value, the shallowest first.
+pub(super) fn slices(program: &Program) -> Vec<Step> {
+    let (places, mut steps) = (places(program), Vec::new());
     for depth in SLICE_DEPTHS {
         let mut slices = Vec::from_iter(places.iter().filter_map(|&(place, body)| {
             Edit::slice_of(body, place.instruction, depth)
@@ -79,6 +82,12 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
         slices.sort_by_key(|(slice, _)| slice.len());
         steps.extend(slices.into_iter().map(|(slice, function)| Step::Slice(function, slice)));
     }
+    steps
+}
+
+pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
+    let functions = || program.functions.iter().enumerate();
+    let (places, mut steps) = (places(program), slices(program));
     steps.push(Step::OntoStack(edge_parameters(program).collect()));
     steps.extend((1..program.functions.len()).map(Step::Promote));
     let has_result = |body: &Function, instruction: Inst| body.dfg.has_results(instruction);
@@ -97,6 +106,10 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
         steps.extend(without_some(parameters).map(|kept| Step::Parameters(function, kept)));
     }
     for &(place, body) in &places {
+        if body.dfg.insts[place.instruction].exception_table().is_some() {
+            steps.push(Step::Untry(place));
+            continue;
+        }
         let ways = ways(body, place.instruction).len();
         steps.extend((0..ways).filter(|_| ways > 1).map(|way| Step::Jump(place, way)));
     }

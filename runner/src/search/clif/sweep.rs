@@ -151,7 +151,7 @@ fn drop_unused(function: &mut Function) -> bool {
 
 /// A numbered entity, or the name of a function that looks like one.
 static ENTITY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)%?\b(v|block|ss|sig|fn|const)\d+\b").expect("the pattern is well formed")
+    Regex::new(r"(?-u)%?\b(v|block|ss|sig|fn|gv|const)\d+\b").expect("the pattern is well formed")
 });
 
 /// The function without the declarations that it does not use, numbered in the order of its text.
@@ -162,7 +162,7 @@ pub(super) fn renumbered(function: &Function) -> Option<Function> {
     // Uses follow declarations, so one pass from the end finds those that only unused ones use.
     for place in (0..lines.len()).rev() {
         let Some((name, what)) = lines[place].trim_start().split_once(" = ") else { continue };
-        let is_optional = ["sig", "fn", "const"].iter().any(|kind| name.starts_with(kind))
+        let is_optional = ["sig", "fn", "gv", "const"].iter().any(|kind| name.starts_with(kind))
             || what == "explicit_slot 0";
         let is_used = || {
             lines[place + 1..]

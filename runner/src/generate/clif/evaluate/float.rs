@@ -102,6 +102,10 @@ pub(super) fn lane(opcode: Opcode, [x, y, z]: [f64; 3], to: Type) -> Result<Held
         Fpromote | Fdemote | Fvdemote | FvpromoteLow => x,
         FcvtToSintSat => return Ok(Held::known(clamp_signed(x as i128, to.bits()))),
         FcvtToUintSat => return Ok(Held::known((x as u128).min(ones(to.bits())))),
+        X86Cvtt2dq => {
+            let least = Held::known(1 << (to.bits() - 1));
+            return Ok(lane(FcvtToSint, [x, y, z], to).unwrap_or(least));
+        }
         FcvtToSint | FcvtToUint if x.is_nan() => return Err(Stop::Trap(TrapReason::Conversion)),
         FcvtToSint | FcvtToUint => {
             let half = (1u128 << (to.bits() - 1)) as f64;

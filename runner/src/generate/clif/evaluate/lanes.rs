@@ -148,6 +148,10 @@ impl Work<'_> {
                 x.number().map_or(Held::anything(to), |chosen| if chosen != 0 { y } else { z })
             }
             (_, Bitselect) => x.number().map_or(Held::anything(to), |mask| blend(mask, y, z)),
+            (_, Blendv) => gather(to, |place| {
+                let is_set = x.lane(to, place).decided()? >> (to.lane_bits() - 1) == 1;
+                Ok(if is_set { y } else { z }.lane(to, place))
+            })?,
             (_, Splat) => gather(to, |_| Ok(x))?,
             (_, ScalarToVector) => x.moved(from, |bits| bits),
             (_, Fneg) => Held { bits: x.bits ^ signs(), ..x },
@@ -191,7 +195,12 @@ impl Work<'_> {
             VallTrue => all.all(|lane| lane != 0).into(),
             VhighBits => all.enumerate().map(|(place, lane)| lane >> (bits - 1) << place).sum(),
             Swizzle if of(y, place) < count.into() => of(x, of(y, place) as u32),
-            Swizzle => 0,
+            X86Pshufb if of(y, place) < 128 => of(x, of(y, place) as u32 % count),
+            Swizzle | X86Pshufb => 0,
+            X86Pmaddubsw => {
+                let product = |place| signed(of(x, place), bits) * of(y, place) as i128;
+                clamp_signed(product(2 * place) + product(2 * place + 1), 2 * bits)
+            }
             Snarrow => clamp_signed(signed(joined(place), bits), bits / 2),
             Unarrow => signed(joined(place), bits).clamp(0, ones(bits / 2) as i128) as u128,
             Uunarrow => joined(place).min(ones(bits / 2)),

@@ -14,8 +14,8 @@ pub use memory::{access_type, address_operand};
 use crate::clif::trap_reason;
 use crate::model::{Bits, Outcome, TrapReason};
 use cranelift_codegen::ir::{
-    BlockCall, Endianness, ExternalName, FuncRef, Function, Inst, InstructionData, Opcode,
-    StackSlot, Type, UserFuncName, Value,
+    BlockArg, BlockCall, Endianness, ExternalName, FuncRef, Function, GlobalValueData, Inst,
+    InstructionData, Opcode, StackSlot, Type, UserFuncName, Value,
 };
 use memory::Memory;
 use smallvec::{SmallVec, smallvec};
@@ -135,14 +135,16 @@ pub fn trace(
 
 /// The place among `functions` of the one that `caller` knows as `reference`.
 pub fn callee(functions: &[Function], caller: &Function, reference: FuncRef) -> Option<usize> {
-    functions.iter().position(|function| {
-        match (&caller.dfg.ext_funcs[reference].name, &function.name) {
-            (ExternalName::TestCase(used), UserFuncName::Testcase(name)) => used == name,
-            (ExternalName::User(used), UserFuncName::User(name)) => {
-                caller.params.user_named_funcs().get(*used) == Some(name)
-            }
-            _ => false,
+    place_of(functions, caller, &caller.dfg.ext_funcs[reference].name)
+}
+
+fn place_of(functions: &[Function], caller: &Function, name: &ExternalName) -> Option<usize> {
+    functions.iter().position(|function| match (name, &function.name) {
+        (ExternalName::TestCase(used), UserFuncName::Testcase(name)) => used == name,
+        (ExternalName::User(used), UserFuncName::User(name)) => {
+            caller.params.user_named_funcs().get(*used) == Some(name)
         }
+        _ => false,
     })
 }
 
@@ -172,7 +174,8 @@ impl Frame<'_> {
 /// Where an instruction leads.
 enum Flow {
     Next(Results),
-    Branch(BlockCall),
+    /// With the results of the call that it follows, if it does.
+    Branch(BlockCall, Results),
     Return(Results),
 }
 
@@ -219,10 +222,14 @@ impl<'a> Evaluator<'a> {
                     self.assign(&mut frame, dfg.inst_results(instruction), &results)?;
                     layout.next_inst(instruction)
                 }
-                Flow::Branch(call) => {
+                Flow::Branch(call, results) => {
                     let passed =
-                        call.args(&dfg.value_lists).filter_map(|argument| argument.as_value());
-                    let passed: Results = passed.map(|value| frame.get(value)).collect();
+                        call.args(&dfg.value_lists).filter_map(|argument| match argument {
+                            BlockArg::Value(value) => Some(frame.get(value)),
+                            BlockArg::TryCallRet(place) => results.get(place as usize).copied(),
+                            BlockArg::TryCallExn(_) => None,
+                        });
+                    let passed: Results = passed.collect();
                     let block = call.block(&dfg.value_lists);
                     self.assign(&mut frame, dfg.block_params(block), &passed)?;
                     layout.first_inst(block)
@@ -263,18 +270,20 @@ impl<'a> Evaluator<'a> {
         let named =
             |reference| callee(self.functions, frame.function, reference).ok_or(Doubt::Foreign);
         let one = |held| Flow::Next(smallvec![held]);
-        let called = |results| {
-            if data.opcode().is_return() { Flow::Return(results) } else { Flow::Next(results) }
+        let branch = |way| Flow::Branch(way, Results::new());
+        let called = |results| match data.exception_table() {
+            Some(table) => Flow::Branch(*dfg.exception_tables[table].normal_return(), results),
+            None if data.opcode().is_return() => Flow::Return(results),
+            None => Flow::Next(results),
         };
+        let address = |place| one(Held { base: Base::Function(place as u32), ..Held::default() });
         Ok(match data {
-            Data::Jump { destination, .. } => Flow::Branch(destination),
-            Data::Brif { blocks, .. } => {
-                Flow::Branch(blocks[usize::from(operands[0].decided()? == 0)])
-            }
+            Data::Jump { destination, .. } => branch(destination),
+            Data::Brif { blocks, .. } => branch(blocks[usize::from(operands[0].decided()? == 0)]),
             Data::BranchTable { table, .. } => {
                 let table = &dfg.jump_tables[table];
                 let entry = table.as_slice().get(operands[0].decided()? as usize);
-                Flow::Branch(entry.copied().unwrap_or(table.default_block()))
+                branch(entry.copied().unwrap_or(table.default_block()))
             }
             Data::Trap { code, .. } => return Err(Stop::Trap(trap_reason(code))),
             Data::CondTrap { opcode, code, .. } => {
@@ -287,15 +296,27 @@ impl<'a> Evaluator<'a> {
             Data::NullAry {
                 opcode: Opcode::Nop | Opcode::Fence | Opcode::SequencePoint, ..
             } => Flow::Next(Results::new()),
-            Data::Call { func_ref, .. } => called(self.call(named(func_ref)?, &operands)?),
-            Data::CallIndirect { .. } => match operands[0] {
+            Data::Call { func_ref, .. } | Data::TryCall { func_ref, .. } => {
+                called(self.call(named(func_ref)?, &operands)?)
+            }
+            Data::CallIndirect { .. } | Data::TryCallIndirect { .. } => match operands[0] {
                 Held { bits: 0, unknown: 0, base: Base::Function(place) } => {
                     called(self.call(place as usize, &operands[1..])?)
                 }
                 _ => return Err(Doubt::Unspecified.into()),
             },
-            Data::FuncAddr { func_ref, .. } => {
-                one(Held { base: Base::Function(named(func_ref)? as u32), ..Held::default() })
+            Data::FuncAddr { func_ref, .. } => address(named(func_ref)?),
+            Data::UnaryGlobalValue { opcode: Opcode::SymbolValue, global_value } => {
+                match &frame.function.global_values[global_value] {
+                    GlobalValueData::Symbol { name, offset, tls: false, .. }
+                        if offset.bits() == 0 =>
+                    {
+                        address(
+                            place_of(self.functions, frame.function, name).ok_or(Doubt::Foreign)?,
+                        )
+                    }
+                    _ => return Err(Doubt::Foreign.into()),
+                }
             }
             Data::StackAddr { stack_slot, offset, .. } => {
                 let bits = u128::from(i64::from(offset) as u64);

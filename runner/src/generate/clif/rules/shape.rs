@@ -63,8 +63,9 @@ struct Reader<'a> {
     part: Part,
     nodes: Vec<Node>,
     names: Vec<(String, usize)>,
-    /// The place of the present rule on its way. Each rule's variables are its own.
-    depth: usize,
+    /// The number of the rule that is being read, and of the latest. Each one's variables are its own.
+    scope: usize,
+    scopes: usize,
 }
 
 /// The opcode at the top of a pattern, and the patterns below it.
@@ -85,7 +86,7 @@ impl Shape {
     /// pattern with a call or anything else that is not drawn here.
     pub fn of(catalogue: &Catalogue, way: &[&Rule]) -> Option<Self> {
         let (entry, (nodes, names)) = (way.first()?, Default::default());
-        let mut reader = Reader { catalogue, part: entry.part, nodes, names, depth: 0 };
+        let mut reader = Reader { catalogue, part: entry.part, nodes, names, scope: 0, scopes: 0 };
         let pattern = entry.head().1.first()?;
         let condition = root(pattern).filter(|(opcode, _)| *opcode == Opcode::Brif);
         reader.operand(condition.map_or(Some(pattern), |(_, below)| below.first())?)?;
@@ -124,7 +125,7 @@ fn arguments<'a>(expression: &'a Expr, term: &str) -> Option<&'a [Expr]> {
 
 impl Reader<'_> {
     fn name(&self, variable: &str) -> String {
-        variable.to_owned() + &"'".repeat(self.depth)
+        variable.to_owned() + &"'".repeat(self.scope)
     }
 
     fn node(&self, name: &str) -> Option<usize> {
@@ -151,15 +152,34 @@ impl Reader<'_> {
                     self.bind(&self.name(&name.0), pattern)?
                 }
                 Expr::Term { sym, args, .. }
-                    if let ("zero_value", [Expr::Var { name, .. }]) = (&*sym.0, &args[..])
+                    if let [Expr::Var { name, .. }] = &args[..]
                         && let Some(node) = self.node(&self.name(&name.0)) =>
                 {
-                    let zero = Number { exact: Some(0), ..Number::default() };
-                    self.nodes[node].kind = Kind::Constant(zero);
+                    self.test(&sym.0, node, pattern)?
                 }
                 _ => {}
             }
         }
+        Some(())
+    }
+
+    /// Takes in a condition that gives a value to a helper and matches what comes back, by the
+    /// helper's first rule.
+    fn test(&mut self, helper: &str, node: usize, result: &Pattern) -> Option<()> {
+        if helper == "zero_value" {
+            self.nodes[node].kind = Kind::Constant(Number { exact: Some(0), ..Number::default() });
+        }
+        let mut rules = self.catalogue.rules.iter().filter(|it| it.part == self.part);
+        let Some(rule) = rules.find(|it| it.head().0 == helper) else { return Some(()) };
+        let ([pattern], Expr::Var { name, .. }) = (rule.head().1, &rule.syntax.expr) else {
+            return Some(());
+        };
+        let (given, caller) = (self.operand(result)?, self.scope);
+        self.scopes += 1;
+        self.scope = self.scopes;
+        self.names.push((self.name(&name.0), given));
+        self.refine(node, pattern)?;
+        self.scope = caller;
         Some(())
     }
 
@@ -172,7 +192,8 @@ impl Reader<'_> {
             _ => None,
         };
         let passed = Vec::from_iter(passed.iter().map(variable));
-        self.depth += 1;
+        self.scopes += 1;
+        self.scope = self.scopes;
         let mut pairs =
             passed.iter().zip(patterns).filter_map(|(name, it)| name.as_ref().zip(Some(it)));
         pairs.try_for_each(|(name, pattern)| self.bind(name, pattern))
