@@ -266,19 +266,27 @@ fn a_nan_that_differs_between_targets_is_shrunk_although_it_has_no_claim_of_ours
     scratch.run(&format!("matrix {}", finding["file"])).exits(1);
 }
 
+/// A function that shifts a short left and right by -16, and then ends with `rest`.
+fn shifted(name: &str, result: &str, rest: &str, expected: i64) -> String {
+    let shifts = "v1 = ireduce.i16 v0\nv2 = iconst.i64 -16\nv3 = ishl v1, v2\nv4 = sshr v3, v2";
+    let body = format!("block0(v0: i64):\n{shifts}\n{rest}");
+    format!(
+        "function %{name}(i64) -> {result} {{\n{body}\n}}\n; run: %{name}(65536) == {expected}\n"
+    )
+}
+
 #[test]
-fn wrong_code_from_one_invalid_rewrite_is_one_finding_whatever_uses_its_value() {
-    let shifts = "block0(v0: i64):\nv1 = ireduce.i16 v0\nv2 = iconst.i64 -16\nv3 = ishl v1, v2\nv4 = sshr v3, v2";
+fn wrong_code_from_one_invalid_rewrite_is_one_small_finding_whatever_uses_its_value() {
     let branch = "brif v4, block1, block2\nblock1:\nreturn v0\nblock2:\nreturn v2";
-    let text = format!(
-        "test run
-        function %f(i64) -> i64 {{\n{shifts}\nv5 = sextend.i64 v4\nreturn v5\n}}\n; run: %f(65536) == 0
-        function %g(i64) -> i64 {{\n{shifts}\n{branch}\n}}\n; run: %g(65536) == -16\n"
-    );
+    let text = shifted("f", "i64", branch, -16)
+        + &shifted("g", "i128", "v5 = sextend.i128 v4\nreturn v5", 0);
     let settings = Settings::new(target::select(&[ARCH.to_owned()]).unwrap());
-    let findings = minimize(&Scratch::new(), &text, &settings);
-    let found = Vec::from_iter(findings.iter().map(|it| (it.signature.as_str(), it.programs)));
-    assert_eq!(found, [("made invalid: ishl sshr [constant]", 2)]);
+    let findings = minimize(&Scratch::new(), &format!("test run\n{text}"), &settings);
+    let [finding] = &findings[..] else { panic!("not one finding: {findings:?}") };
+    assert_eq!(
+        (&*finding.signature, finding.instructions[1]),
+        ("made invalid: ishl sshr [constant]", 6)
+    );
 }
 
 #[test]
@@ -345,14 +353,14 @@ fn a_new_panic_is_a_finding_although_a_pinned_function_now_has_it_too() {
 #[test]
 fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program() {
     Scratch::new()
-        .run("fuzz --lang clif --ops isub --seed 4 --count 256 --opt speed")
+        .run("fuzz --lang clif --ops isub --seed 3 --count 1024 --opt speed")
         .exits(0)
-        .says("short_vector_negated_in_one_pass was met");
+        .says("short_vector_negated_beside_an_integer was met");
 }
 
 #[test]
 fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
-    // Programs from rules have no short vectors, and `--ops` leaves them out.
+    // `--ops` leaves out the programs from rules.
     let ops = Vec::from_iter(usual_foci().iter().map(Opcode::to_string)).join(",");
     Scratch::new()
         .run(&format!("fuzz --lang clif --ops {ops} --count 1280 --targets all"))
@@ -364,7 +372,12 @@ fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
 fn what_needs_a_feature_of_two_levels_is_not_compiled_without_it() {
     let targets = "--targets x86_64,x86_64-v2,x86_64-v3";
     let search = format!("fuzz --lang clif --ops atomic_store --count 1000 --opt none {targets}");
-    Scratch::new().run(&search).exits(0).says("wide_big_endian_swap was met").omits("unsupported");
+    Scratch::new()
+        .run(&search)
+        .exits(0)
+        .says("wide_big_endian_swap was met")
+        .says("atomic_store_of_equal_halves was met")
+        .omits("unsupported");
 }
 
 #[test]

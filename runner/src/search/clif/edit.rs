@@ -33,6 +33,8 @@ pub(super) enum Step {
     Promote(usize),
     /// The first function returns this instruction's results.
     ReturnAt(Inst),
+    /// It returns this value, widened by this opcode: upper bits show so, as they may in a branch.
+    ReturnWide(Value, Opcode),
     /// Only the results at these places stay.
     Results(usize, Vec<usize>),
     Parameters(usize, Vec<usize>),
@@ -131,6 +133,13 @@ impl Edit<'_> {
                 self.functions.swap(0, function);
             }
             Step::ReturnAt(instruction) => self.return_at(instruction),
+            Step::ReturnWide(narrow, opcode) => {
+                let body = &mut self.functions[0];
+                let maker = body.dfg.value_def(narrow).inst()?;
+                let mut at = FuncCursor::new(body).after_inst(maker);
+                let widening = at.ins().Unary(opcode, I64, narrow).0;
+                self.return_at(widening)
+            }
             Step::Results(function, ref kept) => self.results(function, kept)?,
             Step::Parameters(function, ref kept) => self.parameters(function, kept)?,
             Step::Jump(Place { function, instruction }, way) => {

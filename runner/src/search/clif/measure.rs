@@ -277,7 +277,7 @@ fn atomic_update((function, instruction): (&Function, Inst)) -> Option<String> {
         }
         // One so wide is an exchange in a loop.
         _ if data.opcode() == Opcode::AtomicStore && stored() == I128 => {
-            ("atomic_store".to_owned(), I128)
+            ("atomic_rmw xchg".to_owned(), I128)
         }
         _ => return None,
     };

@@ -7,7 +7,7 @@ use crate::generate::clif::Program;
 use crate::generate::clif::evaluate::{Base, Held, address_operand, ones, trace};
 use crate::load::clif::instructions;
 use cranelift_codegen::ir::types::{I8, I16, I32};
-use cranelift_codegen::ir::{Function, Inst, InstructionData, Value};
+use cranelift_codegen::ir::{Function, Inst, InstructionData, Opcode, Value};
 
 /// Most faults lie within so many instructions of a wrong value. The last takes all it depends on.
 const SLICE_DEPTHS: [u32; 4] = [1, 2, 3, u32::MAX];
@@ -145,6 +145,7 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
         let is_narrow = |value: &&Value| matches!(body.dfg.value_type(**value), I8 | I16 | I32);
         for &result in body.dfg.inst_results(place.instruction).iter().filter(is_narrow) {
             steps.extend([u64::MAX, 1].map(|upper| Step::Cut(result, upper)));
+            steps.extend([Opcode::Uextend, Opcode::Sextend].map(|by| Step::ReturnWide(result, by)));
         }
     }
     for (function, body) in functions() {

@@ -62,7 +62,12 @@ pub(super) fn sweep(functions: &mut Vec<Function>, arguments: &mut Vec<u128>, st
     // A fault in passing arguments needs those that are not used, so only a bold step drops them.
     if matches!(
         step,
-        Step::ReturnAt(_) | Step::Cut(..) | Step::Remove(_) | Step::Direct(_) | Step::OntoStack(_)
+        Step::ReturnAt(_)
+            | Step::ReturnWide(..)
+            | Step::Cut(..)
+            | Step::Remove(_)
+            | Step::Direct(_)
+            | Step::OntoStack(_)
     ) {
         drop_unused_parameters(&mut functions[0], arguments);
     }

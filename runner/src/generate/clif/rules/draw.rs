@@ -37,6 +37,8 @@ pub enum Range {
 
 struct Draw<'a> {
     nodes: &'a [Node],
+    /// What the rule's helpers look for in its operands.
+    sought: &'a [Opcode],
     random: &'a mut ChaCha8Rng,
     tally: &'a mut Tally,
     range: Range,
@@ -57,6 +59,7 @@ struct Draw<'a> {
 pub fn draw(
     shape: &Shape,
     conditions: Conditions,
+    sought: &[Opcode],
     range: Range,
     tally: &mut Tally,
     random: &mut ChaCha8Rng,
@@ -64,6 +67,7 @@ pub fn draw(
     tally.start_draw();
     let mut draw = Draw {
         nodes: &shape.nodes,
+        sought,
         is_loose: percent(random, LOOSE_SHARE),
         twins: percent(random, TWIN_SHARE).then(Vec::new),
         depth: 0,
@@ -134,7 +138,12 @@ impl<'a> Draw<'a> {
         self.depth += 1;
         let term = match &node.kind {
             Kind::Any if place > 0 && percent(self.random, share) => self.constant(ty, None),
-            Kind::Any if place > 0 && percent(self.random, share + 4) => self.computed(ty),
+            Kind::Any if place > 0 && percent(self.random, share + 4) => self.computed(ty, COMMON),
+            Kind::Any
+                if place > 0 && !self.sought.is_empty() && percent(self.random, 3 * share) =>
+            {
+                self.computed(ty, self.sought)
+            }
             Kind::Any if place > 0 && percent(self.random, share) => self.again(ty),
             Kind::Any => self.push(Term::Input(ty)),
             Kind::Constant(number) => self.constant(ty, Some(number)),
@@ -165,10 +174,12 @@ impl<'a> Draw<'a> {
         earlier.unwrap_or_else(|| self.push(Term::Input(ty)))
     }
 
-    /// The result of a common instruction, so that rules meet what other rules make of their operands.
-    fn computed(&mut self, ty: Type) -> usize {
-        let forms = forms_of(pick(self.random, COMMON)).iter();
-        let forms = Vec::from_iter(forms.filter(|form| form.results[0] == ty && !is_rare(form)));
+    /// The result of one more instruction, so that rules meet what others make of their operands.
+    fn computed(&mut self, ty: Type, opcodes: &[Opcode]) -> usize {
+        let fits = |form: &&Form| {
+            form.results.first() == Some(&ty) && !form.touches_memory() && !is_rare(form)
+        };
+        let forms = Vec::from_iter(forms_of(pick(self.random, opcodes)).iter().filter(fits));
         let Some(&form) = forms.choose(self.random) else { return self.push(Term::Input(ty)) };
         let operand = |(place, &ty): (usize, &Type)| match place > 0 && percent(self.random, 40) {
             true => self.constant(ty, None),

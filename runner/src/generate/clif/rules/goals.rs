@@ -18,17 +18,23 @@ pub struct Calls {
     entries: FxHashMap<Part, Vec<RuleId>>,
     /// How many rules each term has.
     rules: FxHashMap<(Part, &'static str), u32>,
+    /// The opcodes that the rules of each helper look for in its arguments.
+    sought: FxHashMap<(Part, String), Vec<Opcode>>,
 }
 
 impl Calls {
     pub fn new(catalogue: &'static Catalogue, parts: &[Part]) -> Self {
-        let (callers, entries, rules) = Default::default();
-        let mut calls = Self { catalogue, callers, entries, rules };
+        let (callers, entries, rules, sought) = Default::default();
+        let mut calls = Self { catalogue, callers, entries, rules, sought };
         for (id, rule) in
             catalogue.rules.iter().enumerate().filter(|(_, it)| parts.contains(&it.part))
         {
             *calls.rules.entry((rule.part, rule.head().0)).or_default() += 1;
             calls.entries.entry(rule.part).or_default().extend(rule.is_entry().then_some(id));
+            let (term, patterns) = rule.head();
+            for (opcode, _) in patterns.iter().filter_map(root).filter(|_| !rule.is_entry()) {
+                calls.sought.entry((rule.part, term.to_owned())).or_default().push(opcode);
+            }
             for expression in rule.expressions() {
                 expression.terms(&mut |_, term| {
                     calls.callers.entry((rule.part, term.0.clone())).or_default().push(id)
@@ -62,6 +68,21 @@ impl Calls {
             }
         }
         if entries.is_empty() { self.entries[&part].clone() } else { entries }
+    }
+
+    /// The opcodes that these rules' own helpers look for.
+    pub fn sought(&self, rules: &[&Rule]) -> Vec<Opcode> {
+        let mut all = Vec::new();
+        for rule in rules {
+            for expression in rule.expressions() {
+                expression.terms(&mut |_, term| {
+                    all.extend(self.sought.get(&(rule.part, term.0.clone())).into_iter().flatten())
+                });
+            }
+        }
+        all.sort_by_key(|&opcode| opcode as u32);
+        all.dedup();
+        all
     }
 
     /// An entry, and the rules through which it calls `goal`, which is the last. Where the way is

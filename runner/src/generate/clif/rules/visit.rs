@@ -12,6 +12,7 @@ use crate::clif::rules::{Part, Rule, RuleId};
 use crate::generate::clif::mix::RARE_SHARE;
 use crate::generate::clif::numbers::percent;
 use crate::generate::clif::support::Backend;
+use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::isa::CallConv;
 use rand::seq::IteratorRandom;
 use rand_chacha::ChaCha8Rng;
@@ -45,8 +46,8 @@ pub struct Visit<'a> {
     tally: Tally,
     way: Vec<&'static Rule>,
     shape: Option<Shape>,
+    sought: Vec<Opcode>,
     draws: usize,
-    /// That of the draws before any widening.
     range: Range,
 }
 
@@ -58,8 +59,8 @@ impl<'a> Visit<'a> {
         random: &'a mut ChaCha8Rng,
     ) -> Self {
         let range = if percent(random, RARE_SHARE) { Range::Rare } else { Range::Usual };
-        let (tally, way, shape, draws) = Default::default();
-        Self { tour, backends, goal, random, tally, way, shape, draws, range }
+        let (tally, way, shape, sought, draws) = Default::default();
+        Self { tour, backends, goal, random, tally, way, shape, sought, draws, range }
     }
 
     pub fn choose(mut self) -> Vec<Chosen> {
@@ -79,6 +80,7 @@ impl<'a> Visit<'a> {
     fn approach(&mut self) {
         self.way = self.tour.calls.way(self.goal, self.random);
         self.shape = Shape::of(self.tour.catalogue, &self.way);
+        self.sought = self.tour.calls.sought(&self.way);
     }
 
     /// Those on which the goal, and the rules of a way to it, may fire.
@@ -103,7 +105,14 @@ impl<'a> Visit<'a> {
         }
         let clauses = &self.way.first()?.syntax.iflets;
         let conditions = Conditions { clauses, literals: &self.tour.literals };
-        draw(self.shape.as_ref()?, conditions, self.range, &mut self.tally, self.random)
+        draw(
+            self.shape.as_ref()?,
+            conditions,
+            &self.sought,
+            self.range,
+            &mut self.tally,
+            self.random,
+        )
     }
 
     fn sift(&mut self) -> Vec<Chosen> {
