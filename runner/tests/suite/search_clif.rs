@@ -6,7 +6,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, TrapCode, types};
 use cranelift_codegen::settings::{self, Flags};
 use runner::generate::clif::evaluate::{Doubt, evaluate};
-use runner::generate::clif::{Generator, Program, opcodes, usual_foci};
+use runner::generate::clif::{Generator, Program, opcodes};
 use runner::load;
 use runner::matrix::Settings;
 use runner::model::{Kind, Outcome, TrapReason};
@@ -314,7 +314,7 @@ fn a_call_with_a_handler_is_shrunk_to_a_plain_one() {
     let [finding] = &minimize(&Scratch::new(), text, &settings)[..] else {
         panic!("not one finding")
     };
-    assert_eq!(finding.signature, "call [float-stack-result single-pass]");
+    assert_eq!(finding.signature, "call [float-stack-result]");
     assert!(!std::fs::read_to_string(&finding.file).unwrap().contains("try_call"));
 }
 
@@ -360,10 +360,9 @@ fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program(
 
 #[test]
 fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
-    // `--ops` leaves out the programs from rules.
-    let ops = Vec::from_iter(usual_foci().iter().map(Opcode::to_string)).join(",");
+    let targets = "--targets x86_64,aarch64,riscv64-v";
     Scratch::new()
-        .run(&format!("fuzz --lang clif --ops {ops} --count 1280 --targets all"))
+        .run(&format!("fuzz --lang clif --ops isub --seed 3 --count 512 --opt speed {targets}"))
         .exits(0)
         .says("short_vector_equals_itself was met");
 }

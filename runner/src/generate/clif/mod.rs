@@ -69,7 +69,7 @@ pub fn opcodes() -> Vec<Opcode> {
 }
 
 /// What mixes are built around unless something else is asked for, the common opcodes more often.
-pub fn usual_foci() -> Vec<Opcode> {
+fn usual_foci() -> Vec<Opcode> {
     [&opcodes()[..], COMMON, COMMON, COMMON].concat()
 }
 

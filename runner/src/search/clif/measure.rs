@@ -306,13 +306,12 @@ pub(super) fn signature(program: &Program) -> String {
     if let Some(signature) = unusual().find(|it| extends_on_stack(it)) {
         return format!("call [{} extended-stack-argument]", signature.call_conv);
     }
-    let all = Vec::from_iter(traits(program));
     let returns_on_stack = |signature: &Signature| {
         let mut floats = signature.returns.iter().filter(|it| it.value_type.is_float());
         floats.nth(FEWEST_RESULT_REGISTERS).is_some()
     };
-    if all.contains(&Trait::SinglePass) && signatures().skip(1).any(returns_on_stack) {
-        return "call [float-stack-result single-pass]".to_owned();
+    if signatures().skip(1).any(returns_on_stack) {
+        return "call [float-stack-result]".to_owned();
     }
     let prefix = convention.map_or(String::new(), |convention| convention + ": ");
     if let Some(atomic) = program.instructions().filter_map(atomic_update).last() {
@@ -325,6 +324,7 @@ pub(super) fn signature(program: &Program) -> String {
             && !CONSTANTS.contains(&opcode(it))
     };
     let mut work = Vec::from_iter(program.instructions().filter(is_work));
+    let all = Vec::from_iter(traits(program));
     let typed = if work.is_empty() { Vec::from_iter(program.instructions()) } else { work.clone() };
     let kinds = typed.into_iter().flat_map(|(function, instruction)| types(function, instruction));
     let kinds = Vec::from_iter(kinds.flat_map(kinds_of));
