@@ -169,6 +169,15 @@ impl Workplace {
         !self.has_faulty_code.load(Relaxed) && self.remaking.give_up()
     }
 
+    pub fn begin_build(&self) {
+        self.remaking.begin_build();
+    }
+
+    /// Has later commands take what is built as it is.
+    pub fn end_build(&self) {
+        self.remaking.end_build();
+    }
+
     /// The user's directory that is copied.
     pub fn root(&self) -> &Path {
         self.project.root()

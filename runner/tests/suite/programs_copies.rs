@@ -46,6 +46,9 @@ fn make_takes_neither_the_user_s_objects_nor_another_variant_s() {
     entry(&scratch, &["build: make && cp p $OUT", "for: {N: [1, 2]}"]);
     matrix(&scratch, "").exits(1);
     assert_eq!(failures(&scratch), json!([["value", ["x86_64", "aarch64"], 1]]));
+    scratch.write("set/check.mk", format!("check: p\n\t@./p\n{MAKEFILE}"));
+    entry(&scratch, &["build: make N=2", "run: make -sf check.mk N=1", "claim: echo n=2"]);
+    on_host(&scratch).exits(0);
     for n in [3, 4] {
         entry(
             &scratch,
