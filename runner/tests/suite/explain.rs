@@ -169,7 +169,8 @@ fn cpp_constructors_and_deduced_results_are_traced() {
     let before = "static int state; static int next() { return ++state; }
 struct Pair { int a, b; Pair(int a, int b) : a(a), b(b) {} };";
     let convert = "template <class To> auto cut(double x) { return To(x); } // here
-static const auto half = [](double x) { return cut<int>(x) / 2; };";
+template <class T> T &&moved(T &x) { return static_cast<T &&>(x); }
+static const auto half = [](double x) { return cut<int>(moved(x)) / 2; };";
     let table = [
         ("evaluation-order proved", before, "Pair p(next(), next()); // here\nh += p.a;"),
         ("conversion proved", convert, "h += half(i * 1e6);"),
@@ -280,6 +281,20 @@ pub fn step(mut h: u64, i: u32) -> u64 {
         project("main.rs", r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#, main);
     scratch.write("part.rs", part);
     assert_explained(&scratch, "x86_64,s390x", "byte-order proved");
+}
+
+#[test]
+fn a_cause_in_the_standard_library_is_placed_at_the_call_and_leads_inside() {
+    let main = "fn main() {
+    let all = (1..999).map(|i| (f64::from(std::hint::black_box(i)) / 7.0).tan().to_bits()); // here
+    println!(\"{}\", all.fold(0, |hash: u64, bits| hash.rotate_left(5) ^ bits));
+}";
+    let scratch =
+        project("main.rs", r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#, main);
+    assert_explained(&scratch, "x86_64,x86_64-musl", "libm proved");
+    let failure = &scratch.json("report.json")["failures"][0];
+    assert_eq!(failure["follows"], "the C library");
+    assert_eq!(failure["causes"][0]["places"][0]["inside"]["function"], "tan");
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub struct Function<'a, 'm> {
     pub name: Arc<str>,
     /// The type that it returns, if that is spelt with words alone.
     pub result: Option<Vec<u8>>,
+    /// Its head has a reference outside the parameters, so it may return one.
+    may_lend: bool,
     /// The line of the statement that is being rewritten.
     pub line: Line,
     pub rewrites: Rewrites,
@@ -136,6 +138,7 @@ fn function(
         !SPECIFIERS.contains(&word) && word != "__attribute__" && word != "("
     };
     let colon = tokens.find(before.end..body, &[":"]);
+    let may_lend = tokens.find(before.start..colon, &["&", "&&", "decltype"]) < colon;
     let words = Vec::from_iter(tokens.outer(before).filter(is_type));
     let is_plain = |&place: &usize| {
         tokens.is_word(place) && !matches!(tokens.at(place), "void" | "auto" | "decltype")
@@ -143,7 +146,8 @@ fn function(
     let result = (!words.is_empty() && words.iter().all(is_plain))
         .then(|| words.iter().flat_map(|&place| tokens.spell(place..place + 1)).collect());
     let line = Line { file: file.clone(), number, function: name.clone() };
-    let mut function = Function { tokens, marker, name, result, line, rewrites: Vec::new() };
+    let mut function =
+        Function { tokens, marker, name, result, may_lend, line, rewrites: Vec::new() };
     for member in tokens.split(colon + 1..body) {
         let initialiser = Parser::new(tokens, member).whole();
         for value in
@@ -205,9 +209,9 @@ impl Function<'_, '_> {
                 };
                 let usage = match (&self.result, node.form) {
                     (Some(ty), _) => Use::Into(ty.clone()),
-                    // It may have no value, which only C++ can wrap.
+                    // It may have no value, which only C++ can wrap. A copy of it must not be lent.
                     (None, Form::Call | Form::Cast | Form::Parentheses)
-                        if tokens.language == Language::C =>
+                        if tokens.language == Language::C || self.may_lend =>
                     {
                         Use::Object
                     }
