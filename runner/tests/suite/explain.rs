@@ -284,17 +284,18 @@ pub fn step(mut h: u64, i: u32) -> u64 {
 }
 
 #[test]
-fn a_cause_in_the_standard_library_is_placed_at_the_call_and_leads_inside() {
-    let main = "fn main() {
-    let all = (1..999).map(|i| (f64::from(std::hint::black_box(i)) / 7.0).tan().to_bits()); // here
-    println!(\"{}\", all.fold(0, |hash: u64, bits| hash.rotate_left(5) ^ bits));
-}";
-    let scratch =
-        project("main.rs", r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#, main);
+fn a_cause_in_the_standard_library_or_a_dependency_is_placed_at_the_call() {
+    let scratch = in_loop("", "h += bits(tan(i / 7.0)); // here");
     assert_explained(&scratch, "x86_64,x86_64-musl", "libm proved");
-    let failure = &scratch.json("report.json")["failures"][0];
-    assert_eq!(failure["follows"], "the C library");
-    assert_eq!(failure["causes"][0]["places"][0]["inside"]["function"], "tan");
+    assert_eq!(scratch.json("report.json")["failures"][0]["follows"], "the C library");
+
+    let (library, line) = (Scratch::new(), "return (a * 0.1 - 3) / 3;");
+    library.write("ease.h", format!("static inline double ease(double a) {{\n{line}\n}}\n"));
+    let include = format!("#include {:?}", library.path("ease.h"));
+    let scratch = in_loop(&include, "h += bits(ease(i)); // here");
+    assert_explained(&scratch, "x86_64,aarch64", "fma proved");
+    let report = scratch.json("report.json");
+    assert_eq!(report["failures"][0]["causes"][0]["places"][0]["inside"]["text"], line);
 }
 
 #[test]
