@@ -133,6 +133,14 @@ fn a_read_is_the_byte_order_or_the_word_size_only_if_it_shows_that() {
 }
 
 #[test]
+fn a_harmless_path_for_one_isa_is_not_blamed_for_the_one_before_it() {
+    let paths = |own, other| format!("\n#ifdef __x86_64__\n{own}\n#else\n{other}\n#endif\n");
+    let body =
+        paths("h += i >> 3;", "h += i >> 4; // here") + &paths("h += i >> 1;", "h += i / 2;");
+    assert_explained(&in_loop("", &body), "x86_64,aarch64", "isa-specific-code proved");
+}
+
+#[test]
 fn a_table_that_is_seeded_by_the_clock_and_an_address_is_not_blamed() {
     let table = "#include <time.h>
 static unsigned seed, slots[64];

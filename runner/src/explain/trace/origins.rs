@@ -237,7 +237,37 @@ impl Search<'_> {
         });
         let inherited = strays.iter().flatten().find_map(|stray| stray.taint);
         let inherited = inherited.map(|taint| Taint { is_fresh: false, ..taint });
-        (inherited, strays.map(|stray| stray.map(|it| it.event.spot())))
+        let mut givers = strays.map(|stray| stray.map(|it| it.event.spot()));
+        for _ in 0..STRAYS {
+            let Some(earlier) = self.earlier_givers(givers) else { break };
+            givers = earlier.map(Some);
+        }
+        (inherited, givers)
+    }
+
+    /// Two lines, each of one side alone, only pass a difference on if they read unequal values of
+    /// one variable. Gives the spots on earlier such lines that those values came from.
+    fn earlier_givers(&self, givers: [Option<SpotId>; 2]) -> Option<[SpotId; 2]> {
+        let givers = [givers[0]?, givers[1]?];
+        let [left, right] = [0, 1].map(|side| {
+            let spots = self.sides[side].spots;
+            let line = spots.get(givers[side]).map(|it| &it.line);
+            let all = self.strays[side].iter().rev().map(|it| it.event);
+            let all = all.skip_while(|it| it.spot() != givers[side]);
+            let all = Vec::from_iter(all.filter_map(|it| Some((it, spots.get(it.spot())?))));
+            let count = all.iter().take_while(|(_, spot)| Some(&spot.line) == line).count();
+            let (own, before) = all.split_at(count);
+            let reads =
+                own.iter().filter(|(it, spot)| spot.kind == Kind::Variable && is_telling(*it));
+            Vec::from_iter(reads.filter_map(|(read, spot)| {
+                let (giver, _) = before.iter().find(|(it, _)| it.bits == read.bits)?;
+                Some((&spot.text, *giver))
+            }))
+        });
+        left.iter().find_map(|(name, own)| {
+            let (_, other) = right.iter().find(|(other, _)| other == name)?;
+            (own.bits != other.bits).then_some([own.spot(), other.spot()])
+        })
     }
 
     fn origin(&mut self, spot: SpotId, at: [usize; 2], branch: [Option<SpotId>; 2]) -> u32 {
