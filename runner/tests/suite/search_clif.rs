@@ -311,9 +311,8 @@ fn a_call_with_a_handler_is_shrunk_to_a_plain_one() {
         ; run: %f(0x1.0) == 0x2.0
         ";
     let settings = Settings::new(target::select(&["riscv64".to_owned()]).unwrap());
-    let [finding] = &minimize(&Scratch::new(), text, &settings)[..] else {
-        panic!("not one finding")
-    };
+    let scratch = Scratch::new();
+    let [finding] = &minimize(&scratch, text, &settings)[..] else { panic!("not one finding") };
     assert_eq!(finding.signature, "call [float-stack-result]");
     assert!(!std::fs::read_to_string(&finding.file).unwrap().contains("try_call"));
 }
