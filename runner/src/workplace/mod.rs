@@ -169,15 +169,6 @@ impl Workplace {
         !self.has_faulty_code.load(Relaxed) && self.remaking.give_up()
     }
 
-    pub fn begin_build(&self) {
-        self.remaking.begin_build();
-    }
-
-    /// Has later commands take what is built as it is.
-    pub fn end_build(&self) {
-        self.remaking.end_build();
-    }
-
     /// The user's directory that is copied.
     pub fn root(&self) -> &Path {
         self.project.root()
@@ -186,6 +177,7 @@ impl Workplace {
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
         *self.began.lock().unwrap_or_else(PoisonError::into_inner) = SystemTime::now();
+        self.remaking.forget_builds();
         self.home.refresh(self.lines)
     }
 
@@ -218,11 +210,6 @@ impl Workplace {
     fn is_installed(&self, file: &Path) -> bool {
         let is_projects = self.home.is_in_place() && file.starts_with(self.project.root());
         !(file.starts_with(self.home.path()) || is_projects) && machine::is_installed(file)
-    }
-
-    /// Whether `make` could take what the user or an earlier run built for up to date.
-    fn may_hold_old_products(&self) -> bool {
-        self.home.has_users_build() || self.home.is_in_place() || self.ledger().has_built_outside()
     }
 
     fn is_ours(&self, file: &Path) -> bool {

@@ -76,6 +76,17 @@ fn nothing_that_the_user_s_own_build_generated_stands_in() {
 }
 
 #[test]
+fn a_generated_file_is_made_anew_with_no_object_beside_it() {
+    let scratch = program("\n#include \"n.h\"\nprintf(\"n=%d\\n\", N);", &[]);
+    let rules = "p: p.c n.h\n\t$(CC) p.c -o p\nn.h:\n\techo '#define N 2' >$@\n";
+    scratch.write("set/Makefile", rules).write("set/n.h", "#define N 1");
+    entry(&scratch, &["build: make && cp p $OUT", "claim: echo n=2"]);
+    on_host(&scratch).exits(0);
+    in_set(&scratch, "git init -q; git add n.h");
+    on_host(&scratch).exits(1);
+}
+
+#[test]
 fn a_project_that_its_user_has_built_still_builds() {
     let scratch = program(r#"puts("a=1");"#, &[]);
     let rules = "p: obj/libp.a\n\t$(CC) $< -o p\nobj/libp.a: p.c | obj\n\t$(CC) -c p.c && ar rc $@ p.o\nobj:\n\tmkdir obj\n";

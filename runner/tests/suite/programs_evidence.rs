@@ -130,9 +130,12 @@ fn no_spelling_of_a_line_hides_how_its_program_ended() {
 #[test]
 fn a_failed_command_of_the_line_s_own_is_a_failure_unless_it_is_a_question() {
     let scratch = program(PRINTS, &[]);
-    for line in
-        ["cat missing 2>/dev/null | $RUN $OUT", "false; $RUN $OUT", "cd nowhere || :; $RUN $OUT"]
-    {
+    for line in [
+        "cat missing 2>/dev/null | $RUN $OUT",
+        "false; $RUN $OUT",
+        "cd nowhere || :; $RUN $OUT",
+        "for f in $(ls no/*); do :; done; $RUN $OUT",
+    ] {
         run_line(&scratch, line, &[]).exits(1);
     }
     for line in
@@ -226,6 +229,19 @@ fn an_ending_that_is_handled_for_a_program_excuses_no_wrong_result() {
         let line = format!("$RUN $OUT >got; {step}; cat got");
         run_line(&scratch, &line, &["handled: [1]"]).exits(code);
     }
+}
+
+#[test]
+fn an_excuse_for_one_program_s_ending_does_not_cover_another_s() {
+    let scratch = program(r#"puts("a=1"); return ARM && argc > 1;"#, &[]);
+    let run = |script, got| {
+        let known =
+            format!("known: [{{targets: aarch64, cases: [(ending)], got: {got}, why: so}}]");
+        run_line(scratch.write("set/all.sh", script), "sh all.sh", &[&known])
+    };
+    run("$OUT x; $OUT", "exit 1").exits(0);
+    run("$OUT x; $OUT x", "exit 1").exits(1).says("exit 1 and 1 more");
+    run("$OUT x; $OUT x", "exit 1 and 1 more").exits(0);
 }
 
 #[test]
@@ -326,6 +342,11 @@ fn something_that_the_program_computed_must_be_compared() {
     ] {
         run_line(&scratch, line, &[more]).exits(2).says("nothing that its program");
     }
+    run_line(&scratch, "$RUN $OUT e 2>log", &["stderr: true"]).exits(2).says("to log");
+    let driver = "import os, subprocess\nsubprocess.run(os.environ['OUT'], capture_output=True)\nprint('finished')";
+    run_line(scratch.write("set/t.py", driver), "python3 t.py", &[])
+        .exits(2)
+        .says("nothing that its program");
     run_line(&scratch, "$RUN $OUT e", &["stderr: true"]).exits(1).says("stderr: arm");
     run_line(&scratch, "$RUN $OUT e", &["silent: true"]).exits(0).says("calls it silent");
 }
@@ -333,7 +354,10 @@ fn something_that_the_program_computed_must_be_compared() {
 #[test]
 fn a_result_may_reach_the_comparison_by_any_way() {
     let scratch = program(PRINTS, &[]);
+    scratch.write("set/want", "a=1\n");
     for (line, more) in [
+        ("$RUN $OUT | diff - want && echo PASS", "# none"),
+        ("bash -c 'paste <($OUT) <($OUT)'", "# none"),
         ("$RUN $OUT >r; cksum r; rm r", "# none"),
         ("x=$($RUN $OUT); echo $x", "# none"),
         ("$RUN $OUT | while read x; do echo $x; done", "# none"),

@@ -1,6 +1,5 @@
 //! Results that a program puts where nothing compares them, while it prints only a word such as "done".
 
-use super::attempt::Attempt;
 use crate::workplace::{Seen, Workplace};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -60,11 +59,12 @@ impl Aside {
 }
 
 /// Why agreement shows nothing, if two variants have put different things aside.
-pub(super) fn difference<'a>(attempts: impl Iterator<Item = &'a Attempt<'a>>) -> Option<String> {
+pub(super) fn difference<'a>(
+    variants: impl Iterator<Item = (&'a str, &'a Aside)>,
+) -> Option<String> {
     let mut firsts = BTreeMap::new();
-    for attempt in attempts {
-        let target = &attempt.selected.target.name;
-        for (place, digest) in &attempt.evidence.aside.0 {
+    for (target, aside) in variants {
+        for (place, digest) in &aside.0 {
             let (first, known) = *firsts.entry(place).or_insert((target, digest));
             if known == digest {
                 continue;

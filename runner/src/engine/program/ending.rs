@@ -92,7 +92,9 @@ pub(super) fn judge(
     watched: &Watched,
     monitor: &Monitor,
 ) -> (Outcome, Vec<String>) {
-    let Some(&Mishap { end, ref who, .. }) = mishap else { return (expected(body), Vec::new()) };
+    let Some(&Mishap { end, ref who, more_programs, .. }) = mishap else {
+        return (expected(body), Vec::new());
+    };
     let mut notes = Vec::new();
     let is_late = end == End::TimedOut || watched.excess == Some(Excess::Time);
     if is_late && (body.run.is_some() || watched.excess.is_some()) {
@@ -127,7 +129,16 @@ pub(super) fn judge(
             bytes >> 20
         ));
     }
-    (if is_late { Outcome::Timeout } else { Outcome::Crash(name(end, watched).into()) }, notes)
+    // An excuse for one program's failure must not cover another's.
+    let more = if more_programs > 0 { format!(" and {more_programs} more") } else { String::new() };
+    (
+        if is_late {
+            Outcome::Timeout
+        } else {
+            Outcome::Crash((name(end, watched) + &more).into())
+        },
+        notes,
+    )
 }
 
 fn last<'a>(heading: &str, lines: impl Iterator<Item = &'a str>, count: usize) -> Option<String> {

@@ -102,7 +102,7 @@ impl Facts<'_> {
                 && !self.body.compares_stderr
                 && seen.has_only_echoed(text)
         };
-        let is_compared = is_compared && !banner.iter().any(is_echo);
+        let is_compared = is_compared && !banner.iter().any(is_echo) || seen.has_met_reference();
         if banner.is_some() {
             let stderr = if evidence.has_stderr { &*self.watched.finished.stderr } else { "" };
             evidence.aside = Aside::of(self.workplace, seen, stderr, &unlisted);
@@ -124,6 +124,10 @@ impl Facts<'_> {
             evidence.doubt = Some(
                 "its test harness ran no test: none matches its filter, or all are ignored".into(),
             );
+        } else if let Some(file) = self.diverted_stderr() {
+            evidence.doubt = Some(format!(
+                "it has `stderr: true`, and its line sends standard error to {file}. Take the `2>` out"
+            ));
         } else if let Some(name) = seen.left_running() {
             evidence.doubt = Some(format!(
                 "`{name}` was still running when its line ended, so nothing shows how it ends. Have the line `wait` for it"
@@ -132,6 +136,15 @@ impl Facts<'_> {
             evidence.doubt.get_or_insert_with(|| self.why_nothing_was_compared());
         }
         evidence
+    }
+
+    /// The file in which standard error ends up, where it was to be compared.
+    fn diverted_stderr(&self) -> Option<String> {
+        let is_missed = self.body.compares_stderr && self.watched.finished.stderr.is_empty();
+        let is_listed =
+            |file: &Path| self.files.iter().any(|it| it.file_name() == file.file_name());
+        let file = self.seen.stderr_files().find(|it| is_missed && !is_listed(it))?;
+        Some(file.file_name()?.display().to_string())
     }
 
     /// All that is compared, if it may be a banner and the set does not say so.

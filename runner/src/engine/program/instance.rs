@@ -136,7 +136,6 @@ impl<'a> Instance<'a> {
     pub fn build(&mut self, watch: Watch) -> Step<()> {
         let Some(line) = &self.body.build else { return Ok(Ok(())) };
         let (command, mut stdout) = (self.shell(line, Phase::Build), Vec::new());
-        self.workplace.begin_build();
         let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
         let watch = Watch { kind: Kind::Line, sought: &sought, ..watch };
         let (finished, seen) = self.workplace.run(&command, watch, self.monitor, &mut |bytes| {
@@ -148,7 +147,6 @@ impl<'a> Instance<'a> {
         }
         let mishap = ending::mishap(&seen, &finished, self.allowed(Phase::Build));
         self.built = Some(seen);
-        self.workplace.end_build();
         let message = String::from_utf8_lossy(&stdout).into_owned() + &finished.stderr;
         let out = self.workplace.toolchain.out();
         Ok(Err(match mishap {

@@ -62,9 +62,9 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
     if all_agree(&sides, claim.as_deref())? {
         compare_allowed_endings(run, test, attempts.iter().flatten());
-        if aside::difference(attempts.iter().flatten()).is_some() {
+        if difference_aside(&attempts).is_some() {
             run_again(run, &mut attempts, &mut sides)?;
-            let steady = aside::difference(attempts.iter().flatten());
+            let steady = difference_aside(&attempts);
             steady.into_iter().for_each(|why| run.doubt(test, None, why));
         }
     } else {
@@ -132,6 +132,11 @@ fn all_agree<'a>(
     let Some(first) = outputs.next() else { return Ok(true) };
     let agrees = claim.map_or(Ok(true), |claim| first.prints(claim));
     outputs.try_fold(agrees?, |agree, output| Ok(agree && output.equals(first)?))
+}
+
+fn difference_aside(attempts: &[Option<Attempt>]) -> Option<String> {
+    let attempts = attempts.iter().flatten();
+    aside::difference(attempts.map(|it| (&*it.selected.target.name, &it.evidence.aside)))
 }
 
 /// A target is blamed only for what it does twice. A hang is not waited out again.

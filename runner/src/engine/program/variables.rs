@@ -57,7 +57,9 @@ pub(super) fn build_print(
 ) -> Option<u64> {
     let is_for_build = |(name, _): &(String, String)| {
         let is_in = |line| expansions(line).any(|it| it == name);
-        is_in(&body.build)
+        let may_be_read_later =
+            || body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(seen, name);
+        (is_in(&body.build) || !may_be_read_later())
             && !is_in(&body.run)
             && !only_counts(body, name)
             && !names_files(body, name)
@@ -94,11 +96,16 @@ pub(super) fn unread(
     body.environments[0].iter().filter_map(|(name, _)| why(name)).collect()
 }
 
+/// Anywhere, since Rust's and Go's strings have no end mark.
+fn is_in_programs(seen: &Seen, name: &str) -> bool {
+    let has = |code: Vec<u8>| memchr::memmem::find(&code, name.as_bytes()).is_some();
+    seen.programs().any(|file| std::fs::read(file).ok().is_none_or(has))
+}
+
 /// Whether the name is in any code that ran, or in a script, Makefile or other such file of the project.
 fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) -> bool {
     let pattern = |edge| Regex::new(&format!("(?-u){edge}{}{edge}", regex::escape(name))).ok();
-    // Rust's and Go's strings have no end mark.
-    let (anywhere, apart, whole) = (pattern(""), pattern("[^_]"), pattern(r"\b"));
+    let (apart, whole) = (pattern("[^_]"), pattern(r"\b"));
     let has = |pattern: &Option<Regex>, file: &Path| {
         let both = pattern.as_ref().zip(std::fs::read(file).ok());
         both.is_none_or(|(pattern, bytes)| pattern.is_match(&bytes))
@@ -117,7 +124,7 @@ fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) -> bool {
         it.file_name() != ".git" && !workplace.home.left_out().iter().any(|out| out == it.path())
     };
     let mut project = project.filter_entry(is_copied).flatten();
-    commands.iter().flat_map(|it| it.programs()).any(|file| has(&anywhere, file))
+    commands.iter().any(|it| is_in_programs(it, name))
         || commands
             .iter()
             .flat_map(|it| it.code())

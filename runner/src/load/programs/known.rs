@@ -21,10 +21,14 @@ pub(in crate::load) fn known_difference(reader: &mut Reader, entry: &KnownEntry)
         let value =
             cases.iter().find_map(|case| got.strip_prefix(case.as_str())?.strip_prefix('='));
         let looks_like_one = !cases.is_empty() || got.parse::<u8>().is_err();
-        Some(match (got.as_str(), end(got)) {
+        // As in `exit 1 and 2 more`.
+        let (first, more) = got.split_at(got.find(" and ").unwrap_or(got.len()));
+        Some(match (got.as_str(), end(first)) {
             ("no line", _) => Outcome::NO_LINE,
             ("timeout", _) if is_ending => Outcome::Timeout,
-            (_, Some(end)) if is_ending && looks_like_one => Outcome::Crash(end.to_string().into()),
+            (_, Some(end)) if is_ending && looks_like_one => {
+                Outcome::Crash(format!("{end}{more}").into())
+            }
             (text, _) => Outcome::text(value.unwrap_or(text).as_bytes()),
         })
     };

@@ -261,10 +261,19 @@ pub fn sender(task: Pid) -> Option<Change> {
 
 /// The task that a stopped one has just made.
 pub fn newborn(task: Pid) -> Option<Pid> {
+    Pid::from_raw(event_message(task)?)
+}
+
+/// The status, as `wait` gives it, of a task that is stopped as it ends.
+pub fn exit_status(task: Pid) -> Option<i32> {
+    event_message(task)
+}
+
+fn event_message(task: Pid) -> Option<i32> {
     let mut message: libc::c_ulong = 0;
     // SAFETY: the request writes one `unsigned long`.
     unsafe { exchange(libc::PTRACE_GETEVENTMSG, task, 0, &mut message)? };
-    Pid::from_raw(message as i32)
+    Some(message as i32)
 }
 
 /// A system call that the filter has stopped.

@@ -15,6 +15,8 @@ struct Tracer<'a> {
     owners: FxHashMap<Process, Process>,
     /// Those that asked for another tracer. Their parents' SIGCHLD tells how they end.
     released: FxHashSet<Process>,
+    /// The threads that are on their way out, with their statuses.
+    ending: FxHashMap<Process, i32>,
     replaced: u64,
 }
 
@@ -22,14 +24,22 @@ struct Tracer<'a> {
 pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Printed) {
     observer.born(child, None, printed);
     let owners = FxHashMap::from_iter([(child, child)]);
-    let mut tracer =
-        Tracer { child, observer, printed, owners, released: Default::default(), replaced: 0 };
+    let mut tracer = Tracer {
+        child,
+        observer,
+        printed,
+        owners,
+        released: Default::default(),
+        ending: Default::default(),
+        replaced: 0,
+    };
     while let Some(change) = ptrace::wait(None, Reap::No) {
         let task = Process(change.task);
         let Some(end) = end_of(change) else {
             tracer.stopped(task, change.status & 0xff, change.status >> 8);
             continue;
         };
+        tracer.ending.remove(&task);
         if tracer.owners.remove(&task) == Some(task) {
             tracer.observer.ended(task, end, printed);
         }
@@ -38,6 +48,7 @@ pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Prin
         }
         ptrace::wait(Some(task.0), Reap::Yes);
     }
+    tracer.tell_of_those_ending();
     tracer.kill_all();
     // No parent that is traced hears of the child's end.
     if tracer.released.contains(&child) {
@@ -68,6 +79,20 @@ impl Tracer<'_> {
     fn kill_all(&self) {
         for (process, _) in self.owners.iter().filter(|(task, owner)| task == owner) {
             let _ = kill_process(process.0, Signal::KILL);
+        }
+    }
+
+    /// A process closes its pipes before its end is told, so their reader and the child may end first.
+    fn tell_of_those_ending(&mut self) {
+        for (&process, &status) in &self.ending {
+            let mut threads = self.owners.iter().filter(|&(_, &owner)| owner == process).peekable();
+            if threads.peek().is_some() && threads.all(|(it, _)| self.ending.contains_key(it)) {
+                let end = match libc::WIFSIGNALED(status) {
+                    true => End::Signalled { signal: libc::WTERMSIG(status), core_dumped: false },
+                    false => End::Exited(libc::WEXITSTATUS(status)),
+                };
+                self.observer.ended(process, end, self.printed);
+            }
         }
     }
 
@@ -104,9 +129,15 @@ impl Tracer<'_> {
             libc::PTRACE_EVENT_SECCOMP => self.called(task, process),
             libc::PTRACE_EVENT_EXEC => {
                 self.owners.retain(|&thread, &mut owner| owner != process || thread == process);
+                self.ending.remove(&process);
                 self.observer.started(process);
             }
-            libc::PTRACE_EVENT_EXIT if task == process => self.observer.will_end(process),
+            libc::PTRACE_EVENT_EXIT => {
+                self.ending.extend(ptrace::exit_status(task.0).map(|status| (task, status)));
+                if task == process {
+                    self.observer.will_end(process);
+                }
+            }
             _ => {}
         }
         ptrace::resume(task.0, 0);

@@ -157,6 +157,23 @@ impl Seen {
         visited.iter().any(|&it| self.nodes[it].is_targets() || self.nodes[it].has_read_results)
     }
 
+    /// Whether a `diff` or its like has found a program's output equal to a file of the user's.
+    pub fn has_met_reference(&self) -> bool {
+        self.places().any(|(place, it)| {
+            let is_pair = it.purpose.compared.len() == 2 && it.is_called(&["diff", "cmp"]);
+            is_pair && it.purpose.has_reference && !it.has_failed() && self.is_fed_by_target(place)
+        })
+    }
+
+    /// The files that have what the target's programs wrote to standard error.
+    pub fn stderr_files(&self) -> impl Iterator<Item = &Path> {
+        let programs =
+            self.nodes.iter().filter(|it| it.is_targets() && it.streams[1] != it.streams[2]);
+        programs
+            .filter_map(|it| it.streams[2].file())
+            .filter(|it| it.metadata().is_ok_and(|it| it.len() > 0))
+    }
+
     pub fn has_program_on_stderr(&self) -> bool {
         let has = |it: &Node| {
             it.is_targets() && it.streams[2] == self.channels[1] && !it.printed[1].is_empty()

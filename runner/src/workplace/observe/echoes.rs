@@ -12,7 +12,7 @@ impl Seen {
         if purpose.is_shell || ["echo", "printf"].contains(&&*purpose.names[0]) {
             self.shell_words.extend(exec.arguments.iter().skip(1).cloned());
         }
-        if purpose.is_shell {
+        if purpose.is_shell || !purpose.names[1].is_empty() {
             let script = exec.arguments.get(1).filter(|_| !purpose.names[1].is_empty());
             self.scripts.insert(script.map_or(exec.file.clone(), |it| exec.directory.join(it)));
         }

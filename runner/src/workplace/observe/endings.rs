@@ -48,11 +48,20 @@ pub struct Mishap {
     pub is_compilers: bool,
     /// Whether it is the ending of one of the target's programs.
     pub is_programs: bool,
+    /// How many more of those failed, in a line that went on to its end.
+    pub more_programs: usize,
 }
 
 impl Mishap {
     pub fn of_line(end: End) -> Self {
-        Self { end, who: None, is_from_outside: false, is_compilers: false, is_programs: false }
+        Self {
+            end,
+            who: None,
+            is_from_outside: false,
+            is_compilers: false,
+            is_programs: false,
+            more_programs: 0,
+        }
     }
 }
 
@@ -115,7 +124,22 @@ impl Inquiry<'_> {
             is_from_outside: matches!(end, End::Signalled { signal, .. } if !node.kin_signals.contains(&signal)),
             is_compilers: self.failed_compiler[place] && (place > 0 || !self.ran_program[0]),
             is_programs: node.is_targets(),
+            more_programs: self
+                .failures
+                .iter()
+                .filter(|&&it| {
+                    it.place != place && self.has_gone_on(place, it.place) && self.is_programs(it)
+                })
+                .count(),
         }
+    }
+
+    /// Whether a shell started the one process after the other, a program, had failed.
+    fn has_gone_on(&self, failed: Place, later: Place) -> bool {
+        let is_in_parallel =
+            self.seen.ancestors(later).any(|it| self.seen.nodes[it].is_called(&BUILD_TOOLS))
+                && !self.own.is_success();
+        self.seen.nodes[failed].is_targets() && later > failed && !is_in_parallel
     }
 
     /// A compile whose error is shown, or logged where its source is the user's.
@@ -259,7 +283,9 @@ impl Inquiry<'_> {
             _ if is_piped || !self.allowed.stops_at_failure() => false,
             _ => {
                 let may_shrug = self.allowed.phase == Phase::Build && !self.failed_compiler[place];
-                is_quiet || node.purpose.is_tidying || may_shrug
+                // As in `for f in $(ls tests/*.in)`.
+                let is_needed = node.is_called(&["ls"]) && seen.is_captured(output);
+                is_quiet || node.purpose.is_tidying && !is_needed || may_shrug
             }
         }
     }

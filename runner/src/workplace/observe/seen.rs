@@ -141,7 +141,7 @@ pub struct Seen {
     pub(super) compiles: BTreeSet<Vec<String>>,
     /// What the target's programs had in their files as they ended, where that is little.
     pub(super) written: Vec<(PathBuf, blake3::Hash)>,
-    /// The arguments of shells and of `echo`, and the scripts that shells ran.
+    /// The arguments of shells and of `echo`, and the scripts that ran.
     pub(super) shell_words: Vec<OsString>,
     pub(super) scripts: FxHashSet<PathBuf>,
     /// The shared file that it was stopped from writing.

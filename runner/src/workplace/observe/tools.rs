@@ -26,6 +26,8 @@ pub(super) struct Purpose {
     pub is_comparing: bool,
     /// The files that it compares.
     pub compared: Vec<PathBuf>,
+    /// Whether one of those was there before the lines began.
+    pub has_reference: bool,
     /// Whether it is a test driver that keeps what passing tests print to itself.
     pub hides_output: bool,
 }
@@ -63,6 +65,7 @@ impl Purpose {
                 .filter(|it| is(&COMPARERS) && (*it == "-" || !it.starts_with('-')))
                 .map(|it| exec.directory.join(it))
                 .collect(),
+            has_reference: false,
             hides_output: is_driver && !is_verbose,
             names: [name, script],
         }

@@ -87,6 +87,10 @@ impl<'a> Witness<'a> {
         self.seen.ancestors(place).any(|it| self.seen.nodes[it].role == Role::Compiler)
     }
 
+    fn is_below_make(&self, place: Place) -> bool {
+        self.seen.ancestors(place).any(|it| self.seen.nodes[it].purpose.is_make())
+    }
+
     /// A tool that the user built earlier lies in a cache, which the copy does not have.
     fn left_out_tool(&self, file: &Path) -> Option<PathBuf> {
         let home = &self.workplace.home;
@@ -111,7 +115,11 @@ impl<'a> Witness<'a> {
         }
         let file = exec.file.clone();
         let header = header(&file);
-        let purpose = Purpose::of(&exec, &header);
+        let mut purpose = Purpose::of(&exec, &header);
+        let is_users = |about: std::fs::Metadata| {
+            about.len() > 0 && about.modified().is_ok_and(|it| it <= workplace.began())
+        };
+        purpose.has_reference = purpose.compared.iter().flat_map(|it| it.metadata()).any(is_users);
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
         let program = call
             .is_none()
@@ -125,11 +133,7 @@ impl<'a> Witness<'a> {
         self.seen.passed.extend(passed.into_iter().map(|&word| word.to_owned()));
         self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
-        let is_remaking =
-            self.seen.ancestors(place).any(|it| self.seen.nodes[it].purpose.is_make());
-        if workplace.may_hold_old_products() {
-            workplace.remaking.adjust(&mut exec, &purpose, is_remaking, &workplace.home);
-        }
+        workplace.adjust_for_remaking(&mut exec, &purpose, self.is_below_make(place));
         if purpose.names[0] == "go" {
             cgo::tell_of_sources(&mut exec, &workplace.home.place_of(workplace.root()));
         }
@@ -364,6 +368,13 @@ impl Observer for Witness<'_> {
             if *bytes > 0 {
                 self.seen.reads.watch(file);
             }
+        }
+        let is_make = self.seen.nodes[live.place].purpose.is_make();
+        if is_make
+            && !self.is_below_make(live.place)
+            && self.seen.at_or_below(|it| it.task.is_some())[live.place]
+        {
+            self.workplace.remaking.note_build();
         }
         if let Some(call) = live.call {
             if self.seen.nodes[live.place].task.is_some() {
