@@ -4,7 +4,7 @@ use crate::support::{Finished, Scratch, project};
 use serde_json::{Value, json};
 use std::process::Command;
 
-/// A copy of one project, in the folder `project`.
+/// A copy of one project, in the directory `project`.
 pub fn copy_of(name: &str) -> Scratch {
     let (scratch, root) = (Scratch::new(), project("runner/tests/projects").join(name));
     for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap) {

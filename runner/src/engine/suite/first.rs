@@ -28,7 +28,7 @@ const BUILDS: usize = 3;
 /// build leaves idle. Builds then run all at once, and otherwise the slowest variant's goes ahead.
 const SHORT: f64 = 1.0 / 3.0;
 
-/// The file in a variant's kept folder with the times of the last run.
+/// The file in a variant's kept directory with the times of the last run.
 const TIMES: &str = "times.json";
 
 #[derive(Default, Serialize, Deserialize)]

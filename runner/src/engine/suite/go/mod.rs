@@ -74,7 +74,7 @@ pub(super) fn build(site: &Site, found: Found) -> Result<Built> {
 fn read(site: &Site, note: &str) -> Result<Start> {
     let mut start = capture::read(site, note)?;
     start.env.retain(|(name, _)| name != COLLECTOR.0 || site.variable(COLLECTOR.0).is_some());
-    // Go removes this folder when it ends.
+    // Go removes this directory when it ends.
     start.args.retain(|word| !word.as_encoded_bytes().starts_with(b"-test.gocoverdir="));
     site.check_code(&start.program).map(|()| start)
 }
