@@ -149,7 +149,7 @@ impl<'a> Side<'a> {
         }
         for (number, (unit, text)) in recipe.units.iter().enumerate() {
             let file = stand_in(self.scratch.path(), number, unit);
-            fs::create_dir_all(file.parent().expect("it is in the scratch folder"))?;
+            fs::create_dir_all(file.parent().expect("it is in the scratch directory"))?;
             fs::write(file, text)?;
         }
         let touch = |unit: &Unit| fs::File::open(&unit.source)?.set_modified(SystemTime::now());

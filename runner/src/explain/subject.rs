@@ -136,6 +136,6 @@ impl From<Error> for Halt {
 
 impl From<std::io::Error> for Halt {
     fn from(cause: std::io::Error) -> Self {
-        Self::Trouble(Error::io("use the temporary folder", cause))
+        Self::Trouble(Error::io("use the temporary directory", cause))
     }
 }

@@ -192,6 +192,7 @@ pub fn run(
             tests,
             &explain::Context { settings, monitor, workplaces, limit, progress },
         )?;
+        verdict.elapsed = started.elapsed();
     }
     Ok(verdict)
 }
