@@ -141,6 +141,13 @@ fn a_harmless_path_for_one_isa_is_not_blamed_for_the_one_before_it() {
 }
 
 #[test]
+fn a_cast_to_char_is_not_taken_for_a_declaration() {
+    let body =
+        "char text[] = {i};\nh += (unsigned char)text[0];\nh += (uint64_t)text[0] * 3; // here";
+    assert_explained(&in_loop("", body), "x86_64,aarch64", "char-sign proved");
+}
+
+#[test]
 fn a_table_that_is_seeded_by_the_clock_and_an_address_is_not_blamed() {
     let table = "#include <time.h>
 static unsigned seed, slots[64];

@@ -62,7 +62,14 @@ impl<'l> Scene<'l, '_> {
             .chain(self.before(origin).take(1))
             .find(|it| it.kind == Kind::Variable);
         let declares = |text: &str| {
-            words(text).any(|word| matches!(word, "char" | "c_char")) && text.contains('=')
+            let name = variable.map_or("", |spot| spot.text.trim());
+            let mut pairs = words(text).zip(words(text).skip(1));
+            let is_declared = pairs.any(|pair| pair == ("char", name))
+                || words(text).any(|word| word == "c_char")
+                    && [format!("let {name}"), format!("let mut {name}")]
+                        .iter()
+                        .any(|it| text.contains(it));
+            is_declared && text.contains('=')
         };
         if let Some((line, _)) = variable.and_then(|spot| self.set_up(spot, declares)) {
             diagnosis.sites.insert(0, line.into());
