@@ -71,7 +71,7 @@ fn commands(bench: &Bench) {
     plain("doctor");
     plain("selftest");
     plain("completions bash");
-    row(bench, "`init`", bench.once("init fresh"));
+    row(bench, "`init`", bench.once("init fresh --from https://example.com/runner"));
     for (language, count) in [("expr", 2000), ("clif", 20000)] {
         time(
             &format!("`fuzz --lang {language} --opt speed --count {count}`"),

@@ -19,9 +19,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 /// The directory of a home that is no part of the project.
 const OURS: &str = ".runner";
+
+/// Of the kernel's clock for files. A file system with longer steps is not waited for.
+const LONGEST_STEP_MS: u32 = 10;
 
 /// What lies in [`OURS`].
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
@@ -64,7 +68,7 @@ pub struct Home {
 pub struct Moment((i64, i64));
 
 impl Moment {
-    /// The clock moves in steps, so a file from just before counts too.
+    /// Where the clock counts whole seconds, a file from just before counts too.
     pub fn precedes_change_of(self, file: &Path) -> bool {
         file.symlink_metadata().is_ok_and(|about| changed(&about) >= self.0)
     }
@@ -117,10 +121,21 @@ impl Home {
         file.metadata().is_ok_and(|about| mirror::is_compiled(&about))
     }
 
+    /// Waits for the clock's next step, so that what the build has just written is earlier.
     pub fn now(&self) -> Result<Moment> {
         let clock = self.own(Own::Clock);
-        let about = fs::write(&clock, b"\n").and_then(|()| clock.metadata());
-        about.map(|about| Moment(changed(&about))).map_err(|cause| self.unusable(cause))
+        let read = || {
+            let about = fs::write(&clock, b"\n").and_then(|()| clock.metadata());
+            about.map(|about| changed(&about)).map_err(|cause| self.unusable(cause))
+        };
+        let (first, mut now) = (read()?, read()?);
+        for _ in 0..LONGEST_STEP_MS {
+            if now == first {
+                std::thread::sleep(Duration::from_millis(1));
+                now = read()?;
+            }
+        }
+        Ok(Moment(now))
     }
 
     pub fn has_changed_since(&self, moment: Moment) -> bool {
