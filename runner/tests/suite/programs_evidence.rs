@@ -335,6 +335,8 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
         ("r=$($RUN $OUT); echo result=$reslt", "# none"),
         ("$RUN $OUT >want; $RUN $OUT | diff - want && echo alike", "# none"),
+        ("$RUN $OUT >got; cp got wanted; diff got wanted; echo alike", "# none"),
+        ("x=$($RUN $OUT); echo 100% tests passed, 0 tests failed", "lines: '.*passed'"),
         ("($RUN $OUT; echo finished) | tail -1", "# none"),
         ("$RUN $OUT >r; echo done >r", "outputs: [r]"),
         ("$RUN $OUT e >r", "outputs: [r]"),

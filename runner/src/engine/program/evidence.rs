@@ -13,6 +13,9 @@ use std::path::{Path, PathBuf};
 /// The end of each message that `trust` would settle.
 const OWN_WAY: &str = "If the set has its own way to the target, say which under `trust`";
 
+/// CTest prints this among its tests' output, and no program of the target has computed it.
+const CTESTS_SUMMARY: &[u8] = b"% tests passed, ";
+
 #[derive(Debug, Default)]
 pub(super) struct Evidence {
     /// What is missing, and what to change.
@@ -175,7 +178,8 @@ impl Facts<'_> {
         let has_text = |text: &[u8]| match &self.body.lines {
             Some(pattern) => text.split(|&byte| byte == b'\n').any(|line| {
                 let line = line.strip_suffix(b"\r").unwrap_or(line);
-                pattern.find_iter(line).any(|found| !found.is_empty())
+                memchr::memmem::find(line, CTESTS_SUMMARY).is_none()
+                    && pattern.find_iter(line).any(|found| !found.is_empty())
             }),
             None => !text.trim_ascii().is_empty(),
         };
