@@ -82,14 +82,14 @@ pub fn compare(files: &[PathBuf], settings: &Settings, known: &[PathBuf]) -> Res
     let (mut records, mut plain) = (Vec::new(), Vec::new());
     let mut named = BTreeSet::new();
     for path in files {
-        if path.is_file() && !named.insert(path.canonicalize().ok()) {
-            let path = path.display();
-            return Err(Error::new(format!(
-                "{path} is given twice, and would only agree with itself"
-            )));
-        }
         match Record::open_if_record(path)? {
             Some(record) => records.push(record),
+            None if path.is_file() && !named.insert(path.canonicalize().ok()) => {
+                let path = path.display();
+                return Err(Error::new(format!(
+                    "{path} is given twice, and would only agree with itself"
+                )));
+            }
             None => plain.push(path.clone()),
         }
     }
