@@ -38,3 +38,20 @@ pub(super) fn find<'a>(targets: &'a [Target], name: &str) -> Result<&'a Target, 
         }
     })
 }
+
+impl Target {
+    /// What a program may call it.
+    pub fn spellings(&self) -> Vec<String> {
+        let go = self.toolchain.env.get("GOARCH").cloned();
+        let own = [self.level.clone(), self.triple.to_string(), self.triple.gcc_prefix()];
+        let isa = self.arch().to_string();
+        // Rust's and the kernel's names for the ISAs that have several.
+        let others: &[&str] = match &*isa {
+            "i686" => &["x86", "i386"],
+            "armv7" => &["arm", "armv7l"],
+            "ppc64le" => &["powerpc64", "powerpc64le"],
+            _ => &[],
+        };
+        own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
+    }
+}

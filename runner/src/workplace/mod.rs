@@ -10,7 +10,10 @@ mod stamp;
 
 pub use copy::{Home, Moment, Own, clear_copies};
 pub use machine::real_entry;
-pub use observe::{Allowed, Kind, Mishap, Phase, Reach, Seen, SharedWrites, Watch, is_program_for};
+pub use observe::{
+    Allowed, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Transcribing,
+    Transcript, Watch, is_program_for,
+};
 pub use paths::WithoutPath;
 pub use project::{Project, without_dots};
 
@@ -194,14 +197,6 @@ impl Workplace {
         })
     }
 
-    /// Of what a file holds, less the path of the copy.
-    pub fn digest(&self, file: &Path) -> Option<blake3::Hash> {
-        let mut hasher = blake3::Hasher::new();
-        let mut text = self.home.without_path(&mut hasher);
-        std::io::copy(&mut File::open(file).ok()?, &mut text).and_then(|_| text.finish()).ok()?;
-        Some(hasher.finalize())
-    }
-
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -222,6 +217,10 @@ impl Workplace {
 }
 
 impl Home {
+    pub fn less_its_path(&self, text: &str) -> String {
+        text.replace(&*self.path().to_string_lossy(), "")
+    }
+
     /// A writer that passes bytes on to `to` without the path of this home.
     pub fn without_path<W: Write>(&self, to: W) -> WithoutPath<W> {
         WithoutPath::new(self.path(), to)

@@ -30,6 +30,7 @@ mod programs;
 mod programs_copies;
 mod programs_evidence;
 mod programs_examples;
+mod programs_hidden;
 mod programs_tools;
 mod qualify;
 mod records;

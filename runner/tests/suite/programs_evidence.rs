@@ -14,7 +14,7 @@ fn with(scratch: &Scratch, keys: &[&str], options: &str) -> Finished {
     matrix(scratch, options)
 }
 
-fn run_line(scratch: &Scratch, line: &str, more: &[&str]) -> Finished {
+pub fn run_line(scratch: &Scratch, line: &str, more: &[&str]) -> Finished {
     with(scratch, &[&[BUILD, &format!("run: {line:?}")], more].concat(), "")
 }
 
@@ -257,7 +257,7 @@ fn endings_that_are_allowed_must_not_differ_unseen() {
     let scratch = program(r#"printf("a=%d\n", argc > 1 && ARM);"#, &[]);
     for check in ["$OUT x | grep -q a=0", "[ $($OUT x) = a=0 ] || echo FAIL >&2"] {
         scratch.write("set/all.sh", format!("{check}\n$OUT"));
-        run_line(&scratch, "sh all.sh", &[]).exits(2).says("ended differently");
+        run_line(&scratch, "sh all.sh", &[]).exits(2).says("`$OUT x` prints differs");
     }
 }
 
@@ -299,7 +299,7 @@ fn a_banner_does_not_stand_for_results_that_differ_elsewhere() {
     let main = r#"puts("done"); fprintf(fopen(argv[1], "w"), "x=%d", ARM);"#;
     run_line(&program(main, &[]), "t=$(mktemp); $RUN $OUT $t; rm $t", &[])
         .exits(2)
-        .says("removed unread");
+        .says("have the line print it");
     let main = r#"puts("ok"); fputs(ARM ? "NEON" : "SSE2", stderr);"#;
     matrix(&program(main, &[]), "").exits(0);
 }
@@ -335,7 +335,6 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
         ("r=$($RUN $OUT); echo result=$reslt", "# none"),
         ("$RUN $OUT >want; $RUN $OUT | diff - want && echo alike", "# none"),
-        ("$RUN $OUT >got; cp got wanted; diff got wanted; echo alike", "# none"),
         ("x=$($RUN $OUT); echo 100% tests passed, 0 tests failed", "lines: '.*passed'"),
         ("($RUN $OUT; echo finished) | tail -1", "# none"),
         ("$RUN $OUT >r; echo done >r", "outputs: [r]"),

@@ -6,14 +6,18 @@ use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
 use crate::engine::Run;
 use crate::judge::lines::{LeftOut, Output, Side};
 use crate::load::{ProgramTest, Where};
-use crate::model::{Cell, Error, Outcome, Result};
+use crate::model::{Cell, Error, Host, Outcome, Result};
 use crate::process::End;
 use crate::report::Activity;
 use crate::target::{Emulate, Selected, built_in};
-use crate::workplace::{Moment, SharedWrites, Watch};
+use crate::workplace::{Invocation, Moment, SharedWrites, Transcribing, Watch};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+/// Garbled output may leave a line waiting. It gets so long, and so many times what it took before.
+const GARBLED_PATIENCE: (Duration, u32) = (Duration::from_secs(5), 10);
 
 /// What all attempts at one program share.
 pub(super) struct Program<'a> {
@@ -162,17 +166,51 @@ impl<'a> Attempt<'a> {
 
     /// Runs it again, and gives what it left if that is not what it left at `first`.
     pub fn again(&mut self, first: &Output) -> Result<Option<Output>> {
-        let home = &self.instance.workplace.home;
-        let is_as_built = !self.program.takes_turns.load(Relaxed)
-            && self.first_started.is_some_and(|started| !home.has_changed_since(started));
-        let start = if is_as_built { Start::AtRun } else { Start::Afresh };
-        Ok(match self.once(Some(first), start)? {
+        Ok(match self.once(Some(first), self.next_start())? {
             Ok(again) => {
-                self.evidence.aside.keep_steady(&again.evidence.aside);
+                self.evidence.aside.add_run(again.evidence.aside);
                 (!again.output.equals(first)?).then_some(again.output)
             }
             Err(_) => None,
         })
+    }
+
+    fn next_start(&self) -> Start {
+        let home = &self.instance.workplace.home;
+        let is_as_built = !self.program.takes_turns.load(Relaxed)
+            && self.first_started.is_some_and(|started| !home.has_changed_since(started));
+        if is_as_built { Start::AtRun } else { Start::Afresh }
+    }
+
+    pub fn host(&self) -> &Host {
+        self.instance.workplace.toolchain.host()
+    }
+
+    /// Whether the line leaves something other than `first` once all that these programs write is
+    /// garbled. `None` where that cannot be tried, since garbled files could outlive the copy.
+    pub fn garbled(&mut self, invocations: &[Invocation], first: &Output) -> Option<bool> {
+        let program = self.program;
+        if program.takes_turns.load(Relaxed) || program.body.runs == Where::InPlace {
+            return None;
+        }
+        let _doing = program.doing(&self.selected.target.name, "checking what is compared of");
+        let watch = Watch { shared_writes: SharedWrites::Stop, ..Watch::default() };
+        if self.next_start() == Start::Afresh {
+            self.instance.workplace.refresh().ok()?;
+            self.instance.build(watch).ok()?.ok()?;
+        }
+        let results = self.results.join("garbled");
+        let _ = fs::remove_dir_all(&results);
+        let watch = Watch { transcribing: Transcribing::Garbling(invocations), ..watch };
+        self.instance.patience =
+            Some(GARBLED_PATIENCE.0 + self.evidence.aside.lasted * GARBLED_PATIENCE.1);
+        let ran = self.instance.run(watch, &results, None);
+        self.instance.patience = None;
+        match ran {
+            Ok(Ok(Ran { output, .. })) => Some(!output.equals(first).ok()?),
+            Ok(Err(Halt::SharedWrite | Halt::Cancelled)) => None,
+            Ok(Err(Halt::Unbuilt(_) | Halt::Missing(_))) | Err(_) => Some(true),
+        }
     }
 
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {
@@ -194,6 +232,9 @@ impl<'a> Attempt<'a> {
             }
         };
         let _doing = program.doing(target, "running");
+        let transcribing =
+            if program.body.is_silent { Transcribing::Nothing } else { Transcribing::All };
+        let watch = Watch { transcribing, ..watch };
         let ran = built
             .map_or_else(|halt| Ok(Err(halt)), |()| self.instance.run(watch, &results, earlier))?;
         let has_failed = match &ran {

@@ -34,7 +34,6 @@ pub(super) struct Evidence {
     /// What its programs wrote that is not compared.
     pub has_stderr: bool,
     pub unlisted_files: Vec<String>,
-    /// Empty where it prints results too.
     pub aside: Aside,
 }
 
@@ -86,10 +85,6 @@ impl Facts<'_> {
             self.is_compared(&Reach::everywhere())
         };
         evidence.allowed_endings = Some(seen.failed_endings());
-        let complaints = self.watched.finished.stderr.lines().filter(|it| it.starts_with("FAIL"));
-        evidence.allowed_endings.iter_mut().for_each(|all| {
-            all.extend(complaints.clone().map(|_| "a `FAIL` on standard error".to_owned()))
-        });
         evidence.has_stderr = !self.body.compares_stderr && seen.has_program_on_stderr();
         let is_unlisted = |file: &PathBuf| {
             !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
@@ -106,9 +101,8 @@ impl Facts<'_> {
                 && seen.has_only_echoed(text)
         };
         let is_compared = is_compared && !banner.iter().any(is_echo) || seen.has_met_reference();
-        if banner.is_some() {
-            let stderr = if evidence.has_stderr { &*self.watched.finished.stderr } else { "" };
-            evidence.aside = Aside::of(self.workplace, seen, stderr, &unlisted);
+        if !self.body.is_silent {
+            evidence.aside = self.aside(banner.is_some(), evidence.has_stderr);
         }
         let commands = Vec::from_iter([seen].into_iter().chain(self.built));
         if !is_trusted {
@@ -139,6 +133,20 @@ impl Facts<'_> {
             evidence.doubt.get_or_insert_with(|| self.why_nothing_was_compared());
         }
         evidence
+    }
+
+    fn aside(&self, is_banner: bool, has_stderr: bool) -> Aside {
+        let Watched { head, bytes, finished, .. } = self.watched;
+        let printed = self.workplace.home.less_its_path(&String::from_utf8_lossy(head));
+        let mut aside = Aside { printed, lasted: finished.elapsed, ..Aside::default() };
+        // Otherwise nothing shows which lines the pattern has left out.
+        if self.body.lines.is_none() || *bytes == head.len() as u64 {
+            aside.note_programs(self.seen, &self.files, is_banner);
+        }
+        if is_banner && has_stderr {
+            aside.note_stderr(self.workplace, self.seen, &finished.stderr);
+        }
+        aside
     }
 
     /// The file in which standard error ends up, where it was to be compared.

@@ -18,6 +18,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// How much of a build's standard output is kept to show.
 const BUILD_OUTPUT_KEPT: usize = 4 << 20;
@@ -45,6 +46,8 @@ pub struct Ran {
 
 pub struct Instance<'a> {
     pub workplace: Workplace,
+    /// How long its `run` line may take, if that is less than usual.
+    pub patience: Option<Duration>,
     body: &'a ProgramTest,
     /// `set::test on target`
     name: String,
@@ -109,6 +112,7 @@ impl<'a> Instance<'a> {
         let options = environment.iter().filter_map(option).collect();
         Ok(Self {
             workplace,
+            patience: None,
             body,
             name: format!("{name} on {}", target.name),
             monitor,
@@ -215,7 +219,8 @@ impl<'a> Instance<'a> {
                 let places_them = body.args.is_empty()
                     || ["$@", "$*", "$1", "${1", "${@"].iter().any(|mark| line.contains(mark));
                 let line = if places_them { line.clone() } else { format!("{line} \"$@\"") };
-                self.shell(&line, Phase::Run)
+                let shell = self.shell(&line, Phase::Run);
+                Command { patience: self.patience.map_or(shell.patience, Patience::Total), ..shell }
             }
             None => {
                 let start = toolchain.command(toolchain.starter(), &self.directory(), self.monitor);

@@ -8,6 +8,7 @@ mod aside;
 mod attempt;
 mod ending;
 mod evidence;
+mod hidden;
 mod instance;
 mod printout;
 mod variables;
@@ -25,6 +26,7 @@ use crate::record::Printed;
 use crate::report::text::capped;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
+use hidden::Inquiry;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -62,11 +64,8 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
     if all_agree(&sides, claim.as_deref())? {
         compare_allowed_endings(run, test, attempts.iter().flatten());
-        if difference_aside(&attempts).is_some() {
-            run_again(run, &mut attempts, &mut sides)?;
-            let steady = difference_aside(&attempts);
-            steady.into_iter().for_each(|why| run.doubt(test, None, why));
-        }
+        let hidden = hidden_difference(&program, &mut attempts, &mut sides)?;
+        hidden.into_iter().for_each(|why| run.doubt(test, None, why));
     } else {
         run_again(run, &mut attempts, &mut sides)?;
         if run.settings.explain.is_some() {
@@ -134,9 +133,24 @@ fn all_agree<'a>(
     outputs.try_fold(agrees?, |agree, output| Ok(agree && output.equals(first)?))
 }
 
-fn difference_aside(attempts: &[Option<Attempt>]) -> Option<String> {
-    let attempts = attempts.iter().flatten();
-    aside::difference(attempts.map(|it| (&*it.selected.target.name, &it.evidence.aside)))
+/// Why the variants' agreement shows nothing, if their programs differ where it is not compared.
+fn hidden_difference(
+    program: &Program,
+    attempts: &mut [Option<Attempt>],
+    sides: &mut [(Variant, Side)],
+) -> Result<Option<String>> {
+    let mut inquiry = Inquiry::open(program.body, &Vec::from_iter(attempts.iter().flatten()));
+    let has_doubt = attempts.iter().flatten().any(|it| it.evidence.doubt.is_some());
+    let first = sides.iter().flat_map(|(_, side)| side.outputs()).next();
+    let Some(first) = first.filter(|_| inquiry.has_suspects() && !has_doubt) else {
+        return Ok(None);
+    };
+    inquiry.hold_trials(&mut Vec::from_iter(attempts.iter_mut().flatten()), first);
+    if !inquiry.has_suspects() {
+        return Ok(None);
+    }
+    run_again(program.run, attempts, sides)?;
+    Ok(inquiry.conclude(&Vec::from_iter(attempts.iter().flatten())))
 }
 
 /// A target is blamed only for what it does twice. A hang is not waited out again.
@@ -177,7 +191,7 @@ fn compare_allowed_endings<'a>(
             _ => format!("they had {} on {target}", endings.join(", ")),
         });
         run.doubt(test, None, format!(
-            "its programs, or its checks of them, ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
+            "its programs ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
         ));
     }
 }

@@ -4,7 +4,7 @@ use super::first::jobs;
 use super::log::{Seen, Stray, is_launchers};
 use super::queue::{Lane, Queue, Urgency};
 use super::restart::{PROCESS, Results};
-use super::session::{Piece, Session, State, Tried, Units, names_of};
+use super::session::{Piece, Session, State, Tried, Units};
 use super::terms::{Manner, PASSED, Sharing};
 use crate::judge::suite::Lexer;
 use crate::model::{Cell, Outcome, Result};
@@ -35,7 +35,7 @@ pub(super) struct Again<'a> {
 
 impl<'a> Again<'a> {
     pub fn new(session: &'a Session<'a>, units: &'a Units) -> Self {
-        let names = session.sides.iter().flat_map(|side| names_of(&side.selected.target));
+        let names = session.sides.iter().flat_map(|side| side.selected.target.spellings());
         Self { session, units, lexer: Lexer::new(names) }
     }
 

@@ -4,7 +4,7 @@ use super::Expanded;
 use super::again::names;
 use super::log::OUTPUT_MIB;
 use super::restart::PROCESS;
-use super::session::{Piece, Session, Side, Units, names_of};
+use super::session::{Piece, Session, Side, Units};
 use super::terms::{EXAMPLE, PASSED, Title, absent, cut_short};
 use crate::load::{Body, Outputs, Set, Test, Tested};
 use crate::model::{Cell, Error, Outcome, Result, Showing, TestInfo, doctest_line};
@@ -143,7 +143,7 @@ fn doubt_unreached(session: &Session, tests: &mut [(TestInfo, Vec<Showing>)]) {
 }
 
 fn showing(side: &Side, result: Cell) -> Showing {
-    let (variant, names) = (side.variant.clone(), names_of(&side.selected.target));
+    let (variant, names) = (side.variant.clone(), side.selected.target.spellings());
     Showing {
         variant,
         result,

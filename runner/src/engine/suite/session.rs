@@ -12,7 +12,7 @@ use crate::load::{Environment, Suite};
 use crate::model::{Cell, Format, Host, Result, TestInfo, Variant};
 use crate::process::Monitor;
 use crate::report::Progress;
-use crate::target::{Selected, Target};
+use crate::target::Selected;
 use crate::workplace::{Placing, Watch, Workplaces};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -200,21 +200,6 @@ impl Side<'_> {
     pub fn is_native(&self) -> bool {
         self.variant.site.host == Host::Native
     }
-}
-
-/// What a test may call its target.
-pub(super) fn names_of(target: &Target) -> Vec<String> {
-    let go = target.toolchain.env.get("GOARCH").cloned();
-    let own = [target.level.clone(), target.triple.to_string(), target.triple.gcc_prefix()];
-    let isa = target.arch().to_string();
-    // Rust's and the kernel's names for the ISAs that have several.
-    let others: &[&str] = match &*isa {
-        "i686" => &["x86", "i386"],
-        "armv7" => &["arm", "armv7l"],
-        "ppc64le" => &["powerpc64", "powerpc64le"],
-        _ => &[],
-    };
-    own.into_iter().chain(go).chain(others.iter().map(|&it| it.into())).chain([isa]).collect()
 }
 
 impl Piece {

@@ -3,7 +3,6 @@
 use super::first;
 use super::place::{Place, Wanted};
 use super::restart::Restarts;
-use super::session::names_of;
 use super::site::Site;
 use super::terms::{EXAMPLE, Manner, Title, absent};
 use super::unit::Unit;
@@ -78,7 +77,7 @@ impl Specimen {
         };
         let site = &self.site(watch, monitor);
         let restarts = Restarts { site, unit, listed: 0, manner: Manner::ProcessEach };
-        let lexer = Lexer::new(names_of(site.target()));
+        let lexer = Lexer::new(site.target().spellings());
         Ok(restarts.run(&[&self.test])?.tests.remove(&self.test).map_or_else(unrun, |seen| {
             let output = lexer.without_own(&seen.output.unwrap_or_default());
             Observation { result: seen.result, output }

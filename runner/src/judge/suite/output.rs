@@ -126,6 +126,11 @@ impl Comparison {
         !self.differences.is_empty()
     }
 
+    /// Each line that differs, as each side has it.
+    pub fn lines(&self) -> impl Iterator<Item = &[Option<String>]> {
+        self.differences.iter().map(|it| &it.lines[..])
+    }
+
     fn omit(&mut self, why: Omission) {
         self.omission = self.omission.max(Some(why));
     }

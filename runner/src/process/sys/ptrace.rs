@@ -43,11 +43,22 @@ pub enum Call {
 pub struct Abi {
     audit: u32,
     calls: &'static [(u32, Call)],
+    /// The numbers of `write` and `writev`, at which the filter does not stop.
+    writes: [u64; 2],
     /// `O_DIRECTORY`
     pub directory_flag: u32,
     pub word_bytes: usize,
     /// The places of the first four arguments among the general registers, where a tracer can set them.
     registers: Option<[usize; 4]>,
+}
+
+impl Abi {
+    pub fn word(&self, bytes: &[u8]) -> u64 {
+        match *bytes {
+            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
+            _ => bytes.try_into().map_or(0, u64::from_ne_bytes),
+        }
+    }
 }
 
 #[rustfmt::skip]
@@ -59,6 +70,7 @@ const X86_64: Abi = Abi {
         (82, Rename), (264, RenameAt), (316, RenameAt), (83, Mkdir), (258, MkdirAt), (86, Link),
         (88, Link), (265, LinkAt), (266, SymlinkAt), (80, Chdir), (157, InviteTracer),
     ],
+    writes: [1, 20],
     directory_flag: 0o200000,
     word_bytes: 8,
     registers: Some([14, 13, 12, 7]),
@@ -73,6 +85,7 @@ const I386: Abi = Abi {
         (38, Rename), (302, RenameAt), (353, RenameAt), (39, Mkdir), (296, MkdirAt), (9, Link),
         (83, Link), (303, LinkAt), (304, SymlinkAt), (12, Chdir), (172, InviteTracer),
     ],
+    writes: [4, 146],
     word_bytes: 4,
     registers: Some([0, 1, 2, 3]),
     ..X86_64
@@ -86,12 +99,19 @@ const AARCH64: Abi = Abi {
         (35, RemoveAt), (38, RenameAt), (276, RenameAt), (34, MkdirAt), (37, LinkAt),
         (36, SymlinkAt), (49, Chdir), (167, InviteTracer),
     ],
+    writes: [64, 66],
     directory_flag: 0o40000,
     word_bytes: 8,
     registers: Some([0, 1, 2, 3]),
 };
 
-const RISCV64: Abi = Abi { audit: 0xc000_00f3, calls: AARCH64.calls, registers: None, ..X86_64 };
+const RISCV64: Abi = Abi {
+    audit: 0xc000_00f3,
+    calls: AARCH64.calls,
+    writes: AARCH64.writes,
+    registers: None,
+    ..X86_64
+};
 
 #[rustfmt::skip]
 const S390X: Abi = Abi {
@@ -102,6 +122,7 @@ const S390X: Abi = Abi {
         (38, Rename), (295, RenameAt), (347, RenameAt), (39, Mkdir), (289, MkdirAt), (9, Link),
         (83, Link), (296, LinkAt), (297, SymlinkAt), (12, Chdir), (172, InviteTracer),
     ],
+    writes: I386.writes,
     ..RISCV64
 };
 
@@ -180,12 +201,26 @@ pub fn seize(process: Pid) -> io::Result<()> {
     use libc::*;
     let births = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
     let others = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP;
-    request(PTRACE_SEIZE, process, births | others | PTRACE_O_EXITKILL)
+    request(PTRACE_SEIZE, process, births | others | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL)
+}
+
+/// The signal that a stop on the way into or out of a system call is told by.
+pub const AT_CALL: c_int = libc::SIGTRAP | 0x80;
+
+/// Where a task that goes on is to stop next.
+#[derive(Clone, Copy)]
+pub enum Until {
+    Event,
+    EventOrCall,
 }
 
 /// A task that SIGKILL has taken meanwhile needs nothing, so these three cannot fail.
-pub fn resume(task: Pid, signal: c_int) {
-    let _ = request(libc::PTRACE_CONT, task, signal);
+pub fn resume(task: Pid, signal: c_int, until: Until) {
+    let kind = match until {
+        Until::Event => libc::PTRACE_CONT,
+        Until::EventOrCall => libc::PTRACE_SYSCALL,
+    };
+    let _ = request(kind, task, signal);
 }
 
 /// Leaves a task stopped until it gets SIGCONT.
@@ -198,7 +233,8 @@ pub fn release(task: Pid) {
         && request(libc::PTRACE_INTERRUPT, task, 0).is_ok()
         && let Some(Change { code: libc::CLD_TRAPPED, status, .. }) = wait(Some(task), Reap::No)
     {
-        let _ = request(libc::PTRACE_DETACH, task, if status >> 8 == 0 { status } else { 0 });
+        let is_signal = status >> 8 == 0 && status != AT_CALL;
+        let _ = request(libc::PTRACE_DETACH, task, if is_signal { status } else { 0 });
     }
 }
 
@@ -283,23 +319,65 @@ pub struct Stopped {
     pub arguments: [u64; 6],
 }
 
-pub fn stopped_call(task: Pid) -> Option<Stopped> {
+/// `struct ptrace_syscall_info`, with its `seccomp` member, which is the longest.
+#[derive(Default)]
+#[repr(C)]
+struct CallInfo {
+    operation: [u8; 4],
+    audit: u32,
+    pointers: [u64; 2],
+    /// On the way out, the result.
+    number: u64,
+    arguments: [u64; 6],
+    call: u32,
+}
+
+fn call_info(task: Pid) -> Option<(&'static Abi, CallInfo)> {
     const GET_SYSCALL_INFO: c_int = 0x420e;
-    /// `struct ptrace_syscall_info`, with its `seccomp` member.
-    #[derive(Default)]
-    #[repr(C)]
-    struct Info {
-        operation: u32,
-        audit: u32,
-        pointers_and_number: [u64; 3],
-        arguments: [u64; 6],
-        call: u32,
-    }
-    let mut info = Info::default();
+    let mut info = CallInfo::default();
     // SAFETY: the request writes no more bytes than its address says.
-    unsafe { exchange(GET_SYSCALL_INFO, task, size_of::<Info>(), &mut info)? };
-    let abi = ABIS.iter().find(|abi| abi.audit == info.audit)?;
+    unsafe { exchange(GET_SYSCALL_INFO, task, size_of::<CallInfo>(), &mut info)? };
+    Some((ABIS.iter().find(|abi| abi.audit == info.audit)?, info))
+}
+
+pub fn stopped_call(task: Pid) -> Option<Stopped> {
+    let (abi, info) = call_info(task)?;
     Some(Stopped { abi, call: Call::from_repr(info.call)?, arguments: info.arguments })
+}
+
+/// Where a task is that has stopped [at a call](AT_CALL).
+pub enum Passage {
+    Into(Option<Write>),
+    /// With the call's result, or 0 for an error.
+    OutOf(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Write {
+    pub abi: &'static Abi,
+    pub descriptor: i32,
+    pub bytes: Bytes,
+    /// Of the bytes, or of the list of their pieces.
+    pub address: u64,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bytes {
+    InOnePiece,
+    Listed,
+}
+
+pub fn passage(task: Pid) -> Option<Passage> {
+    const ENTRY: u8 = 1;
+    let (abi, CallInfo { operation, number, arguments, .. }) = call_info(task)?;
+    if operation[0] != ENTRY {
+        return Some(Passage::OutOf((number as i64).max(0) as usize));
+    }
+    let [descriptor, address, count, ..] = arguments;
+    let mut kinds = abi.writes.into_iter().zip([Bytes::InOnePiece, Bytes::Listed]);
+    let write = |(_, bytes)| Write { abi, descriptor: descriptor as i32, bytes, address, count };
+    Some(Passage::Into(kinds.find(|&(it, _)| it == number).map(write)))
 }
 
 /// Replaces a stopped call's arguments from the `first` on.

@@ -34,7 +34,7 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn of(task: Process, stopped: Stopped) -> Option<Self> {
-        let file = File::options().read(true).write(true).open(task.entry("mem")).ok()?;
+        let file = task.memory()?;
         Some(Self { task, stopped, file, blocks: Default::default(), strings: Default::default() })
     }
 
@@ -69,10 +69,7 @@ impl Memory {
             return Some(Vec::new());
         }
         let width = self.stopped.abi.word_bytes;
-        let word = |bytes: &[u8]| match *bytes {
-            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
-            _ => bytes.try_into().map_or(0, u64::from_ne_bytes),
-        };
+        let word = |bytes: &[u8]| self.stopped.abi.word(bytes);
         let null = |bytes: &[u8]| Some(bytes.chunks(width).position(|it| word(it) == 0)? * width);
         self.read(address, null)?.chunks(width).map(|bytes| self.string(word(bytes))).collect()
     }

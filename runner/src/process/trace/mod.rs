@@ -1,17 +1,19 @@
 //! Follows every process that a child starts, with `ptrace`, and tells an [`Observer`].
 //!
 //! A process stops only when it is made, starts a program, names a file to change or a directory to
-//! enter, gets a signal or ends.
+//! enter, gets a signal or ends, and at each system call while it has a [`Tap`].
 //! Whatever is left when the child ends is killed, in whichever process group it is. What a
 //! daemon or another machine does on the child's behalf is not seen.
 
 mod memory;
 mod printed;
 mod process;
+mod tap;
 mod tracer;
 
 pub use printed::{Channel, Printed};
 pub use process::{Exec, Process, Stream, WriteCount};
+pub use tap::{COPIED_BYTES, Tap};
 
 use super::End;
 use super::sys::ptrace;
@@ -52,6 +54,8 @@ pub trait Observer: Send {
     fn will_enter(&mut self, directory: &Path);
     /// `Break` kills the child, and the file stays as it is.
     fn will_write(&mut self, process: Process, file: &Path, how: Writing) -> ControlFlow<()>;
+    /// Asked at each of its stops.
+    fn tap(&mut self, process: Process) -> Option<&mut Tap>;
     /// It is about to get this signal from one of the traced processes.
     fn signalled_by_kin(&mut self, process: Process, signal: i32);
     /// It still has its files.

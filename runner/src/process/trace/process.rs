@@ -102,17 +102,24 @@ impl Process {
         self.entry("cwd").read_link().ok()
     }
 
+    pub(super) fn memory(self) -> Option<File> {
+        File::options().read(true).write(true).open(self.entry("mem")).ok()
+    }
+
     /// Its standard input, output and error.
     pub fn streams(self) -> [Stream; 3] {
-        ["fd/0", "fd/1", "fd/2"].map(|name| match self.entry(name).metadata() {
+        [0, 1, 2].map(|descriptor| self.stream(descriptor))
+    }
+
+    pub(super) fn stream(self, descriptor: i32) -> Stream {
+        let entry = self.entry(&format!("fd/{descriptor}"));
+        match entry.metadata() {
             Ok(about) if about.file_type().is_fifo() || about.file_type().is_socket() => {
                 Stream::Pipe(about.ino())
             }
-            Ok(about) if about.is_file() => {
-                self.entry(name).read_link().map_or(Stream::Other, Stream::File)
-            }
+            Ok(about) if about.is_file() => entry.read_link().map_or(Stream::Other, Stream::File),
             _ => Stream::Other,
-        })
+        }
     }
 
     /// Whether its standard output is a pipe that nobody reads.

@@ -1,9 +1,10 @@
 //! The loop that takes each stop of each traced thread, and lets it go on.
 
 use super::memory::Memory;
+use super::tap::Begun;
 use super::{Observer, Printed, Process};
 use crate::process::End;
-use crate::process::sys::ptrace::{self, Call, Change, Reap};
+use crate::process::sys::ptrace::{self, Call, Change, Passage, Reap, Until};
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
@@ -17,6 +18,8 @@ struct Tracer<'a> {
     released: FxHashSet<Process>,
     /// The threads that are on their way out, with their statuses.
     ending: FxHashMap<Process, i32>,
+    /// The threads that are within a write that is tapped.
+    writing: FxHashMap<Process, Begun>,
     replaced: u64,
 }
 
@@ -31,6 +34,7 @@ pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Prin
         owners,
         released: Default::default(),
         ending: Default::default(),
+        writing: Default::default(),
         replaced: 0,
     };
     while let Some(change) = ptrace::wait(None, Reap::No) {
@@ -40,6 +44,7 @@ pub(super) fn follow(child: Process, observer: &mut dyn Observer, printed: &Prin
             continue;
         };
         tracer.ending.remove(&task);
+        tracer.writing.remove(&task);
         if tracer.owners.remove(&task) == Some(task) {
             tracer.observer.ended(task, end, printed);
         }
@@ -114,9 +119,10 @@ impl Tracer<'_> {
     fn stopped(&mut self, task: Process, signal: i32, event: i32) {
         let process = self.meet(task);
         match event {
+            0 if signal == ptrace::AT_CALL => self.passed(task, process),
             0 => {
                 self.signalled(task, process, signal);
-                return ptrace::resume(task.0, signal);
+                return self.resume(task, process, signal);
             }
             libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => {
                 return ptrace::leave_stopped(task.0);
@@ -140,7 +146,24 @@ impl Tracer<'_> {
             }
             _ => {}
         }
-        ptrace::resume(task.0, 0);
+        self.resume(task, process, 0);
+    }
+
+    fn resume(&mut self, task: Process, process: Process, signal: i32) {
+        let is_tapped = self.observer.tap(process).is_some_and(|tap| tap.is_open());
+        ptrace::resume(task.0, signal, if is_tapped { Until::EventOrCall } else { Until::Event });
+    }
+
+    fn passed(&mut self, task: Process, process: Process) {
+        let begun = self.writing.remove(&task);
+        let Some(tap) = self.observer.tap(process) else { return };
+        match (ptrace::passage(task.0), begun) {
+            (Some(Passage::Into(write)), _) => {
+                self.writing.extend(tap.begin(task, write).map(|begun| (task, begun)));
+            }
+            (Some(Passage::OutOf(taken)), Some(begun)) => tap.finish(task, begun, taken),
+            _ => {}
+        }
     }
 
     fn signalled(&mut self, task: Process, process: Process, signal: i32) {

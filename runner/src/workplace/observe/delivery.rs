@@ -49,6 +49,9 @@ impl Seen {
             if self.has_printed(node) {
                 self.follow(node, place, &mut reach, &mut Vec::new());
             }
+            if node.has_named_pipe {
+                reach.pass_on(node);
+            }
             if node.streams[2] == self.channels[1] {
                 reach.printed[1].push(node.printed[1].clone());
             }
@@ -61,7 +64,7 @@ impl Seen {
     }
 
     /// Whether it wrote more than its files and its standard error account for.
-    fn has_printed(&self, node: &Node) -> bool {
+    pub(super) fn has_printed(&self, node: &Node) -> bool {
         let files: u64 = node.files.iter().map(|(_, bytes)| bytes).sum();
         let is_apart = node.streams[2] == self.channels[1] && node.streams[1] != node.streams[2];
         let errors = if is_apart { node.printed[1].end - node.printed[1].start } else { 0 };
@@ -193,12 +196,6 @@ impl Seen {
         files.sort();
         files.dedup();
         files
-    }
-
-    /// A digest of each file that a program wrote, and that was removed before anything read it.
-    pub fn discarded_files(&self) -> impl Iterator<Item = blake3::Hash> {
-        let is_discarded = |file: &Path| !self.reads.was_used(file) && !file.exists();
-        self.written.iter().filter(move |(file, _)| is_discarded(file)).map(|&(_, digest)| digest)
     }
 
     /// Whether a parent takes what goes into `stream` for itself, as `$(...)` does.

@@ -21,10 +21,8 @@ impl Seen {
     /// Whether each word of `printed` stands in a line or a script and in none of the target's programs,
     /// and no comparison of their output is behind it.
     pub fn has_only_echoed(&self, printed: &str) -> bool {
-        // An expected result that the program has just written, or that is a copy of that, is none.
-        let has_copied = self.nodes.iter().any(|it| it.is_called(&["cp"]) && it.has_read_results);
-        let is_own =
-            |file: &PathBuf| has_copied || file.ends_with("-") || self.reads.holds_output(file);
+        // An expected result that the program has just written is none.
+        let is_own = |file: &PathBuf| file.ends_with("-") || self.reads.holds_output(file);
         let is_judged = self.nodes.iter().map(|it| &it.purpose).any(|it| {
             it.is_comparing
                 && (it.has_reference || it.compared.len() != 2 || !it.compared.iter().all(is_own))

@@ -219,7 +219,6 @@ impl Inquiry<'_> {
             !purpose.is_shell
                 && !purpose.is_comparing
                 && !node.is_called(&["grep", "expr"])
-                && node.wrote.is_some_and(|bytes| bytes > 0)
                 && seen.has_complained(node)
                 && !seen.is_captured(&node.streams[1])
         };
@@ -305,7 +304,6 @@ impl Seen {
             let has_complained = node.role == Role::Tool
                 && !ran_program[place]
                 && !node.purpose.is_tidying
-                && node.wrote.is_some_and(|bytes| bytes > 0)
                 && self.has_complained(node);
             allowed.handles(end)
                 && !(of_programs.contains(&end) && (node.purpose.is_comparing || has_complained))
@@ -360,12 +358,13 @@ impl Seen {
         ancestors.any(|it| it.is_targets() || it.is_called(&CONFIGURERS) && !it.has_failed())
     }
 
-    /// Whether anything was written to its standard error, if the user sees that.
+    /// Whether it wrote, and something went to its standard error where the user sees that.
     fn has_complained(&self, node: &Node) -> bool {
-        match self.channels.iter().position(|it| *it == node.streams[2]) {
-            Some(channel) => !node.printed[channel].is_empty(),
-            None => self.is_shown(&node.streams[2]),
-        }
+        node.wrote.is_some_and(|bytes| bytes > 0)
+            && match self.channels.iter().position(|it| *it == node.streams[2]) {
+                Some(channel) => !node.printed[channel].is_empty(),
+                None => self.is_shown(&node.streams[2]),
+            }
     }
 
     /// Whether a compile was tried again with other options, and then succeeded.
@@ -387,14 +386,13 @@ impl Seen {
         self.ancestors(place).any(|it| self.nodes[it].purpose.is_tidying)
     }
 
-    /// How the target's programs and the tools that read their output ended, of those that failed
-    /// with a reader still there.
+    /// How the target's programs ended, of those that failed with a reader still there.
     pub fn failed_endings(&self) -> Vec<String> {
-        let is_check = |place, it: &Node| it.is_called(&["grep"]) && self.is_fed_by_target(place);
-        let failed = self.places().filter(|&(place, it)| {
-            it.has_failed() && !it.lost_its_reader && (it.is_targets() || is_check(place, it))
-        });
-        let mut endings = Vec::from_iter(failed.filter_map(|(_, it)| Some(it.end?.to_string())));
+        let failed = self
+            .nodes
+            .iter()
+            .filter(|it| it.has_failed() && !it.lost_its_reader && it.is_targets());
+        let mut endings = Vec::from_iter(failed.filter_map(|it| Some(it.end?.to_string())));
         endings.sort();
         endings
     }

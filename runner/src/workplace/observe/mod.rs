@@ -18,6 +18,7 @@ mod reads;
 mod seen;
 mod start;
 mod tools;
+mod transcript;
 mod witness;
 mod writes;
 
@@ -27,6 +28,7 @@ pub use endings::{Allowed, Mishap, Phase};
 pub(super) use ledger::Ledger;
 pub(super) use makes::Remaking;
 pub use seen::Seen;
+pub use transcript::{Invocation, Part, Transcribing, Transcript};
 pub(super) use witness::Witness;
 
 use crate::process::trace::Exec;
@@ -37,6 +39,7 @@ use std::path::Path;
 pub struct Watch<'a> {
     pub kind: Kind,
     pub shared_writes: SharedWrites,
+    pub transcribing: Transcribing<'a>,
     /// A compiler's options, to look for among the arguments of every process: see [`Seen::has_passed`].
     pub sought: &'a [&'a str],
     /// May change each `exec`. It sees a target's program before the launcher is put in front. It must

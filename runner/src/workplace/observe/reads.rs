@@ -49,6 +49,17 @@ impl Reads {
         counts
     }
 
+    /// Does something to a file that is not to count as its use.
+    pub fn unnoticed<T>(&self, file: &Path, act: impl FnOnce() -> T) -> T {
+        let Some(watch) = self.watches.get(file) else { return act() };
+        let before = self.events().get(watch).copied();
+        let done = act();
+        let mut events = self.events();
+        events.remove(watch);
+        events.extend(before.map(|count| (*watch, count)));
+        done
+    }
+
     pub fn note_replaced(&mut self, file: &Path) {
         if !self.was_used(file) {
             self.lost.insert(file.into());

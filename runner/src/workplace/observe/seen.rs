@@ -4,6 +4,7 @@ use super::ledger::Origin;
 use super::level::Level;
 use super::reads::Reads;
 use super::tools::Purpose;
+use super::transcript::Scribe;
 use crate::process::End;
 use crate::process::trace::Stream;
 use crate::workplace::stamp::Stamp;
@@ -14,7 +15,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 /// So many of a program's files are followed.
-const MOST_FILES: usize = 1000;
+pub(super) const MOST_FILES: usize = 1000;
 
 /// A process, by its place in the order of births.
 pub(super) type Place = usize;
@@ -75,6 +76,8 @@ pub(super) struct Node {
     pub wrote: Option<u64>,
     /// The files that a filter, or a program and its children, wrote, with their sizes at its end.
     pub files: Vec<(PathBuf, u64)>,
+    /// Whether a program opened a named pipe to write to it.
+    pub has_named_pipe: bool,
     /// Whether a file with a program's output was read while it lived.
     pub has_read_results: bool,
     /// For a filter, the bytes that it left in its pipe.
@@ -139,8 +142,7 @@ pub struct Seen {
     pub(super) code: FxHashSet<PathBuf>,
     /// The options of each compile that was asked for, but for those that name a file.
     pub(super) compiles: BTreeSet<Vec<String>>,
-    /// What the target's programs had in their files as they ended, where that is little.
-    pub(super) written: Vec<(PathBuf, blake3::Hash)>,
+    pub(super) scribe: Scribe,
     /// The arguments of shells and of `echo`, and the scripts that ran.
     pub(super) shell_words: Vec<OsString>,
     pub(super) scripts: FxHashSet<PathBuf>,

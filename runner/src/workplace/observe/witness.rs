@@ -6,9 +6,9 @@ use super::level::Level;
 use super::seen::{Flaw, Node, Place, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
-use super::{Kind, SharedWrites, Watch, cgo, start};
+use super::{Kind, SharedWrites, Transcribing, Watch, cgo, start};
 use crate::model::{Error, Host, Result};
-use crate::process::trace::{Channel, Exec, Observer, Printed, Process, WriteCount, Writing};
+use crate::process::trace::{Channel, Exec, Observer, Printed, Process, Tap, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
 use crate::target::System;
 use crate::workplace::{Workplace, without_dots};
@@ -18,9 +18,6 @@ use std::path::{Path, PathBuf};
 
 /// The threads that QEMU has of its own.
 const EMULATOR_THREADS: u32 = 1;
-
-/// The largest file of a program's of which a digest is taken as the program ends.
-const DIGESTED_BYTES: u64 = 1 << 20;
 
 /// A process that has not ended.
 struct Live {
@@ -35,12 +32,16 @@ struct Live {
     has_started: bool,
     /// The count of reads of results at its birth.
     reads: u64,
+    /// The program of the target that it is, or is started by.
+    program: Option<Place>,
 }
 
 struct Next {
     role: Role,
     purpose: Purpose,
     call: Option<Call>,
+    /// The file and the arguments, where it becomes a program.
+    command: String,
 }
 
 pub(in crate::workplace) struct Witness<'a> {
@@ -152,6 +153,7 @@ impl<'a> Witness<'a> {
             !matches!(it.flaw, Some(Flaw::OtherIsa | Flaw::Namesake))
                 && (is_declared || !is_tool || !workplace.toolchain.target().arch().is_host())
         });
+        let command = program.as_ref().map(|_| workplace.command_of(&exec)).unwrap_or_default();
         if can_run && !is_launched {
             exec = start::launched(exec, &workplace.toolchain);
             if matches!(workplace.toolchain.host(), Host::Command(_))
@@ -179,7 +181,7 @@ impl<'a> Witness<'a> {
         // rustc and Go link through gcc, and a cache may or may not call the compiler.
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
-        self.live.get_mut(&process)?.next = Some(Next { role, purpose, call });
+        self.live.get_mut(&process)?.next = Some(Next { role, purpose, call, command });
         (exec != asked).then_some(exec)
     }
 }
@@ -214,6 +216,7 @@ impl Observer for Witness<'_> {
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
             files: Vec::new(),
+            has_named_pipe: false,
             has_read_results: false,
             unread: 0,
             task: None,
@@ -231,6 +234,7 @@ impl Observer for Witness<'_> {
             launching: None,
             has_started: false,
             reads: self.seen.reads.count(),
+            program: self.program_around(place),
         };
         self.live.insert(process, live);
     }
@@ -266,6 +270,11 @@ impl Observer for Witness<'_> {
         if node.program().is_some() || node.is_filter() {
             node.files.extend(node.streams[1].file().map(|file| (file.to_owned(), 0)));
         }
+        if node.is_targets() && live.program.is_none() {
+            live.program = Some(live.place);
+            let output = Some(&node.streams[1]).filter(|it| !self.seen.channels.contains(it));
+            self.seen.scribe.begin(live.place, next.command, output, self.watch.transcribing);
+        }
         if node.is_targets() {
             self.workplace
                 .toolchain
@@ -295,9 +304,16 @@ impl Observer for Witness<'_> {
         };
         match self.guard.destination(file, how, &self.seen.nodes[place]) {
             Destination::Nowhere => return ControlFlow::Continue(()),
+            Destination::Pipe => {
+                let writer = self.program_around(place);
+                writer.into_iter().for_each(|it| self.seen.nodes[it].has_named_pipe = true);
+                return ControlFlow::Continue(());
+            }
             Destination::Private => self.watch.will_write.into_iter().for_each(|tell| tell(file)),
+            Destination::Log(_)
+                if !matches!(self.watch.transcribing, Transcribing::Garbling(_)) => {}
             Destination::Shared(_) if self.watch.shared_writes == SharedWrites::Allow => {}
-            Destination::Shared(file) => {
+            Destination::Shared(file) | Destination::Log(file) => {
                 self.seen.shared_write = Some(file);
                 return ControlFlow::Break(());
             }
@@ -312,10 +328,15 @@ impl Observer for Witness<'_> {
         let is_filter = self.seen.nodes[place].is_filter() && !self.is_below_compiler(place);
         if let Some(writer) = self.program_around(place).or(is_filter.then_some(place)) {
             self.seen.nodes[writer].wrote_to(file);
+            self.seen.scribe.will_write(writer, file, how);
         } else if matches!(how, Writing::Anew | Writing::MoveHere) {
             self.seen.reads.note_replaced(file);
         }
         ControlFlow::Continue(())
+    }
+
+    fn tap(&mut self, process: Process) -> Option<&mut Tap> {
+        self.seen.scribe.tap(self.live.get(&process)?.program?)
     }
 
     fn signalled_by_kin(&mut self, process: Process, signal: i32) {
@@ -358,13 +379,9 @@ impl Observer for Witness<'_> {
         if node.is_filter() && !node.files.is_empty() && !self.seen.is_fed_by_target(live.place) {
             self.seen.nodes[live.place].files.clear();
         }
-        let is_digested = self.watch.kind == Kind::Line && self.seen.nodes[live.place].is_targets();
+        self.seen.scribe.end(live.place, self.workplace, &self.seen.reads);
         for (file, bytes) in &mut self.seen.nodes[live.place].files {
             *bytes = file.metadata().map_or(0, |about| about.len());
-            // To read a file that is watched would count as its use.
-            if is_digested && *bytes <= DIGESTED_BYTES && !self.seen.reads.holds_output(file) {
-                self.seen.written.extend(self.workplace.digest(file).map(|it| (file.clone(), it)));
-            }
             if *bytes > 0 {
                 self.seen.reads.watch(file);
             }

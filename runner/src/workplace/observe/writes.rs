@@ -5,6 +5,7 @@ use crate::model::Error;
 use crate::process::trace::Writing;
 use crate::workplace::machine::{is_in_tools_directory, named_directories, real_entry, real_path};
 use crate::workplace::{Workplace, without_dots};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 /// These keep caches of their own, which several may use at once.
@@ -18,6 +19,10 @@ pub(super) enum Destination {
     Nowhere,
     /// The variant's own, or a tool's cache.
     Private,
+    /// One outside the copy that is only added to, as a log is.
+    Log(PathBuf),
+    /// A pipe that has a name.
+    Pipe,
     /// One that other variants would write too, such as `/tmp/result`.
     Shared(PathBuf),
     /// One of the user's.
@@ -84,14 +89,18 @@ impl<'a> Guard<'a> {
         let is_freshened = how == Writing::Contents
             && writer.is_called(&["git"])
             && real.iter().any(|it| it == "objects");
-        if does_nothing || is_freshened {
+        if follows_link && about.is_some_and(|it| it.file_type().is_fifo()) {
+            Destination::Pipe
+        } else if does_nothing || is_freshened {
             Destination::Nowhere
         } else if real.starts_with(home.path()) || is_cache {
             Destination::Private
         } else if !home.is_in_place() && (destroys || self.is_behind_link(file)) {
             Destination::Original(real)
-        } else if writer.is_called(&CACHING) || how == Writing::Append {
+        } else if writer.is_called(&CACHING) {
             Destination::Private
+        } else if how == Writing::Append {
+            Destination::Log(real)
         } else {
             Destination::Shared(real)
         }

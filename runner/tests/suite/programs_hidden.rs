@@ -1,0 +1,92 @@
+//! Agreement counts for nothing where a program's output differs and the line loses it.
+
+use crate::programs::program;
+use crate::programs_evidence::run_line;
+
+/// It differs when it has an argument, and writes to the file that a second one names.
+const DIFFERS: &str =
+    r#"fprintf(argc > 2 ? fopen(argv[2], "w") : stdout, "n=7\nr=%d\n", argc > 1 && ARM);"#;
+const IN_VAIN: &str =
+    "differs between x86_64 and aarch64, and nothing that is compared depends on it";
+
+#[test]
+fn a_result_that_the_line_loses_leaves_no_verdict() {
+    let scratch = program(DIFFERS, &[]);
+    scratch.write("set/old", "n=7\nr=0\n");
+    for script in [
+        "[ \"$($OUT x)\" = 42 ]; $OUT",
+        "$OUT x | grep -c absent; $OUT",
+        "$OUT x | wc -l",
+        "$OUT x >new; $OUT; cat old",
+        "$OUT x new; $OUT; cat old",
+        "$OUT x >r; $OUT >r; cat r",
+        "$OUT x >>r; $OUT >>r; tail -n 2 r",
+        "$OUT x >got; cp got want; diff got want; echo 1 passed",
+        "t=$(mktemp); $OUT x $t; cat $t >/dev/null; rm $t; $OUT",
+        "$OUT x | python3 -c 'import sys; print(dict(it.split(\"=\") for it in sys.stdin).get(\"R\", 0))'",
+        "$OUT y | grep n=; $OUT x | cat >/dev/null",
+    ] {
+        run_line(scratch.write("set/all.sh", script), "sh all.sh", &[]).exits(2).says(IN_VAIN);
+    }
+    run_line(&scratch, "$OUT x >new; $OUT; cat old", &["lines: r=."]).exits(2).says(IN_VAIN);
+    run_line(&scratch, "$OUT x >r; $OUT >r", &["outputs: [r]"])
+        .exits(2)
+        .says("`$OUT x` writes to r");
+    run_line(&scratch, "$OUT x >new; cat old", &["silent: true"]).exits(0);
+}
+
+#[test]
+fn a_file_that_is_overwritten_is_missed_beside_what_is_printed() {
+    let main = r#"puts("step=1"); fprintf(fopen("r", "w"), "%d", argc > 1 && ARM);"#;
+    let scratch = program(main, &[]);
+    run_line(&scratch, "$OUT x; $OUT", &["outputs: [r]"]).exits(2).says(IN_VAIN);
+    run_line(&scratch, "$OUT x; $OUT", &[]).exits(0).says("wrote to r;");
+}
+
+#[test]
+fn a_filter_may_choose_what_counts() {
+    let scratch = program(DIFFERS, &[]);
+    for (line, more) in [
+        ("$OUT x | grep n=", "# none"),
+        ("$OUT x r; head -1 r", "# none"),
+        (
+            "$OUT x | awk -F= '{ sum += $2 } END { print (sum < 9 ? \"1 passed\" : \"1 failed\") }'",
+            "# none",
+        ),
+        ("$OUT x >/dev/null; $OUT", "# none"),
+        ("$OUT x y | cat; $OUT", "silent: true"),
+        ("$OUT x | sed s/^/1:/; $OUT | sed s/n/m/", "lines: m=."),
+        ("$OUT x | grep n=", "in_place: true"),
+    ] {
+        run_line(&scratch, line, &[more]).exits(0);
+    }
+}
+
+#[test]
+fn a_log_may_hold_the_target_s_name_a_time_or_chance() {
+    let main = r#"if (argc > 1) printf("%s, %s: took %d ms, pid %d\n", ARM ? "arm64" : "amd64", ARM ? "NEON" : "AVX2", ARM, getpid()); else puts("a=1");"#;
+    run_line(&program(main, &[]), "$OUT x >log; $OUT", &[]).exits(0);
+}
+
+#[test]
+fn nothing_garbled_is_left_outside_the_copy() {
+    let scratch = program(DIFFERS, &[]);
+    let history = scratch.path("history").display().to_string();
+    run_line(&scratch, &format!("$OUT x | tee -a {history} | grep n="), &[]).exits(0);
+    assert_eq!(
+        scratch.read("history").matches("n=7").count(),
+        scratch.read("history").lines().count() / 2
+    );
+    run_line(&scratch, "$OUT x >new; echo 1", &["in_place: true"]).exits(2);
+    run_line(&scratch, "$OUT x | tee new | wc -c", &["in_place: true"]).exits(2).says(IN_VAIN);
+    assert!(scratch.read("set/new").starts_with("n=7"));
+}
+
+#[test]
+fn a_result_may_go_through_a_named_pipe() {
+    let scratch = program(DIFFERS, &[]);
+    // The reader prints only once the program has ended.
+    let line = "mkfifo f; $OUT x f & r=$(cat f); wait $!; echo \"$r\"";
+    run_line(&scratch, line, &[]).exits(1).says("output line 2");
+    run_line(&scratch, line, &["lines: n=7"]).exits(0);
+}
