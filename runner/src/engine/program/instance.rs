@@ -1,7 +1,8 @@
 //! One program in one workplace: its build, and each of its runs.
 
+use super::compared::Compared;
 use super::ending::{self, SHELL_NAME};
-use super::evidence::{self, Evidence};
+use super::evidence::{Evidence, Facts};
 use super::watch::{Spooling, Watched};
 use crate::build::toolchain::build_timeout;
 use crate::engine::file_name;
@@ -284,17 +285,14 @@ impl<'a> Instance<'a> {
         let written = |place: &&PathBuf| place.is_file() && started.precedes_change_of(place);
         let written = Vec::from_iter(places.iter().map(|place| Some(place).filter(written)));
         let (ending, notes) = ending::judge(body, mishap.as_ref(), &watched, monitor);
-        let evidence = evidence::Facts {
-            body,
-            workplace,
+        let files = Vec::from_iter(written.iter().flatten().map(|it| it.as_path()));
+        let facts = Facts {
+            run: Compared { body, workplace, seen: &seen, watched: &watched, files },
             options: &self.options,
             built: self.built.as_ref(),
-            seen: &seen,
-            watched: &watched,
-            files: Vec::from_iter(written.iter().flatten().map(|it| it.as_path())),
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };
-        let evidence = evidence.weigh();
+        let evidence = facts.weigh();
         let files = self.take_outputs(&written, results)?;
         let notes = notes.iter().map(|note| workplace.plain_text(note)).collect();
         // The C library of Windows ends each line with a carriage return.

@@ -6,6 +6,7 @@
 
 mod aside;
 mod attempt;
+mod compared;
 mod ending;
 mod evidence;
 mod hidden;
@@ -73,7 +74,9 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, printouts);
         }
     }
-    report_evidence(&program, test, &Vec::from_iter(attempts.iter().flatten()));
+    let made = Vec::from_iter(attempts.iter().flatten());
+    report_doubts(run, test, &made);
+    report_unchecked(&program, test, &made);
     for (attempt, (variant, _)) in attempts.iter().zip(&sides) {
         let Some(attempt) = attempt else { continue };
         let name =
@@ -196,10 +199,8 @@ fn compare_allowed_endings<'a>(
     }
 }
 
-/// Leaves the test with no verdict on each target that lacks evidence, and tells what else the
-/// agreement does not show.
-fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
-    let Program { run, body, name, .. } = program;
+/// Leaves the test with no verdict on each target that lacks evidence.
+fn report_doubts(run: &Run, test: usize, attempts: &[&Attempt]) {
     let is_only_target = run.settings.targets.len() == 1;
     let by_target = || attempts.chunk_by(|one, other| std::ptr::eq(one.selected, other.selected));
     for variants in by_target() {
@@ -213,21 +214,17 @@ fn report_evidence(program: &Program, test: usize, attempts: &[&Attempt]) {
             run.doubt(test, Some(&variants[0].selected.target.name), why.clone());
         }
     }
-    let mut unread = attempts.iter().map(|it| &it.evidence.unread_variables);
-    let has_doubt = attempts.iter().any(|it| it.evidence.doubt.is_some());
-    for why in unread.next().into_iter().flatten().filter(|_| !has_doubt) {
-        if unread.clone().all(|others| others.contains(why)) {
-            run.doubt(test, None, why.clone());
-        }
+    if attempts.iter().all(|it| it.evidence.doubt.is_none()) {
+        let effects = by_target().map(|all| all.iter().map(|it| &it.evidence.effects).collect());
+        variables::doubts(&Vec::from_iter(effects))
+            .into_iter()
+            .for_each(|why| run.doubt(test, None, why));
     }
-    let has_one_build = |variants: &[&Attempt]| {
-        let first = variants[0].evidence.build_print;
-        first.is_some() && variants.iter().all(|it| it.evidence.build_print == first)
-    };
-    if !has_doubt && !attempts.is_empty() && by_target().all(has_one_build) {
-        let why = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, and that the project does not override it";
-        run.doubt(test, None, why.into());
-    }
+}
+
+/// Tells what agreement does not show.
+fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
+    let Program { run, body, name, .. } = program;
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();
     let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));
     let unchecked = [

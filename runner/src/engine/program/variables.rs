@@ -21,6 +21,55 @@ static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
 static EXPANSION: LazyLock<regex::Regex> =
     LazyLock::new(|| regex::Regex::new(r"\$\{?(\w+)").expect("the pattern is valid"));
 
+/// What one variant shows of its variables.
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    /// What to change, for each that it does not read. That is in order if another variant does.
+    unread: BTreeSet<String>,
+    /// Variants of one target that have the same are one variant.
+    build_print: Option<u64>,
+}
+
+impl Effects {
+    pub fn of(
+        body: &ProgramTest,
+        workplace: &Workplace,
+        built: Option<&Seen>,
+        seen: &Seen,
+    ) -> Self {
+        Self {
+            unread: unread(body, workplace, &Vec::from_iter([seen].into_iter().chain(built))),
+            build_print: built.and_then(|built| build_print(body, workplace, built, seen)),
+        }
+    }
+}
+
+/// Why `for` has made no variants, from those of each target.
+pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
+    let mut all = targets.iter().flatten();
+    let Some(first) = all.next() else { return Vec::new() };
+    let unread = first.unread.iter().filter(|&why| all.clone().all(|it| it.unread.contains(why)));
+    let has_one_build = |variants: &Vec<&Effects>| {
+        let first = variants[0].build_print;
+        first.is_some() && variants.iter().all(|it| it.build_print == first)
+    };
+    let alike = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, and that the project does not override it";
+    unread.cloned().chain(targets.iter().all(has_one_build).then(|| alike.to_owned())).collect()
+}
+
+/// What to change, if one of the options that `for` gives has reached no process.
+pub(super) fn lost_option(
+    options: &[(String, String)],
+    built: Option<&Seen>,
+    seen: &Seen,
+) -> Option<String> {
+    let is_passed = |word: &str| built.into_iter().chain([seen]).any(|it| it.has_passed(word));
+    let (name, word) = options.iter().find(|(_, word)| !is_passed(word))?;
+    Some(format!(
+        "`{word}`, which `for` gives to `{name}`, had no effect on any compiler or program: it was not passed on, or a later option overrode it. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+    ))
+}
+
 fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
     line.iter()
         .flat_map(|it| EXPANSION.captures_iter(it))
@@ -49,7 +98,7 @@ fn names_files(body: &ProgramTest, name: &str) -> bool {
 }
 
 /// Stands for how the programs were compiled and what came of it, where `for` is meant to change just that.
-pub(super) fn build_print(
+fn build_print(
     body: &ProgramTest,
     workplace: &Workplace,
     built: &Seen,
@@ -73,11 +122,7 @@ pub(super) fn build_print(
 }
 
 /// The variables of `for` of which this variant shows no use, each with what to change.
-pub(super) fn unread(
-    body: &ProgramTest,
-    workplace: &Workplace,
-    commands: &[&Seen],
-) -> BTreeSet<String> {
+fn unread(body: &ProgramTest, workplace: &Workplace, commands: &[&Seen]) -> BTreeSet<String> {
     let expanded = Vec::from_iter([&body.build, &body.run].into_iter().flat_map(expansions));
     let is_set = |name: &&str| workplace.toolchain.variables().iter().any(|(it, _)| it == *name);
     let why = |name: &String| {

@@ -12,10 +12,15 @@ use std::path::Path;
 const FLAGS: &str = "CGO_CPPFLAGS";
 const MARK: &str = "-DRUNNER_C_SOURCES=";
 
+/// The commands of `go` that build the project's packages.
+const COMPILING: [&str; 5] = ["build", "install", "run", "test", "tool"];
+
 /// `exec` starts `go`, among the files of the project at `root`.
 pub(super) fn tell_of_sources(exec: &mut Exec, root: &Path) {
     let flags = exec.variable(FLAGS).unwrap_or_default().to_string_lossy().into_owned();
-    if flags.contains(MARK) || exec.variable("CGO_ENABLED").is_some_and(|it| it == "0") {
+    let compiles = exec.arguments.iter().any(|it| COMPILING.iter().any(|command| it == command));
+    if !compiles || flags.contains(MARK) || exec.variable("CGO_ENABLED").is_some_and(|it| it == "0")
+    {
         return;
     }
     let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();

@@ -1,0 +1,178 @@
+//! Whether something that a variant's programs computed is among what is compared.
+
+use super::aside::Aside;
+use super::watch::Watched;
+use crate::load::ProgramTest;
+use crate::workplace::{Reach, Seen, Workplace};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// CTest prints this among its tests' output, and no program of the target has computed it.
+const CTESTS_SUMMARY: &[u8] = b"% tests passed, ";
+
+/// One run of a program's `run` line.
+pub(super) struct Compared<'a> {
+    pub body: &'a ProgramTest,
+    pub workplace: &'a Workplace,
+    pub seen: &'a Seen,
+    pub watched: &'a Watched,
+    /// The output files that it wrote.
+    pub files: Vec<&'a Path>,
+}
+
+/// Where the programs ran whose results count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Computed {
+    InThisLine,
+    /// In the build, or where the set is trusted.
+    Unseen,
+}
+
+impl Compared<'_> {
+    /// What keeps its output from counting, however much of it there is.
+    pub fn flaw(&self) -> Option<String> {
+        let no_test = || {
+            let why = "its test harness ran no test: none matches its filter, or all are ignored";
+            self.has_run_no_test().then(|| why.to_owned())
+        };
+        let diverted = || {
+            Some(format!(
+                "it has `stderr: true`, and its line sends standard error to {}. Take the `2>` out",
+                self.diverted_stderr()?
+            ))
+        };
+        let running = || {
+            Some(format!(
+                "`{}` was still running when its line ended, so nothing shows how it ends. Have the line `wait` for it",
+                self.seen.left_running()?
+            ))
+        };
+        no_test().or_else(diverted).or_else(running)
+    }
+
+    /// What to change, if nothing is compared and the set does not say so.
+    pub fn lack(&self, computed: Computed) -> Option<String> {
+        let seen = self.seen;
+        let has_result = || match computed {
+            Computed::InThisLine => {
+                let is_echo =
+                    |text: String| !self.body.compares_stderr && seen.has_only_echoed(&text);
+                self.is_compared(&seen.reach()) && !self.only_words().is_some_and(is_echo)
+            }
+            Computed::Unseen => self.is_compared(&Reach::everywhere()),
+        };
+        (!self.body.is_silent && !has_result() && !seen.has_met_reference())
+            .then(|| self.why_nothing_was_compared())
+    }
+
+    pub fn has_other_stderr(&self) -> bool {
+        !self.body.compares_stderr && self.seen.has_program_on_stderr()
+    }
+
+    /// The names of the files that its programs wrote, and that nothing reads or compares.
+    pub fn unlisted_files(&self) -> Vec<String> {
+        let is_unlisted = |file: &PathBuf| {
+            !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
+        };
+        let unlisted = self.seen.unread_files().into_iter().filter(is_unlisted);
+        unlisted.filter_map(|it| Some(it.file_name()?.display().to_string())).collect()
+    }
+
+    pub fn aside(&self) -> Aside {
+        let is_banner = self.only_words().is_some();
+        let Watched { head, bytes, finished, .. } = self.watched;
+        let printed = self.workplace.home.less_its_path(&String::from_utf8_lossy(head));
+        let mut aside = Aside { printed, lasted: finished.elapsed, ..Aside::default() };
+        // Otherwise nothing shows which lines the pattern has left out.
+        if self.body.lines.is_none() || *bytes == head.len() as u64 {
+            aside.note_programs(self.seen, &self.files, is_banner);
+        }
+        if is_banner && self.has_other_stderr() {
+            aside.note_stderr(self.workplace, self.seen, &finished.stderr);
+        }
+        aside
+    }
+
+    /// The file in which standard error ends up, where it was to be compared.
+    fn diverted_stderr(&self) -> Option<String> {
+        let is_missed = self.body.compares_stderr && self.watched.finished.stderr.is_empty();
+        let is_listed =
+            |file: &Path| self.files.iter().any(|it| it.file_name() == file.file_name());
+        let file = self.seen.stderr_files().find(|it| is_missed && !is_listed(it))?;
+        Some(file.file_name()?.display().to_string())
+    }
+
+    /// All that is compared, if it may be a banner and the set does not say so.
+    fn only_words(&self) -> Option<String> {
+        let printed = self.workplace.plain_text(&String::from_utf8_lossy(&self.watched.head));
+        let has_number = printed.contains(|it: char| it.is_ascii_digit());
+        (!self.body.is_silent && self.files.is_empty() && !has_number).then_some(printed)
+    }
+
+    /// By the words of Rust's and Go's harnesses, which succeed all the same.
+    fn has_run_no_test(&self) -> bool {
+        let head = String::from_utf8_lossy(&self.watched.head);
+        let count = |text| head.matches(text).count();
+        let idle = count("test result: ok. 0 passed; 0 failed").min(count(" 0 measured"));
+        // A test with a `main` of its own prints no count.
+        let own = self.seen.programs().count()
+            + self.watched.finished.stderr.matches("Doc-tests ").count();
+        let in_rust = idle > 0 && idle == count("test result: ") && own <= idle;
+        let idle = count("testing: warning: no test")
+            + self.watched.finished.stderr.matches("testing: warning: no test").count();
+        let in_go = idle > 0 && idle == count("PASS\n")
+            || count("--- SKIP: ") > 0 && count("--- PASS: ") == 0;
+        (in_rust || in_go) && self.watched.bytes == self.watched.head.len() as u64
+    }
+
+    fn is_compared(&self, reach: &Reach) -> bool {
+        let Watched { head, bytes, finished, .. } = self.watched;
+        let has_text = |text: &[u8]| match &self.body.lines {
+            Some(pattern) => text.split(|&byte| byte == b'\n').any(|line| {
+                let line = line.strip_suffix(b"\r").unwrap_or(line);
+                memchr::memmem::find(line, CTESTS_SUMMARY).is_none()
+                    && pattern.find_iter(line).any(|found| !found.is_empty())
+            }),
+            None => !text.trim_ascii().is_empty(),
+        };
+        let in_stdout = |range: &Range<u64>| {
+            let [start, end] = [range.start, range.end].map(|at| at.min(*bytes) as usize);
+            // A pattern may take its start from a label that the line printed.
+            let line = head[..start.min(head.len())].iter().rposition(|&byte| byte == b'\n');
+            let line = line.map_or(0, |at| at + 1);
+            start < end
+                && head.get(line..end).is_none_or(|text| {
+                    has_text(text) && !text[start - line..].trim_ascii().is_empty()
+                })
+        };
+        let in_file = |file: &&Path| {
+            file.metadata().is_ok_and(|it| it.len() > 0)
+                && (reach.is_passed_on || reach.has_file(file))
+        };
+        reach.printed[0].iter().any(in_stdout)
+            || self.files.iter().any(in_file)
+            || self.body.compares_stderr
+                && !reach.printed[1].is_empty()
+                && has_text(finished.stderr.as_bytes())
+    }
+
+    fn why_nothing_was_compared(&self) -> String {
+        if let Some(pattern) = self.body.lines.as_ref().filter(|_| self.watched.bytes > 0) {
+            return format!(
+                "nothing that its program printed matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
+            );
+        }
+        let has_errors =
+            !self.body.compares_stderr && !self.watched.finished.stderr.trim().is_empty();
+        let advice = if has_errors {
+            "To compare standard error, write `stderr: true`; to compare files, list them under `outputs`"
+        } else if self.seen.has_hidden_output() {
+            "A test driver shows what passing tests print only with `--verbose`, and Go with `-v`"
+        } else {
+            "Have it print its results, or list the files that it writes under `outputs`"
+        };
+        format!(
+            "nothing that its program computed was compared. {advice}. If its ending is its whole result, write `silent: true`"
+        )
+    }
+}
