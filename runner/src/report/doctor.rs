@@ -73,10 +73,14 @@ pub fn print(
     }
     text += "\n";
     text += &grid(targets);
-    let tools = tools.iter().map(|tool| format!("{} {}", tool.name, tool.version));
+    let tried = targets.iter().flat_map(|it| match &it.health {
+        Health::Ran { verdict, .. } => &verdict.tools[..],
+        Health::Untried(_) | Health::Unavailable(_) => &[],
+    });
+    let tools = tools.iter().chain(tried).map(|tool| format!("{} {}", tool.name, tool.version));
     let pattern = format!("core_pattern is `{}`: {}", dumps.pattern, meaning(dumps));
     for (style, word, lines) in [
-        (LABEL, "Versions", vec![Vec::from_iter(tools).join(", ")]),
+        (LABEL, "Versions", vec![distinct(Vec::from_iter(tools)).join(", ")]),
         (LABEL, "Crashes", vec![pattern]),
         (WARY, "Known fault", faults),
         (WARY, "To do", advice),

@@ -1,7 +1,7 @@
 //! `runner doctor`, emulators that do not work, and a runner that is itself killed.
 
 use crate::process::assert_dies;
-use crate::support::{Finished, Scratch, emulator, eventually, start};
+use crate::support::{Finished, Scratch, emulator, eventually, project, start};
 use runner::target::built_in;
 use rustix::process::{Pid, Signal, kill_process};
 use std::os::unix::process::ExitStatusExt;
@@ -21,6 +21,15 @@ fn doctor_runs_a_guest_on_every_level_whatever_qemu_variables_are_set() {
         finished.says(&format!("ok {} ", target.name));
     }
     assert_eq!(temporary_files(&scratch), 0);
+}
+
+#[test]
+fn doctor_names_the_compiler_that_it_tried() {
+    let file = project("examples/language/pebble.yaml");
+    Scratch::new()
+        .run(&format!("doctor --compiler {}", file.display()))
+        .exits(0)
+        .says("pebble 1.0");
 }
 
 #[test]

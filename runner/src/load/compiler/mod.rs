@@ -213,7 +213,8 @@ fn read(word: &str, directory: &Path, depth: usize) -> Result<Compiler> {
     if let Some(directory) =
         directory.filter(|_| written.build.is_some() || base.directory.is_none())
     {
-        let directory = std::path::absolute(Path::new(".").join(directory));
+        let directory =
+            std::path::absolute(Path::new(".").join(directory)).map(|it| it.components().collect());
         base.directory =
             Some(directory.map_err(|cause| Error::io("find the working directory", cause))?);
     }
