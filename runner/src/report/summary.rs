@@ -307,7 +307,9 @@ pub fn not_checked(verdict: &Verdict) -> Vec<String> {
         let Some((noun, verb, subject)) = proof_terms(*arm) else { continue };
         for (compiler, proof) in proofs {
             let why = match proof {
-                None => format!("it offers no proof for the {arm} arm"),
+                None => {
+                    format!("the runner cannot see whether any {noun} was {verb} in the {arm} arm")
+                }
                 Some(0) => format!("no {noun} was {verb} in the {arm} arm"),
                 Some(_) => continue,
             };

@@ -63,7 +63,7 @@ pub(super) fn blame<L: Language>(lab: &Lab<L>, seen: &Sighting<L::Subject>) -> R
     for emulate in [Emulate::WhenNeeded, Emulate::Always] {
         wide.emulate = emulate;
         // A broken emulator for a target that nobody asked for only leaves less evidence.
-        if let Ok(mut verdict) = lab.screen(&subject, &wide) {
+        if let Ok(Some(mut verdict)) = lab.screen_in_time(&subject, &wide) {
             examples.append(&mut verdict.tests[0].outcomes);
         }
         wide.targets.retain(|it| it.target.arch().is_host());

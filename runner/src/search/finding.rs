@@ -60,7 +60,7 @@ impl<S: Clone> Exhibit<S> {
 /// The cause that stands for all failures of one symptom that do not recur alone.
 pub(super) fn unstable(symptom: &Symptom) -> Cause {
     let symptom = Symptom { kind: Kind::StateDependent, lapse: None, ..symptom.clone() };
-    Cause { symptom, signature: String::new(), raised: Vec::new() }
+    Cause { symptom, signature: String::new(), raised: Vec::new(), provocation: None }
 }
 
 /// Marks what a case gave in its batch as something that it does not give alone.
@@ -142,11 +142,12 @@ impl<L: Language> Scribe<'_, L> {
         let digest = blake3::hash(format!("{cause:?}").as_bytes());
         let name = format!("{}_{}", class.to_string().replace('-', "_"), &digest.to_hex()[..8]);
         let file_name = format!("{name}.{}", L::EXTENSION);
+        let example = own_part(seen);
         let comments = [
             format!("{class}, of kind {}, on {}.", seen.symptom.kind, list(&seen.symptom.targets)),
             format!("The evidence points to {}.", blame.evidence),
             format!("Found by {origin}."),
-            format!("With {}.", versions(&seen.example).join("; ")),
+            format!("With {}.", versions(&example).join("; ")),
             format!("Replay: {}", lab.settings.command(["matrix", &file_name])),
         ];
         let writeup = Writeup {
@@ -182,9 +183,18 @@ impl<L: Language> Scribe<'_, L> {
             found_after: Duration::ZERO,
             programs: 1,
             info: Arc::new(info),
-            example: seen.example.clone(),
+            example,
         })
     }
+}
+
+/// A shrunk program may have come to targets that cannot compile it. That is no part of its finding.
+fn own_part<S>(seen: &Sighting<S>) -> Example {
+    let mut example = seen.example.clone();
+    if seen.symptom.kind != Kind::Compile {
+        example.outcomes.retain(|observed| !matches!(observed.outcome, Outcome::Compile(_)));
+    }
+    example
 }
 
 pub(super) fn unstable_blame(kind: Kind) -> Blame {

@@ -30,6 +30,9 @@ pub(super) struct Cause {
     pub signature: String,
     /// The targets that ran the program with features beyond their level.
     pub raised: Vec<String>,
+    /// For a panic, whose signature is only its line: what in the program leads there. Many rules
+    /// can reach one line, so a pin has to share this too.
+    pub provocation: Option<String>,
 }
 
 impl Cause {
@@ -55,13 +58,21 @@ pub(super) struct Lab<'a, L> {
     pub budgeted: Monitor,
     pub patient: Monitor,
     hasty: Monitor,
+    /// As that, and it ends its processes when the time for shrinking is up.
+    punctual: Monitor,
 }
 
 impl<'a, L: Language> Lab<'a, L> {
-    pub fn new(language: &'a L, settings: &Settings, bounds: Bounds) -> Result<Self> {
+    pub fn new(
+        language: &'a L,
+        settings: &Settings,
+        bounds: Bounds,
+        shrinking_time: Option<Duration>,
+    ) -> Result<Self> {
         let arms = settings.selection.arms.clone();
         let bounds = Bounds { crashes: None, ..bounds };
-        let unbudgeted = |timeout| Monitor::new(Bounds { timeout, budget: None, ..bounds });
+        let monitor = |timeout, budget| Monitor::new(Bounds { timeout, budget, ..bounds });
+        let short = bounds.timeout.min(SCREENING_TIMEOUT);
         Ok(Self {
             language,
             settings: Settings {
@@ -74,9 +85,15 @@ impl<'a, L: Language> Lab<'a, L> {
                 ..settings.clone()
             },
             budgeted: Monitor::new(bounds)?,
-            patient: unbudgeted(bounds.timeout)?,
-            hasty: unbudgeted(bounds.timeout.min(SCREENING_TIMEOUT))?,
+            patient: monitor(bounds.timeout, None)?,
+            hasty: monitor(short, None)?,
+            punctual: monitor(short, shrinking_time)?,
         })
+    }
+
+    /// Whether the time for shrinking is up.
+    pub fn is_late(&self) -> bool {
+        self.punctual.stop_if_over_budget()
     }
 
     pub fn run(
@@ -97,9 +114,38 @@ impl<'a, L: Language> Lab<'a, L> {
             .or_else(|_| self.run(subjects, settings, &self.patient))
     }
 
+    /// As [`Self::screen`], but it is given up once it [is late](Self::is_late).
+    pub fn screen_in_time(
+        &self,
+        subjects: &[L::Subject],
+        settings: &Settings,
+    ) -> Result<Option<Verdict>> {
+        match self.run(subjects, settings, &self.punctual) {
+            _ if self.is_late() => Ok(None),
+            verdict => verdict.or_else(|_| self.run(subjects, settings, &self.patient)).map(Some),
+        }
+    }
+
     /// Runs loaded sets, and not programs with fresh claims.
     pub fn run_sets(&self, sets: &[Set], settings: &Settings) -> Result<Verdict> {
         matrix::run(sets, settings, &self.patient, Feedback::Silent)
+    }
+
+    /// Every way in which each of some programs fails, in one run.
+    pub fn together(
+        &self,
+        subjects: &[L::Subject],
+        settings: &Settings,
+    ) -> Result<Vec<Vec<Sighting<L::Subject>>>> {
+        if subjects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let verdict = self.run(subjects, settings, &self.patient)?;
+        Ok(subjects
+            .iter()
+            .zip(&verdict.tests)
+            .map(|(it, own)| sightings(it, own).collect())
+            .collect())
     }
 
     /// Every way in which a program fails when it has each target's process to itself.
@@ -136,19 +182,25 @@ impl<'a, L: Language> Lab<'a, L> {
     }
 
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
+        let mut provocation = None;
         let named = match seen.symptom.kind {
-            Kind::Compile => missing_lowering(&seen.example).or_else(|| panic_site(&seen.example)),
+            Kind::Compile => missing_lowering(&seen.example).or_else(|| {
+                let site = panic_site(&seen.example)?;
+                provocation = Some(self.language.provocation(&seen.subject));
+                Some(site)
+            }),
             _ => {
                 self.aborts(seen).map(|all| format!("the emulator aborts with {}", gist(all[0].1)))
             }
         };
         let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
         let raised = self.language.raised(&seen.subject);
-        Cause { symptom: self.language.essence(&seen.symptom), signature, raised }
+        Cause { symptom: self.language.essence(&seen.symptom), signature, raised, provocation }
     }
 
     pub fn processes(&self, target: &str) -> u64 {
-        [&self.budgeted, &self.patient, &self.hasty].iter().map(|it| it.processes(target)).sum()
+        let all = [&self.budgeted, &self.patient, &self.hasty, &self.punctual];
+        all.iter().map(|it| it.processes(target)).sum()
     }
 }
 

@@ -36,6 +36,12 @@ pub trait Language: Sync {
     /// this leaves out can hide a new fault behind an old one.
     fn signature(&self, subject: &Self::Subject) -> String;
 
+    /// What in a shrunk program makes a compiler panic. With the line of the panic, it tells a pinned
+    /// fault from another.
+    fn provocation(&self, subject: &Self::Subject) -> String {
+        self.signature(subject)
+    }
+
     /// The names of the targets that run a subject with features beyond their level.
     fn raised(&self, _subject: &Self::Subject) -> Vec<String> {
         Vec::new()

@@ -37,7 +37,7 @@ pub(super) fn run<L: Language>(
     bounds: Bounds,
 ) -> Result<Minimized> {
     let started = Instant::now();
-    let lab = Lab::new(language, settings, bounds)?;
+    let lab = Lab::new(language, settings, bounds, None)?;
     let as_given = Settings {
         selection: settings.selection.clone(),
         known: settings.known,
@@ -65,7 +65,7 @@ pub(super) fn run<L: Language>(
             }
         }
     }
-    let shrinker = Shrinker { lab: &lab, aim: Aim::Symptom, familiar: &|_| false };
+    let shrinker = Shrinker::new(&lab, Aim::Symptom);
     let scribe = Scribe { lab: &lab, out, keep: &settings.keep };
     let (tests, originals): (Vec<_>, Vec<_>) = originals.into_iter().unzip();
     for (test, trail) in tests.into_iter().zip(shrinker.screen(originals)?) {

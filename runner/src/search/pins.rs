@@ -2,10 +2,10 @@
 //!
 //! A pin is shrunk as a finding would be, so it need not be written in its smallest form.
 
-use super::Language;
-use super::lab::{Cause, Lab, Sighting, sightings};
+use super::lab::{Cause, Lab, Sighting};
 use super::shrink::{Aim, Shrinker};
 use super::symptom::{message_on, messages};
+use super::{Language, Symptom};
 use crate::engine::cranelift::guest::Uncompiled;
 use crate::judge::KnownPolicy;
 use crate::load::{Body, Set};
@@ -59,29 +59,43 @@ impl Pins {
         }
         let settings = Settings { known: KnownPolicy::Apply, ..lab.settings.clone() };
         let verdict = lab.run_sets(&sets, &settings)?;
-        let (mut originals, mut owners) = (Vec::new(), Vec::new());
+        let (mut subjects, mut adopters) = (Vec::new(), Vec::new());
         // A test that fails has changed, and pins nothing until someone has looked at it.
         for (test, result) in tests.iter().zip(verdict.tests).filter(|it| it.1.failures.is_empty())
         {
             let Some(first) = result.known.first() else { continue };
-            let adopted =
-                result.known.iter().filter_map(|it| lab.language.adopt(test, &it.example));
-            for subject in adopted {
-                originals.extend(lab.alone(&subject)?);
-            }
-            owners.resize(originals.len(), pins.all.len());
+            let mut examples = Vec::from_iter(result.known.iter().map(|it| &it.example));
+            examples.dedup_by_key(|example| example.index);
+            subjects.extend(examples.into_iter().filter_map(|it| lab.language.adopt(test, it)));
+            adopters.resize(subjects.len(), pins.all.len());
             pins.all.push(Pin { example: first.example.clone(), info: result.info });
         }
-        let trails = Shrinker { lab, aim: Aim::Cause, familiar: &|_| false }.screen(originals)?;
+        let (mut originals, mut owners) = (Vec::new(), Vec::new());
+        for (seen, owner) in lab.together(&subjects, &lab.settings)?.into_iter().zip(adopters) {
+            originals.extend(seen);
+            owners.resize(originals.len(), owner);
+        }
+        let trails = Shrinker::new(lab, Aim::Cause).screen(originals)?;
+        let mut builds: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (trail, owner) in trails.iter().zip(owners) {
             for seen in [trail.original(), trail.end()] {
                 pins.add(lab, seen, owner);
-                if seen.symptom.kind == Kind::Compile {
-                    pins.add_each_build(lab, seen, owner)?;
+                for names in refusing_groups(lab, seen) {
+                    builds.entry(names).or_default().push((seen.subject.clone(), owner));
                 }
             }
             let size = lab.language.size(&trail.end().subject).instructions;
             pins.sizes.entry(owner).and_modify(|least| *least = size.min(*least)).or_insert(size);
+        }
+        for (names, members) in builds {
+            let (subjects, owners): (Vec<_>, Vec<_>) = members.into_iter().unzip();
+            for &opt in &lab.settings.opts {
+                let mut settings = Settings { opts: vec![opt], ..lab.settings.clone() };
+                settings.targets.retain(|selected| names.contains(&&*selected.target.name));
+                for (all, &owner) in lab.together(&subjects, &settings)?.iter().zip(&owners) {
+                    all.iter().for_each(|seen| pins.add(lab, seen, owner));
+                }
+            }
         }
         Ok(pins)
     }
@@ -95,46 +109,9 @@ impl Pins {
             false => !message.starts_with(Uncompiled::PREFIX),
         };
         if messages(&seen.example).all(is_pinned) {
-            self.by_cause.entry(lab.cause(seen)).or_insert(owner);
+            let first = self.by_cause.entry(lab.cause(seen)).or_insert(owner);
+            *first = owner.min(*first);
         }
-    }
-
-    /// Each backend refuses a program in words of its own, which may differ between levels. A
-    /// program that the search makes may fail in only one of these ways: on one ISA, on those of its
-    /// targets that have a feature, or where the optimiser is at fault, on several ISAs.
-    fn add_each_build<L: Language>(
-        &mut self,
-        lab: &Lab<L>,
-        seen: &Sighting<L::Subject>,
-        owner: usize,
-    ) -> Result<()> {
-        let all = || lab.settings.targets.iter().map(|selected| &selected.target);
-        let failing = all().filter(|target| seen.symptom.targets.contains(&target.name));
-        let isas = distinct(failing.map(|target| target.arch()));
-        let of = |isas: &[Arch]| {
-            Vec::from_iter(all().filter(|it| isas.contains(&it.arch())).map(|it| &*it.name))
-        };
-        let mut groups = vec![of(&isas)];
-        for own in isas.chunks(1).map(of) {
-            let mut by_words: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            for &name in &own {
-                by_words.entry(message_on(&seen.example, name)).or_default().push(name);
-            }
-            groups.extend(by_words.into_iter().filter_map(|(words, names)| words.and(Some(names))));
-            groups.push(own);
-        }
-        let groups = distinct(groups);
-        let builds =
-            groups.iter().flat_map(|it| lab.settings.opts.iter().map(move |opt| (it, opt)));
-        for (names, opt) in builds {
-            let mut settings = Settings { opts: vec![*opt], ..lab.settings.clone() };
-            settings.targets.retain(|selected| names.contains(&&*selected.target.name));
-            let verdict = lab.run(std::slice::from_ref(&seen.subject), &settings, &lab.patient)?;
-            for own in sightings(&seen.subject, &verdict.tests[0]) {
-                self.add(lab, &own, owner);
-            }
-        }
-        Ok(())
     }
 
     /// Whether a program of this size needs no more shrinking to count as a pinned fault. A larger
@@ -149,9 +126,45 @@ impl Pins {
     /// The place in [`Self::all`] of the fault that a shrunk program matches.
     pub fn matching(&self, cause: &Cause) -> Option<usize> {
         let cause = cause.at_own_levels();
-        let covering = self.by_cause.iter().filter(|(pinned, _)| pinned.covers(&cause));
-        covering.map(|(_, &place)| place).min()
+        let is_same = |it: &Cause| it.covers(&cause) && it.provocation == cause.provocation;
+        self.by_cause.iter().filter(|(pinned, _)| is_same(pinned)).map(|(_, &place)| place).min()
     }
+
+    /// Whether shrinking could bring a program that fails so to a pinned fault.
+    pub fn may_cover(&self, symptom: &Symptom) -> bool {
+        self.by_cause.keys().any(|Cause { symptom: pinned, .. }| {
+            (&pinned.message, &pinned.compiler) == (&symptom.message, &symptom.compiler)
+                && symptom.targets.iter().any(|target| pinned.targets.contains(target))
+        })
+    }
+}
+
+/// Each backend refuses a program in words of its own, which may differ between levels. A program
+/// that the search makes may fail in only one of these ways: on one ISA, on those of its targets
+/// that have a feature, or where the optimiser is at fault, on several ISAs.
+fn refusing_groups<'a, L: Language>(
+    lab: &'a Lab<L>,
+    seen: &Sighting<L::Subject>,
+) -> Vec<Vec<&'a str>> {
+    if seen.symptom.kind != Kind::Compile {
+        return Vec::new();
+    }
+    let all = || lab.settings.targets.iter().map(|selected| &selected.target);
+    let failing = all().filter(|target| seen.symptom.targets.contains(&target.name));
+    let isas = distinct(failing.map(|target| target.arch()));
+    let of = |isas: &[Arch]| {
+        Vec::from_iter(all().filter(|it| isas.contains(&it.arch())).map(|it| &*it.name))
+    };
+    let mut groups = vec![of(&isas)];
+    for own in isas.chunks(1).map(of) {
+        let mut by_words: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &name in &own {
+            by_words.entry(message_on(&seen.example, name)).or_default().push(name);
+        }
+        groups.extend(by_words.into_iter().filter_map(|(words, names)| words.and(Some(names))));
+        groups.push(own);
+    }
+    distinct(groups)
 }
 
 #[cfg(test)]

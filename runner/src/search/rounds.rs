@@ -3,7 +3,7 @@
 
 use super::finding::{self, Exhibit, Scribe};
 use super::lab::{Cause, Lab, Sighting, sightings};
-use super::pace::Pace;
+use super::pace::{Pace, shrinking_time};
 use super::pins::Pins;
 use super::shrink::{Aim, Shrinker, Trail};
 use super::summary::{Books, Summary};
@@ -94,7 +94,7 @@ pub(super) fn run<L: Language>(
     search: &Search,
     settings: &Settings,
 ) -> Result<Summary> {
-    let lab = Lab::new(language, settings, search.bounds)?;
+    let lab = Lab::new(language, settings, search.bounds, search.time.map(shrinking_time))?;
     let size = source.round_size();
     let (first, step) = (settings.selection.shard)
         .map_or((0, 1), |shard| (u64::from(shard.number - 1), u64::from(shard.of)));
@@ -129,7 +129,7 @@ pub(super) fn run<L: Language>(
         driver.pace.rounds_at_once(),
         |turn| {
             programs_in(first + turn * step) > 0
-                && driver.pace.has_time()
+                && driver.pace.admits(turn)
                 && !lab.budgeted.stop_if_over_budget()
         },
         |turn| driver.round(turn, first + turn * step, programs_in(first + turn * step)),
@@ -162,41 +162,60 @@ impl<L: Language> Driver<'_, L> {
         settled || self.found(&cause).is_some_and(|(by, _)| by + LAG <= turn)
     }
 
+    /// Whether the verdict is the same if a failure is not shrunk to its end. Only shrinking tells a
+    /// pinned fault from a new one, so that goes on past the time until there is a finding.
+    fn may_leave(&self, symptom: &Symptom) -> bool {
+        !self.found.read().unwrap_or_else(PoisonError::into_inner).is_empty()
+            || !matches!(self.pins.get(), Some(Ok(pins)) if pins.may_cover(symptom))
+    }
+
     fn round(&self, turn: u64, number: u64, programs: u64) -> Result<Round<L::Subject>> {
-        let lab = self.lab;
+        let mut since = Instant::now();
         let subjects = self.source.round(number, programs);
         let (census, failed, aborts) = Default::default();
         let mut round = Round { number, census, failed, aborts, unshrunk: 0, is_cut_short: false };
-        let mut by_symptom: BTreeMap<Symptom, Vec<_>> = BTreeMap::new();
         let mut first = 0;
         while first < subjects.len() {
-            let Some(slice) = self.pace.slice(&subjects[first..]) else {
+            let Some(slice) = self.pace.slice(turn, &subjects[first..]) else {
                 round.is_cut_short = true;
                 break;
             };
-            let verdict =
-                self.pace.timed(slice.len(), || lab.run(slice, &lab.settings, &lab.budgeted))?;
-            round.census.add(Census::of(lab.language, slice, &verdict));
-            self.progress.iter().for_each(|progress| progress.advance(slice.len() as u64));
-            for (place, (subject, result)) in (first..).zip(slice.iter().zip(&verdict.tests)) {
-                for (seen, cases) in sightings(subject, result).zip(shares(result)) {
-                    match lab
-                        .listed_abort(&seen)
-                        .filter(|_| self.settings.known == KnownPolicy::Apply)
-                    {
-                        Some(what) => {
-                            round.aborts.push(Abort { what, targets: seen.symptom.targets, cases })
-                        }
-                        None => by_symptom
-                            .entry(seen.symptom.clone())
-                            .or_default()
-                            .push((place, cases, seen)),
-                    }
-                }
-            }
+            self.run_slice(turn, first, slice, &mut round)?;
+            self.pace.ran(slice.len(), std::mem::replace(&mut since, Instant::now()));
             first += slice.len();
         }
-        drop(subjects);
+        round.failed.sort_by_key(|failed| failed.place);
+        Ok(round)
+    }
+
+    /// Runs the programs of a round from the place `first` on, and shrinks those that fail.
+    fn run_slice(
+        &self,
+        turn: u64,
+        first: usize,
+        slice: &[L::Subject],
+        round: &mut Round<L::Subject>,
+    ) -> Result<()> {
+        let lab = self.lab;
+        let verdict = lab.run(slice, &lab.settings, &lab.budgeted)?;
+        round.census.add(Census::of(lab.language, slice, &verdict));
+        self.progress.iter().for_each(|progress| progress.advance(slice.len() as u64));
+        let mut by_symptom: BTreeMap<Symptom, Vec<_>> = BTreeMap::new();
+        for (place, (subject, result)) in (first..).zip(slice.iter().zip(&verdict.tests)) {
+            for (seen, cases) in sightings(subject, result).zip(shares(result)) {
+                match lab.listed_abort(&seen).filter(|_| self.settings.known == KnownPolicy::Apply)
+                {
+                    Some(what) => {
+                        round.aborts.push(Abort { what, targets: seen.symptom.targets, cases })
+                    }
+                    None => by_symptom
+                        .entry(seen.symptom.clone())
+                        .or_default()
+                        .push((place, cases, seen)),
+                }
+            }
+        }
+        drop(verdict);
         if !by_symptom.is_empty() && self.settings.known == KnownPolicy::Apply {
             self.pins
                 .get_or_init(|| Pins::new(lab, &self.search.pinned))
@@ -208,8 +227,11 @@ impl<L: Language> Driver<'_, L> {
             queue.sort_by_cached_key(|(.., seen)| lab.language.size(&seen.subject).instructions);
         }
 
-        let shrinker =
-            Shrinker { lab, aim: Aim::Cause, familiar: &|seen| self.familiar(seen, turn) };
+        let shrinker = Shrinker {
+            familiar: &|seen| self.familiar(seen, turn),
+            may_leave: &|symptom| self.may_leave(symptom),
+            ..Shrinker::new(lab, Aim::Cause)
+        };
         while queues.iter().any(|queue| !queue.is_empty()) {
             let (mut tags, mut wave) = (Vec::new(), Vec::new());
             for (owner, queue) in queues.iter_mut().enumerate() {
@@ -225,8 +247,7 @@ impl<L: Language> Driver<'_, L> {
                 round.failed.push(Failed { place, trail, cases });
             }
         }
-        round.failed.sort_by_key(|failed| failed.place);
-        Ok(round)
+        Ok(())
     }
 
     fn enter(
@@ -248,7 +269,10 @@ impl<L: Language> Driver<'_, L> {
                 continue;
             }
             // A program that is only half shrunk may yet be a pinned fault.
-            if self.lab.budgeted.stop_if_over_budget() || books.findings.len() == MOST_FINDINGS {
+            if self.lab.budgeted.stop_if_over_budget()
+                || books.findings.len() == MOST_FINDINGS
+                || self.lab.is_late() && !books.findings.is_empty()
+            {
                 books.unshrunk += 1;
                 continue;
             }
@@ -256,6 +280,7 @@ impl<L: Language> Driver<'_, L> {
             else {
                 continue;
             };
+            let is_hurried = self.lab.is_late();
             let program = round.number * self.source.round_size() + failed.place as u64;
             let origin = format!("`runner {}`, in program {program}", self.command);
             let scribe = Scribe { lab: self.lab, out: &self.search.out, keep: &self.settings.keep };
@@ -272,6 +297,7 @@ impl<L: Language> Driver<'_, L> {
                     finding.file.display()
                 ));
             }
+            books.hurried.extend(is_hurried.then(|| finding.file.clone()));
             let mut found = self.found.write().unwrap_or_else(PoisonError::into_inner);
             found.insert(cause, (turn, books.findings.len()));
             books.findings.push(finding);
@@ -304,10 +330,12 @@ impl<L: Language> Driver<'_, L> {
         books: &mut Books,
     ) -> Result<Option<(Cause, Exhibit<L::Subject>)>> {
         let (lab, original) = (self.lab, failed.trail.original());
-        let familiar = |seen: &_| self.familiar(seen, u64::MAX);
-        let Some(trail) =
-            Shrinker { lab, aim: Aim::Cause, familiar: &familiar }.confirm(&failed.trail)?
-        else {
+        let shrinker = Shrinker {
+            familiar: &|seen| self.familiar(seen, u64::MAX),
+            may_leave: &|symptom| self.may_leave(symptom),
+            ..Shrinker::new(lab, Aim::Cause)
+        };
+        let Some(trail) = shrinker.confirm(&failed.trail)? else {
             let cause = finding::unstable(&original.symptom);
             if self.book(&cause, failed, books) {
                 return Ok(None);

@@ -5,7 +5,7 @@
 //! spared that: its shrunk form is one that has been confirmed before.
 
 use super::lab::{Lab, Sighting, sightings};
-use super::{Language, Size};
+use super::{Language, Size, Symptom};
 use crate::matrix::{Settings, Workers};
 use crate::model::{Kind, Result};
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ impl<S> Trail<S> {
         self.0.last().expect("a trail has its original")
     }
 
-    pub fn steps(&self) -> usize {
+    fn steps(&self) -> usize {
         self.0.len() - 1
     }
 }
@@ -47,7 +47,7 @@ pub(super) enum Aim {
     /// The smallest program with the same symptom.
     Symptom,
     /// Where that is a trap, a crash or a timeout, and a still smaller program gives a wrong value
-    /// on the same targets, that one is shrunk in its turn. Wrong code may spread to more targets.
+    /// on those targets, that one is shrunk in its turn. Wrong code may spread to more targets.
     Cause,
 }
 
@@ -64,6 +64,8 @@ pub(super) struct Shrinker<'a, L: Language> {
     pub aim: Aim,
     /// Whether a program is already the end of some earlier trail.
     pub familiar: &'a (dyn Fn(&Sighting<L::Subject>) -> bool + Sync),
+    /// Whether a program that fails so may stay as it is, once the lab is late.
+    pub may_leave: &'a (dyn Fn(&Symptom) -> bool + Sync),
 }
 
 /// The search for one trail's next step.
@@ -76,7 +78,16 @@ struct Walk<'a, S> {
     deeper: Option<Sighting<S>>,
 }
 
-impl<L: Language> Shrinker<'_, L> {
+impl<'a, L: Language> Shrinker<'a, L> {
+    /// One that takes every program to its end.
+    pub fn new(lab: &'a Lab<'a, L>, aim: Aim) -> Self {
+        Self { lab, aim, familiar: &|_| false, may_leave: &|_| false }
+    }
+
+    fn leaves(&self, trail: &Trail<L::Subject>) -> bool {
+        self.lab.is_late() && (self.may_leave)(&trail.end().symptom)
+    }
+
     /// Shrinks each as far as screening goes, or until the budget is spent.
     pub fn screen(&self, originals: Vec<Sighting<L::Subject>>) -> Result<Vec<Trail<L::Subject>>> {
         let mut trails: Vec<_> = originals.into_iter().map(Trail::new).collect();
@@ -98,6 +109,10 @@ impl<L: Language> Shrinker<'_, L> {
                 continue;
             };
             self.walk(group.iter_mut().map(|trail| &mut **trail), Scrutiny::OneTarget(&target))?;
+            group.retain(|trail| !self.leaves(trail));
+            if group.is_empty() {
+                continue;
+            }
             let ends: Vec<_> = group.iter().map(|trail| trail.end().subject.clone()).collect();
             let verdict = self.lab.screen(&ends, &self.lab.settings)?;
             for ((trail, subject), result) in group.into_iter().zip(&ends).zip(&verdict.tests) {
@@ -113,11 +128,16 @@ impl<L: Language> Shrinker<'_, L> {
 
     /// The trail with every step confirmed alone. `None` if even its original does not fail so.
     pub fn confirm(&self, trail: &Trail<L::Subject>) -> Result<Option<Trail<L::Subject>>> {
-        let Some(original) = self.lab.confirm(trail.original())? else { return Ok(None) };
-        let steps = Workers::new().each(&trail.0[1..], |step| self.lab.confirm(step))?;
-        let mut held = Trail::new(original);
-        held.0.extend(steps.into_iter().map_while(|step| step));
-        if held.steps() < trail.steps() {
+        let mut steps = Vec::from_iter(&trail.0);
+        if self.leaves(trail) && steps.len() > 2 {
+            steps.drain(1..trail.steps());
+        }
+        let again = Workers::new().each(&steps, |step| self.lab.confirm(step))?;
+        let mut held = Trail(again.into_iter().map_while(|step| step).collect());
+        if held.0.is_empty() {
+            return Ok(None);
+        }
+        if held.0.len() < steps.len() {
             self.walk([&mut held].into_iter(), Scrutiny::Confirmed)?;
         }
         Ok(Some(held))
@@ -145,6 +165,7 @@ impl<L: Language> Shrinker<'_, L> {
         let language = self.lab.language;
         let mut walks: Vec<_> = trails.filter_map(|trail| self.start(trail)).collect();
         while !walks.is_empty() && !self.lab.budgeted.stop_if_over_budget() {
+            walks.retain(|walk| !self.leaves(walk.trail));
             let (mut batch, mut shares) = (Vec::new(), Vec::new());
             for walk in &mut walks {
                 let (before, size) = (batch.len(), walk.size);
@@ -152,9 +173,13 @@ impl<L: Language> Shrinker<'_, L> {
                 batch.extend(smaller.take(walk.width));
                 shares.push(before..batch.len());
             }
-            let results = match batch.is_empty() {
-                true => Vec::new(),
-                false => self.lab.screen(&batch, &settings)?.tests,
+            let results = if batch.is_empty() {
+                Vec::new()
+            } else if walks.iter().all(|walk| (self.may_leave)(&walk.trail.end().symptom)) {
+                let Some(verdict) = self.lab.screen_in_time(&batch, &settings)? else { break };
+                verdict.tests
+            } else {
+                self.lab.screen(&batch, &settings)?.tests
             };
             let mut going = Vec::new();
             for (mut walk, share) in walks.into_iter().zip(shares) {
@@ -163,8 +188,13 @@ impl<L: Language> Shrinker<'_, L> {
                 let step = self.choose(&mut walk, seen, scrutiny)?;
                 match step.or_else(|| walk.deeper.take_if(|_| exhausted)) {
                     Some(step) => {
+                        // A step that only polishes, as by adding a target, may leave the wrong
+                        // value without a claim.
+                        let polishes = step.symptom.kind == walk.trail.end().symptom.kind
+                            && language.size(&step.subject).instructions == walk.size.instructions;
+                        let deeper = walk.deeper.filter(|_| polishes);
                         walk.trail.0.push(step);
-                        going.extend(self.start(walk.trail));
+                        going.extend(self.start(walk.trail).map(|next| Walk { deeper, ..next }));
                     }
                     None if exhausted => {}
                     None => going.push(Walk { width: MOST_WIDTH.min(2 * walk.width), ..walk }),
@@ -226,5 +256,60 @@ impl<L: Language> Shrinker<'_, L> {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::Bounds;
+    use crate::search::clif::Clif;
+    use crate::{load, target};
+    use std::time::Duration;
+
+    /// The value that the swap reads depends on the target's byte order, and whether it traps does not.
+    const SWAP: &str = "test run
+        set enable_llvm_abi_extensions
+        target x86_64 has_cmpxchg16b
+        function %f(i64, i64, i128) {
+            ss0 = explicit_slot 16, align = 16
+        block0(v0: i64, v1: i64, v2: i128):
+            v3 = stack_addr.i64 ss0
+            store v0, v3
+            store v1, v3+8
+            v4 = atomic_cas big v3, v2, v2
+            v5 = ireduce.i64 v4
+            trapz v5, user1
+            return
+        }
+        ; run: %f(0, 1, 0) == []
+        ";
+
+    /// The steps that it takes to shrink [`SWAP`], and how the last fails.
+    fn shrunk(time: Option<Duration>, may_leave: bool) -> (usize, Kind) {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("swap.clif");
+        std::fs::write(&path, SWAP).unwrap();
+        let sets = load::sets(&[path]).unwrap();
+        let settings = Settings::new(target::select(&["x86_64".into(), "s390x".into()]).unwrap());
+        let language = Clif::new(&settings.targets);
+        let lab = Lab::new(&language, &settings, Bounds::default(), time).unwrap();
+        let verdict = lab.run_sets(&sets, &lab.settings).unwrap();
+        let example = &verdict.tests[0].failures[0].examples[0];
+        let seen = lab.alone(&language.adopt(&sets[0].tests[0], example).unwrap()).unwrap();
+        let shrinker = Shrinker { may_leave: &|_| may_leave, ..Shrinker::new(&lab, Aim::Cause) };
+        let trail = shrinker.confirm(&shrinker.screen(seen).unwrap()[0]).unwrap().unwrap();
+        (trail.steps(), trail.end().symptom.kind)
+    }
+
+    #[test]
+    fn a_trap_is_traced_to_a_wrong_value_that_has_a_claim_on_fewer_targets() {
+        assert_eq!(shrunk(None, true).1, Kind::Value);
+    }
+
+    #[test]
+    fn past_its_time_a_program_is_shrunk_only_if_the_verdict_needs_that() {
+        assert_eq!(shrunk(Some(Duration::ZERO), true), (1, Kind::Trap));
+        assert_eq!(shrunk(Some(Duration::ZERO), false).1, Kind::Value);
     }
 }

@@ -16,6 +16,7 @@ use crate::model::{
 use crate::report::text::{duration, list};
 use serde_json::{Map, json};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use strum::VariantArray;
@@ -46,6 +47,8 @@ pub(super) struct Books {
     pub unshrunk: u64,
     /// Timeouts that did not come again, alone or in their batch.
     pub stalls: u64,
+    /// The files of findings whose shrinking the time may have cut short.
+    pub hurried: Vec<PathBuf>,
 }
 
 /// A test of the summary, with what is known of its cases.
@@ -287,6 +290,9 @@ impl Books {
                 duration(finding.found_after),
                 count(finding.programs, "program")
             )
+        }));
+        notes.extend(self.hurried.iter().map(|file| {
+            format!("The time ran out, so `runner minimize` may shrink {} further.", file.display())
         }));
         notes.extend(known.iter().map(|(name, programs)| {
             format!("The known fault {name} was met in {}.", count(*programs, "program"))

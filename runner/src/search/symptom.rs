@@ -101,8 +101,9 @@ impl Symptom {
     /// Whether `other` may be the wrong value that led to this trap, crash or endless loop.
     pub(super) fn may_follow_from(&self, other: &Self) -> bool {
         matches!(self.kind, Kind::Trap | Kind::Crash | Kind::Timeout)
-            && other.kind == Kind::Value
-            && (&self.targets, &self.compiler) == (&other.targets, &other.compiler)
+            && matches!(other.kind, Kind::Value | Kind::NanBits)
+            && self.compiler == other.compiler
+            && self.targets.iter().all(|target| other.targets.contains(target))
     }
 
     pub fn class(&self) -> Class {

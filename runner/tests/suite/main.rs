@@ -42,6 +42,7 @@ mod rules;
 mod rustc;
 mod search;
 mod search_clif;
+mod search_pins;
 mod search_planted;
 mod selftest;
 mod sets;

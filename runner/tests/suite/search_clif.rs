@@ -313,7 +313,7 @@ fn a_call_with_a_handler_is_shrunk_to_a_plain_one() {
     let settings = Settings::new(target::select(&["riscv64".to_owned()]).unwrap());
     let scratch = Scratch::new();
     let [finding] = &minimize(&scratch, text, &settings)[..] else { panic!("not one finding") };
-    assert_eq!(finding.signature, "call [float-stack-result]");
+    assert_eq!(finding.signature, "call [f32-stack-result]");
     assert!(!std::fs::read_to_string(&finding.file).unwrap().contains("try_call"));
 }
 

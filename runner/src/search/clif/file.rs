@@ -28,17 +28,20 @@ fn spelt(outcome: &Outcome, signature: &Signature) -> String {
     }
 }
 
-/// The lines of the ISAs that could compile the case. clif-util leaves the optimiser off unless
-/// the file says otherwise, so they come once for each level.
+/// The lines of the ISAs that fail, and of those that can compile the case. clif-util leaves the
+/// optimiser off unless the file says otherwise, so they come once for each level.
 fn header(program: &Program, writeup: &Writeup) -> Header {
     let mut header = (*program.header).clone();
-    let refused = |isa: String| {
-        let mut own =
-            writeup.example.outcomes.iter().filter(|observed| observed.variants[0].site.isa == isa);
-        writeup.symptom.kind != Kind::Compile
-            && own.all(|observed| matches!(observed.outcome, Outcome::Compile(_)))
+    let Writeup { example, symptom, .. } = writeup;
+    let is_kept = |isa: String| {
+        let mut own = example.outcomes.iter().flat_map(|observed| {
+            let sites = observed.variants.iter().map(|it| &it.site).filter(|it| it.isa == isa);
+            sites.map(|site| (&site.target, matches!(observed.outcome, Outcome::Compile(_))))
+        });
+        own.clone().any(|(target, _)| symptom.targets.contains(target))
+            || own.all(|(_, is_refused)| !is_refused)
     };
-    header.targets.retain(|line| line.isa.is_some_and(|isa| !refused(isa.to_string())));
+    header.targets.retain(|line| line.isa.is_some_and(|isa| is_kept(isa.to_string())));
     let mut optimised = header.targets.clone();
     optimised.retain(|line| line.settings.iter().all(|flag| flag.name != "opt_level"));
     for line in &mut optimised {

@@ -1,4 +1,4 @@
-//! How large a program is, what it is made of, and what of that names the cause of its failure.
+//! How large a program is, and what it is made of.
 
 use super::sweep::ways;
 use crate::engine::cranelift::guest::EDGE_PAGE;
@@ -8,7 +8,7 @@ use crate::load::clif::instructions;
 use crate::search::{Coverage, Size};
 use cranelift_codegen::ir::types::{I64, I128};
 use cranelift_codegen::ir::{
-    ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Signature, Type,
+    ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Type,
 };
 use cranelift_codegen::isa::CallConv;
 use std::collections::BTreeSet;
@@ -42,7 +42,7 @@ pub(super) const PLAIN_OPCODES: [Opcode; 20] = {
     ]
 };
 
-const CONSTANTS: [Opcode; 6] = {
+pub(super) const CONSTANTS: [Opcode; 6] = {
     use Opcode::*;
     [Iconst, F16const, F32const, F64const, F128const, Vconst]
 };
@@ -124,7 +124,7 @@ pub(super) fn size(program: &Program, isas: usize) -> Size {
 /// A thing that programs have besides their opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
-enum Trait {
+pub(super) enum Trait {
     Constant,
     /// A narrow value that is cut from a wide one.
     DirtyBits,
@@ -151,7 +151,7 @@ enum Trait {
     SinglePass,
 }
 
-fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
+pub(super) fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
     let dfg = &function.dfg;
     dfg.inst_args(instruction)
         .iter()
@@ -159,7 +159,7 @@ fn types(function: &Function, instruction: Inst) -> impl Iterator<Item = Type> {
         .map(|&value| dfg.value_type(value))
 }
 
-fn kinds_of(ty: Type) -> impl Iterator<Item = Trait> {
+pub(super) fn kinds_of(ty: Type) -> impl Iterator<Item = Trait> {
     let vector = if ty.bits() < 128 { Trait::ShortVector } else { Trait::Vector };
     let all = [
         (Trait::I128, ty == I128),
@@ -169,7 +169,7 @@ fn kinds_of(ty: Type) -> impl Iterator<Item = Trait> {
     all.into_iter().filter_map(|(kind, holds)| holds.then_some(kind))
 }
 
-fn traits(program: &Program) -> impl Iterator<Item = Trait> {
+pub(super) fn traits(program: &Program) -> impl Iterator<Item = Trait> {
     let mut found = 0u32;
     let mut note = |it: Trait, holds: bool| found |= u32::from(holds) << it as u32;
     note(Trait::PageEdge, edge_parameters(program).next().is_some());
@@ -255,117 +255,4 @@ pub(super) fn cover(program: &Program, coverage: &mut Coverage) {
         }
     }
     traits(program).for_each(|it| coverage.reach("shapes", <&str>::from(it)));
-}
-
-/// Of all conventions, `windows_fastcall` has the fewest.
-const FEWEST_ARGUMENT_REGISTERS: usize = 4;
-
-/// For floats, on x86_64 and riscv64.
-const FEWEST_RESULT_REGISTERS: usize = 2;
-
-/// A backend has code of its own for each operation, width and byte order of an atomic update. Any
-/// of many instructions may leave the bits in a register that this code trips over.
-fn atomic_update((function, instruction): (&Function, Inst)) -> Option<String> {
-    let data = &function.dfg.insts[instruction];
-    let stored = || function.dfg.value_type(function.dfg.inst_args(instruction)[0]);
-    let result = || function.dfg.value_type(function.dfg.first_result(instruction));
-    let (operation, ty) = match data {
-        InstructionData::AtomicCas { .. } => ("atomic_cas".to_owned(), result()),
-        // A minimum and a maximum differ in one condition.
-        InstructionData::AtomicRmw { op, .. } => {
-            (format!("atomic_rmw {}", op.to_string().replace("min", "max")), result())
-        }
-        // One so wide is an exchange in a loop.
-        _ if data.opcode() == Opcode::AtomicStore && stored() == I128 => {
-            ("atomic_rmw xchg".to_owned(), I128)
-        }
-        _ => return None,
-    };
-    let width = match ty.bits() {
-        8 | 16 => "narrow".to_owned(),
-        bits => format!("i{bits}"),
-    };
-    let order = data.memflags_data(&function.dfg).and_then(|flags| flags.explicit_endianness());
-    let order = if order == Some(Endianness::Big) { " big-endian" } else { "" };
-    Some(format!("{operation} [{width}{order}]"))
-}
-
-/// The instructions that do the work, and the traits that their opcodes do not tell. Widths up to
-/// 64 bits, conditions and constants are left out, since one rule mostly serves them all.
-pub(super) fn signature(program: &Program) -> String {
-    use Opcode::*;
-    let signatures = || program.functions.iter().map(|function| &function.signature);
-    let unusual =
-        || signatures().filter(|it| ![CallConv::SystemV, CallConv::Tail].contains(&it.call_conv));
-    let convention = unusual().map(|it| it.call_conv.to_string()).min();
-    // Where these have outlasted shrinking, the rest is only what shows their fault.
-    let extends_on_stack = |signature: &Signature| {
-        let mut late = signature.params.iter().skip(FEWEST_ARGUMENT_REGISTERS);
-        late.any(|parameter| parameter.extension != ArgumentExtension::None)
-    };
-    if let Some(signature) = unusual().find(|it| extends_on_stack(it)) {
-        return format!("call [{} extended-stack-argument]", signature.call_conv);
-    }
-    let returns_on_stack = |signature: &Signature| {
-        let mut floats = signature.returns.iter().filter(|it| it.value_type.is_float());
-        floats.nth(FEWEST_RESULT_REGISTERS).is_some()
-    };
-    if signatures().skip(1).any(returns_on_stack) {
-        return "call [float-stack-result]".to_owned();
-    }
-    let prefix = convention.map_or(String::new(), |convention| convention + ": ");
-    if let Some(atomic) = program.instructions().filter_map(atomic_update).last() {
-        return prefix + &atomic;
-    }
-    let opcode =
-        |&(function, instruction): &(&Function, Inst)| function.dfg.insts[instruction].opcode();
-    let is_work = |it: &(&Function, Inst)| {
-        !matches!(opcode(it), Return | Jump | StackAddr | Load | Store)
-            && !CONSTANTS.contains(&opcode(it))
-    };
-    let mut work = Vec::from_iter(program.instructions().filter(is_work));
-    let all = Vec::from_iter(traits(program));
-    let typed = if work.is_empty() { Vec::from_iter(program.instructions()) } else { work.clone() };
-    let kinds = typed.into_iter().flat_map(|(function, instruction)| types(function, instruction));
-    let kinds = Vec::from_iter(kinds.flat_map(kinds_of));
-    // Of the kinds of value, and of the sources of operands, the rarest stands for the rest.
-    let first =
-        |ranked: &[Trait], found: &[Trait]| ranked.iter().copied().find(|it| found.contains(it));
-    let kind = first(&[Trait::ShortVector, Trait::Vector, Trait::I128, Trait::Float], &kinds);
-    let mut source = first(&[Trait::PageEdge, Trait::Memory, Trait::Constant], &all);
-    // Almost any instruction can leave something in the half of a register that is not in use.
-    if kind == Some(Trait::ShortVector) {
-        (work, source) = (Vec::from_iter(work.pop()), None);
-    }
-    let mut words = Vec::from_iter(work.iter().map(|it| opcode(it).to_string()));
-    words.sort();
-    let notes =
-        [first(&[Trait::BigEndian], &all).or(kind), source, first(&[Trait::SinglePass], &all)];
-    let notes = Vec::from_iter(notes.into_iter().flatten().map(<&str>::from));
-    format!("{prefix}{} [{}]", words.join(" "), notes.join(" "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn signature_of(parameters: &str, work: &str) -> String {
-        let values = parameters.split(',').enumerate().map(|(place, _)| format!("v{place}: i32"));
-        let values = Vec::from_iter(values).join(", ");
-        let text = format!(
-            "function %f({parameters}) -> i32 apple_aarch64 {{\nblock0({values}):\nv20 = {work}\nreturn v20\n}}"
-        );
-        let functions = cranelift_reader::parse_functions(&text).unwrap().into();
-        let mut program = Program { header: Default::default(), functions, cases: Vec::new() };
-        program.cases.push(program.case(vec![0; parameters.split(',').count()]));
-        signature(&program)
-    }
-
-    #[test]
-    fn only_an_extended_argument_on_the_stack_stands_for_all_under_its_convention() {
-        let many = format!("{}i32 uext", "i32, ".repeat(9));
-        assert_eq!(signature_of(&many, "ineg v0"), signature_of(&many, "bnot v0"));
-        let others = [signature_of("i32 uext", "ineg v0"), signature_of("i32", "bnot v0")];
-        assert!(others[0] != others[1] && !others.contains(&signature_of(&many, "ineg v0")));
-    }
 }

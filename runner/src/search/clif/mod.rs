@@ -4,6 +4,7 @@
 //! Cranelift's interpreter stands in, and where that has none the targets and levels have to agree.
 
 mod aim;
+mod cause;
 mod edit;
 mod file;
 mod measure;
@@ -235,9 +236,13 @@ impl Language for Clif {
         let spoilt =
             |codegen: &Codegen| catch(|| Ok(origin::spoilt_part(program, codegen.isa()))).ok()?;
         match self.optimising.as_ref().and_then(spoilt) {
-            Some(part) => format!("made invalid: {}", measure::signature(&part)),
-            None => measure::signature(program),
+            Some(part) => format!("made invalid: {}", cause::signature(&part)),
+            None => cause::signature(program),
         }
+    }
+
+    fn provocation(&self, program: &Program) -> String {
+        cause::provocation(program)
     }
 
     fn raised(&self, program: &Program) -> Vec<String> {
