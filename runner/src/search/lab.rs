@@ -5,7 +5,7 @@ use super::{Language, Symptom};
 use crate::judge::{Demands, KnownPolicy};
 use crate::load::Set;
 use crate::matrix::{self, Feedback, Keep, Settings};
-use crate::model::{Example, Host, Kind, Result, Site, TestResult, Verdict};
+use crate::model::{Bound, Example, Host, Kind, Result, Site, TestResult, Verdict};
 use crate::plan::Selection;
 use crate::process::{Bounds, Monitor};
 use crate::target::{Arch, listed_abort};
@@ -14,6 +14,9 @@ use std::time::Duration;
 /// A candidate takes microseconds, and many may loop for ever. A timeout that is only this
 /// limit's doing does not come again when the step is confirmed.
 const SCREENING_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// How long new programs may go on running once the time for shrinking is up.
+const OVERDUE: Duration = Duration::from_secs(1);
 
 /// A program, and one way in which it was seen to fail.
 #[derive(Clone)]
@@ -60,6 +63,8 @@ pub(super) struct Lab<'a, L> {
     hasty: Monitor,
     /// As that, and it ends its processes when the time for shrinking is up.
     punctual: Monitor,
+    /// As `budgeted`, and it ends its processes a little after that time.
+    overdue: Option<Monitor>,
 }
 
 impl<'a, L: Language> Lab<'a, L> {
@@ -72,6 +77,10 @@ impl<'a, L: Language> Lab<'a, L> {
         let arms = settings.selection.arms.clone();
         let bounds = Bounds { crashes: None, ..bounds };
         let monitor = |timeout, budget| Monitor::new(Bounds { timeout, budget, ..bounds });
+        let overdue = |time: Duration| {
+            let time = time.saturating_add(OVERDUE).min(bounds.budget.unwrap_or(Duration::MAX));
+            monitor(bounds.timeout, Some(time))
+        };
         let short = bounds.timeout.min(SCREENING_TIMEOUT);
         Ok(Self {
             language,
@@ -88,6 +97,7 @@ impl<'a, L: Language> Lab<'a, L> {
             patient: monitor(bounds.timeout, None)?,
             hasty: monitor(short, None)?,
             punctual: monitor(short, shrinking_time)?,
+            overdue: shrinking_time.map(overdue).transpose()?,
         })
     }
 
@@ -105,6 +115,28 @@ impl<'a, L: Language> Lab<'a, L> {
         let set = self.language.set("search", subjects)?;
         assert_eq!(set.tests.len(), subjects.len(), "a language gives one test for each subject");
         matrix::run(&[set], settings, monitor, Feedback::Silent)
+    }
+
+    /// Runs new programs. Where each crash or endless loop costs a process they could take hours, so
+    /// they are given up at the end of the search's time. Anything else is run to its end.
+    pub fn try_out(&self, subjects: &[L::Subject]) -> Result<Verdict> {
+        let whole = || self.run(subjects, &self.settings, &self.budgeted);
+        let Some(overdue) = &self.overdue else { return whole() };
+        let verdict = self.run(subjects, &self.settings, overdue);
+        let is_final = |verdict: &Verdict| {
+            let mut all =
+                subjects.iter().zip(&verdict.tests).flat_map(|(it, own)| sightings(it, own));
+            verdict.totals.not_run == 0
+                || all.any(|seen| {
+                    matches!(seen.symptom.kind, Kind::Crash | Kind::Timeout)
+                        && !self.is_emulators_abort(&seen)
+                })
+        };
+        let is_cut = overdue.stops().iter().any(|stop| matches!(stop.bound, Bound::Budget(_)));
+        if !is_cut || self.budgeted.stop_if_over_budget() || verdict.as_ref().is_ok_and(is_final) {
+            return verdict;
+        }
+        whole()
     }
 
     /// As [`Self::run`], with little patience for a program that loops. A target that needs longer
@@ -200,7 +232,7 @@ impl<'a, L: Language> Lab<'a, L> {
 
     pub fn processes(&self, target: &str) -> u64 {
         let all = [&self.budgeted, &self.patient, &self.hasty, &self.punctual];
-        all.iter().map(|it| it.processes(target)).sum()
+        all.into_iter().chain(&self.overdue).map(|it| it.processes(target)).sum()
     }
 }
 

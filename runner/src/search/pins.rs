@@ -3,7 +3,7 @@
 //! A pin is shrunk as a finding would be, so it need not be written in its smallest form.
 
 use super::lab::{Cause, Lab, Sighting};
-use super::shrink::{Aim, Shrinker};
+use super::shrink::{Aim, Shrinker, Trail};
 use super::symptom::{message_on, messages};
 use super::{Language, Symptom};
 use crate::engine::cranelift::guest::Uncompiled;
@@ -78,13 +78,15 @@ impl Pins {
         let trails = Shrinker::new(lab, Aim::Cause).screen(originals)?;
         let mut builds: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (trail, owner) in trails.iter().zip(owners) {
-            for seen in [trail.original(), trail.end()] {
+            let end =
+                if pins.has_strayed(lab, trail, owner) { trail.original() } else { trail.end() };
+            for seen in [trail.original(), end] {
                 pins.add(lab, seen, owner);
                 for names in refusing_groups(lab, seen) {
                     builds.entry(names).or_default().push((seen.subject.clone(), owner));
                 }
             }
-            let size = lab.language.size(&trail.end().subject).instructions;
+            let size = lab.language.size(&end.subject).instructions;
             pins.sizes.entry(owner).and_modify(|least| *least = size.min(*least)).or_insert(size);
         }
         for (names, members) in builds {
@@ -100,11 +102,28 @@ impl Pins {
         Ok(pins)
     }
 
+    /// Under a patched Cranelift, a pin's program may shrink to the patch's own fault. Built-in wrong
+    /// code is written so that it keeps its signature under the released one.
+    fn has_strayed<L: Language>(
+        &self,
+        lab: &Lab<L>,
+        trail: &Trail<L::Subject>,
+        owner: usize,
+    ) -> bool {
+        self.is_built_in(owner)
+            && self.all[owner].info.set.starts_with("faults")
+            && trail.original().symptom.kind != Kind::Compile
+            && lab.cause(trail.original()).signature != lab.cause(trail.end()).signature
+    }
+
+    fn is_built_in(&self, owner: usize) -> bool {
+        self.all[owner].info.location.is_none()
+    }
+
     /// `gives compile` holds for any message, so a pin would take over a failure that a patch to
     /// Cranelift brought about, and hide it in every program.
     fn add<L: Language>(&mut self, lab: &Lab<L>, seen: &Sighting<L::Subject>, owner: usize) {
-        let is_built_in = self.all[owner].info.location.is_none();
-        let is_pinned = |message: String| match is_built_in {
+        let is_pinned = |message: String| match self.is_built_in(owner) {
             true => is_built_in_message(&message),
             false => !message.starts_with(Uncompiled::PREFIX),
         };
@@ -171,8 +190,31 @@ fn refusing_groups<'a, L: Language>(
 mod tests {
     use super::*;
     use crate::matrix::{self, Feedback};
+    use crate::model::TestResult;
     use crate::process::{Bounds, Monitor};
     use crate::{load, target};
+
+    #[test]
+    fn no_built_in_wrong_code_changes_its_signature_as_it_shrinks() {
+        let targets = target::select(&["all".to_owned()]).unwrap();
+        let mut settings = Settings::new(targets);
+        settings.targets.retain(|it| crate::engine::cranelift::supports(&it.target));
+        let language = crate::search::clif::Clif::new(&settings.targets);
+        let lab = Lab::new(&language, &settings, Bounds::default(), None).unwrap();
+        let sets = load::pinned_faults().unwrap();
+        let verdict = lab.run_sets(&sets, &lab.settings).unwrap();
+        let tests = sets.iter().flat_map(|set| &set.tests).zip(&verdict.tests);
+        let adopted = |(test, result): (_, &TestResult)| {
+            language.adopt(test, result.failures.first()?.examples.first()?)
+        };
+        let all = lab.together(&Vec::from_iter(tests.filter_map(adopted)), &lab.settings).unwrap();
+        let wrong = all.into_iter().flatten().filter(|seen| seen.symptom.kind != Kind::Compile);
+        let trails = Shrinker::new(&lab, Aim::Cause).screen(wrong.collect()).unwrap();
+        assert!(trails.len() > 15);
+        let ends =
+            trails.iter().map(|it| [it.original(), it.end()].map(|it| lab.cause(it).signature));
+        assert_eq!(Vec::from_iter(ends.filter(|[first, last]| first != last)), [[""; 2]; 0]);
+    }
 
     #[test]
     fn every_message_of_a_built_in_pin_is_listed() {

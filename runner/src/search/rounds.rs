@@ -197,7 +197,7 @@ impl<L: Language> Driver<'_, L> {
         round: &mut Round<L::Subject>,
     ) -> Result<()> {
         let lab = self.lab;
-        let verdict = lab.run(slice, &lab.settings, &lab.budgeted)?;
+        let verdict = lab.try_out(slice)?;
         round.census.add(Census::of(lab.language, slice, &verdict));
         self.progress.iter().for_each(|progress| progress.advance(slice.len() as u64));
         let mut by_symptom: BTreeMap<Symptom, Vec<_>> = BTreeMap::new();

@@ -129,8 +129,9 @@ impl<'a, L: Language> Shrinker<'a, L> {
     /// The trail with every step confirmed alone. `None` if even its original does not fail so.
     pub fn confirm(&self, trail: &Trail<L::Subject>) -> Result<Option<Trail<L::Subject>>> {
         let mut steps = Vec::from_iter(&trail.0);
-        if self.leaves(trail) && steps.len() > 2 {
-            steps.drain(1..trail.steps());
+        if self.leaves(trail) {
+            // The second is the original with only one case.
+            steps = vec![&trail.0[trail.steps().min(1)], trail.end()];
         }
         let again = Workers::new().each(&steps, |step| self.lab.confirm(step))?;
         let mut held = Trail(again.into_iter().map_while(|step| step).collect());

@@ -119,6 +119,17 @@ fn helpers_that_need_memory_a_feature_or_an_unused_result_are_reached() {
 }
 
 #[test]
+fn a_pattern_is_reached_whose_instructions_have_no_lowering_of_their_own() {
+    let rules = Catalogue::get().unwrap().rules.iter().filter(|rule| rule.file.contains("x64"));
+    let is_narrowing = |rule: &&Rule| format!("{:?}", rule.syntax.pattern).contains("uunarrow");
+    let aim = Vec::from_iter(rules.filter(is_narrowing).map(Rule::to_string)).join(",");
+    Scratch::new()
+        .run(&format!("fuzz --lang clif --aim {aim} --count 20 --targets x86_64-v2"))
+        .exits(0)
+        .says("Of 1 rule aimed at, 1 fired");
+}
+
+#[test]
 fn the_one_function_in_thousands_that_the_optimiser_gets_wrong_is_among_those_that_run() {
     let scratch = Scratch::new();
     let search = format!("fuzz --lang clif --aim shifts.isle --count 1000 --targets {ARCH}");

@@ -4,12 +4,12 @@ use crate::search_planted::{all, assert_replays, planted, search};
 use crate::support::{Scratch, project};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Endianness, Function, InstBuilder, Opcode, TrapCode, types};
-use cranelift_codegen::settings::{self, Flags};
+use runner::engine::cranelift::codegen::Codegen;
 use runner::generate::clif::evaluate::{Doubt, evaluate};
 use runner::generate::clif::{Generator, Program, opcodes};
 use runner::load;
 use runner::matrix::Settings;
-use runner::model::{Kind, Outcome, TrapReason};
+use runner::model::{Flag, Kind, Opt, Outcome, TrapReason};
 use runner::process::Bounds;
 use runner::search::{self, Class, Finding, Fuzz, Lang, Search};
 use runner::target;
@@ -27,6 +27,10 @@ fn meaning(signature: &str, body: &str) -> Result<Outcome, Doubt> {
 #[test]
 fn a_case_without_one_result_has_no_claim() {
     let nan = "v1 = f32const 0.0; v2 = fdiv v1, v1";
+    let quad = |opcode: &str| {
+        let operands = "v1 = fcvt_from_sint.f128 v0; v2 = f128const 0x3.0";
+        format!("{operands}; v3 = {opcode} v1, v2; v4 = fcvt_to_sint.i32 v3; return v4")
+    };
     let slot = "v1 = stack_addr.i64 ss0";
     for (body, expected) in [
         (format!("{nan}; v3 = bitcast.i32 v2; return v3"), Err(Doubt::Unspecified)),
@@ -52,7 +56,13 @@ fn a_case_without_one_result_has_no_claim() {
             format!("{slot}; store big v0, v1; v2 = load.i32 little v1; return v2"),
             Ok(Outcome::value(1 << 24)),
         ),
-        ("v1 = get_frame_pointer.i64; return v0".to_owned(), Err(Doubt::Foreign)),
+        (
+            "v1 = get_pinned_reg.i64; v2 = ireduce.i32 v1; return v2".to_owned(),
+            Err(Doubt::Unspecified),
+        ),
+        (quad("fadd"), Ok(Outcome::value(4))),
+        (quad("fdiv"), Err(Doubt::Foreign)),
+        ("v1 = get_return_address.i64; return v0".to_owned(), Err(Doubt::Foreign)),
         ("jump block1; block1:; jump block1".to_owned(), Err(Doubt::Endless)),
     ] {
         assert_eq!(meaning("(i32) -> i32", &body), expected, "{body}");
@@ -67,7 +77,10 @@ fn has(program: &Program, opcode: Opcode) -> bool {
 fn every_opcode_can_be_asked_for_and_comes_in_a_valid_program() {
     let names = ["x86_64-v2", "aarch64", "s390x"].map(String::from);
     let targets = Vec::from_iter(target::select(&names).unwrap().into_iter().map(|it| it.target));
-    let (flags, random) = (Flags::new(settings::builder()), &mut search::random(1, 0));
+    let needed = ["enable_pinned_reg", "preserve_frame_pointers"]
+        .map(|name| Flag { name: name.to_owned(), value: "true".to_owned() });
+    let codegen = Codegen::new(&targets[0], Opt::None, &needed).unwrap();
+    let random = &mut search::random(1, 0);
     let mut generator = Generator::new(targets).unwrap();
     for opcode in opcodes() {
         generator.focus_on(&[opcode.to_string()]).unwrap();
@@ -76,7 +89,7 @@ fn every_opcode_can_be_asked_for_and_comes_in_a_valid_program() {
             assert!(program.cases.iter().all(|case| case.meaning.is_ok()));
             for function in program.functions.iter() {
                 assert_eq!(
-                    cranelift_codegen::verify_function(function, &flags),
+                    cranelift_codegen::verify_function(function, codegen.isa()),
                     Ok(()),
                     "{function}"
                 );
@@ -130,7 +143,7 @@ fn equal_operands_panic(function: &mut Function) {
             let mut at = FuncCursor::new(function).after_inst(inst);
             let zero = at.ins().iconst(types::I32, 0);
             let lanes = at.ins().scalar_to_vector(types::I32X2, zero);
-            let shifted = at.ins().ishl(lanes, zero);
+            let shifted = at.ins().ushr(lanes, zero);
             let any = at.ins().vany_true(shifted);
             at.ins().trapnz(any, TrapCode::INTEGER_OVERFLOW);
         }
@@ -320,7 +333,7 @@ fn a_call_with_a_handler_is_shrunk_to_a_plain_one() {
 #[test]
 fn pinned_faults_are_counted_unless_they_are_to_be_reported() {
     let (scratch, search) =
-        (Scratch::new(), "fuzz --lang clif --ops atomic_rmw --count 256 --opt none");
+        (Scratch::new(), "fuzz --lang clif --ops atomic_rmw --seed 1 --count 256 --opt none");
     scratch.run(&format!("matrix {}", project("cases/faults_clif.clif").display())).exits(0);
     scratch.run(&format!("{search} --json known.json")).exits(0);
     assert_ne!(scratch.json("known.json")["known_faults"], serde_json::json!({}));
@@ -345,23 +358,23 @@ fn a_new_panic_is_a_finding_although_a_pinned_function_now_has_it_too() {
     let search = Search { pinned: load::pinned_faults().unwrap(), ..search(&scratch, Some(256)) };
     let findings = search::fuzz(&fuzz, &search, &settings).unwrap().findings;
     let is_planted =
-        |it: &Finding| it.symptom.message.as_ref().is_some_and(|it| it.contains("_shl"));
+        |it: &Finding| it.symptom.message.as_ref().is_some_and(|it| it.contains("_shr"));
     assert!(findings.iter().any(is_planted), "{findings:?}");
 }
 
 #[test]
 fn a_pinned_panic_is_known_on_the_one_isa_that_compiles_the_rest_of_its_program() {
     Scratch::new()
-        .run("fuzz --lang clif --ops isub --seed 3 --count 1024 --opt speed")
+        .run("fuzz --lang clif --aim arithmetic.isle --seed 2 --count 1024 --opt speed")
         .exits(0)
-        .says("short_vector_negated_beside_an_integer was met");
+        .says("short_vector_plus_complement was met");
 }
 
 #[test]
 fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
     let targets = "--targets x86_64,aarch64,riscv64-v";
     Scratch::new()
-        .run(&format!("fuzz --lang clif --ops isub --seed 3 --count 512 --opt speed {targets}"))
+        .run(&format!("fuzz --lang clif --ops isub --seed 29 --count 512 --opt speed {targets}"))
         .exits(0)
         .says("short_vector_equals_itself was met");
 }
@@ -369,7 +382,8 @@ fn a_pinned_panic_of_the_optimiser_is_known_on_several_isas_at_once() {
 #[test]
 fn what_needs_a_feature_of_two_levels_is_not_compiled_without_it() {
     let targets = "--targets x86_64,x86_64-v2,x86_64-v3";
-    let search = format!("fuzz --lang clif --ops atomic_store --count 1000 --opt none {targets}");
+    let search =
+        format!("fuzz --lang clif --ops atomic_store --seed 3 --count 1000 --opt none {targets}");
     Scratch::new()
         .run(&search)
         .exits(0)

@@ -1,4 +1,4 @@
-//! A pinned fault is known however it shows, and hides no other.
+//! What a search makes of its failures: a pin hides no other fault, and none holds the search up.
 
 use crate::search_planted::{all, planted, search};
 use crate::support::Scratch;
@@ -6,8 +6,10 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, TrapCode, types};
 use runner::matrix::Settings;
+use runner::model::Kind;
 use runner::search::{self, Class, Finding, Fuzz, Lang, Search, Summary};
 use runner::{load, target};
+use std::time::Duration;
 
 /// Searches on one target with a fault planted, and with only the built-in pin of this name.
 fn fuzz(target: &str, op: &str, fault: fn(&mut Function), pin: &str) -> Summary {
@@ -15,7 +17,7 @@ fn fuzz(target: &str, op: &str, fault: fn(&mut Function), pin: &str) -> Summary 
     pinned.iter_mut().for_each(|set| set.tests.retain(|test| test.info.name == pin));
     let targets = target::select(&[target.to_owned()]).unwrap();
     let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec![op.to_owned()], aim: Vec::new() };
-    let search = Search { pinned, ..search(&scratch, Some(32)) };
+    let search = Search { pinned, ..search(&scratch, Some(96)) };
     search::fuzz(&fuzz, &search, &Settings { targets, ..planted(fault) }).unwrap()
 }
 
@@ -38,6 +40,27 @@ fn a_panic_on_the_line_of_a_pinned_one_is_new_if_another_instruction_leads_there
         |it: &Finding| it.class() == Class::Panic && it.signature.starts_with("isle.rs");
     assert!(summary.findings.iter().any(is_planted), "{:?}", summary.findings);
     assert_eq!(summary.known, []);
+}
+
+/// Each `ireduce` to a byte gives ones.
+fn bytes_are_all_ones(function: &mut Function) {
+    for inst in all(function, Opcode::Ireduce) {
+        if function.dfg.ctrl_typevar(inst) == types::I8 {
+            function.replace(inst).iconst(types::I8, 0xff);
+        }
+    }
+}
+
+#[test]
+fn a_pin_that_shrinks_to_a_new_fault_does_not_take_it_over() {
+    let fault = |function: &mut Function| {
+        // The pin as it is written still gives what it should.
+        if all(function, Opcode::AtomicRmw).is_empty() {
+            bytes_are_all_ones(function)
+        }
+    };
+    let summary = fuzz("aarch64", "ireduce", fault, "narrow_atomic_maximum");
+    assert!(summary.findings.iter().any(|it| it.signature == "ireduce []"), "{:?}", summary.known);
 }
 
 /// A call gives its first result in place of its third.
@@ -94,4 +117,28 @@ fn a_finding_does_not_fail_on_the_targets_that_cannot_compile_it() {
     scratch.run("minimize swap.clif --json out.json").exits(1).omits("does not compile");
     let file = &scratch.json("out.json")["findings"][0]["file"];
     scratch.run(&format!("matrix {file}")).exits(1).omits("does not compile");
+}
+
+/// No case that counts ones comes to an end.
+fn counts_never_end(function: &mut Function) {
+    for inst in all(function, Opcode::Popcnt) {
+        let (rest, circle) = (function.dfg.make_block(), function.dfg.make_block());
+        let block = function.layout.inst_block(inst).unwrap();
+        function.layout.split_block(rest, inst);
+        function.layout.append_block(circle);
+        for from in [block, circle] {
+            FuncCursor::new(function).at_bottom(from).ins().jump(circle, &[]);
+        }
+    }
+}
+
+#[test]
+fn programs_that_all_loop_for_ever_are_given_up_when_the_time_is_over() {
+    let scratch = Scratch::new();
+    let fuzz = Fuzz { lang: Lang::Clif, seed: 1, ops: vec!["popcnt".to_owned()], aim: Vec::new() };
+    let mut search = Search { time: Some(Duration::from_secs(5)), ..search(&scratch, None) };
+    search.bounds.timeout = Duration::from_millis(500);
+    let summary = search::fuzz(&fuzz, &search, &planted(counts_never_end)).unwrap();
+    assert_eq!(summary.findings[0].symptom.kind, Kind::Timeout);
+    assert!(summary.verdict.totals.not_run > 0);
 }

@@ -38,7 +38,32 @@ impl Draft<'_> {
                 self.call(ty, opcode)
             }
             Construct::Pressure => self.crowd(ty),
+            Construct::Keep(reader) => self.keep(reader, ty, depth),
         }
+    }
+
+    /// A register has to keep its value through a call, or while all others are in use.
+    fn keep(&mut self, reader: Opcode, ty: Type, depth: u32) -> Value {
+        let read = |draft: &mut Self| {
+            let mut at = draft.at();
+            let (instruction, dfg) = at.ins().NullAry(reader, I64);
+            dfg.first_result(instruction)
+        };
+        let before = if reader == Opcode::GetPinnedReg {
+            let value = self.operand(I64, depth);
+            self.at().ins().set_pinned_reg(value);
+            value
+        } else {
+            read(self)
+        };
+        let made = match self.random.random_range(0..3) {
+            0 => self.crowd(ty),
+            _ => self.construct(Construct::Call, ty, depth),
+        };
+        let after = read(self);
+        let change = self.at().ins().isub(after, before);
+        self.at().ins().trapnz(change, TrapCode::unwrap_user(3));
+        made
     }
 
     fn any_type(&mut self) -> Type {

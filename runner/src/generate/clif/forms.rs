@@ -26,29 +26,17 @@ pub const COMMON: &[Opcode] = {
     ]
 };
 
-/// The only instructions on `f16` and `f128` whose results are known here.
-const ON_ANY_FLOAT: &[Opcode] = {
+const OTHERS: &[Opcode] = {
     use Opcode::*;
     &[
         Fneg,
         Fabs,
         Fcopysign,
         Bitcast,
-        Select,
         SelectSpectreGuard,
         Bitselect,
-        Band,
-        Bor,
-        Bxor,
-        Bnot,
         Load,
         Store,
-    ]
-};
-
-const OTHERS: &[Opcode] = {
-    use Opcode::*;
-    &[
         Iabs,
         Umulhi,
         Smulhi,
@@ -188,7 +176,7 @@ pub struct Immediates {
 
 /// Those of one opcode stand together.
 pub static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
-    let mut opcodes = [COMMON, ON_ANY_FLOAT, OTHERS].concat();
+    let mut opcodes = [COMMON, OTHERS].concat();
     opcodes.sort_by_key(|&opcode| opcode as u32);
     opcodes.dedup();
     let forms =
@@ -266,15 +254,13 @@ impl Form {
                 Some(from),
                 Some(to),
             ) => from.lane_count() == to.lane_count(),
+            (Fpromote, Some(from), Some(to)) => from.bits() < to.bits(),
+            (Fdemote, Some(from), Some(to)) => from.bits() > to.bits(),
             (Blendv | X86Pmulhrsw, Some(from), _) if !from.is_vector() => false,
             (VhighBits, Some(from), Some(to)) => from.lane_count() <= to.bits(),
             _ => true,
         };
-        let is_known = |ty| {
-            TYPES.contains(&ty)
-                && (!matches!(ty, F16 | F128) || ON_ANY_FLOAT.contains(&self.opcode))
-        };
-        fits && self.types().all(is_known)
+        fits && self.types().all(|ty| TYPES.contains(&ty))
     }
 
     fn variants(self) -> Vec<Self> {

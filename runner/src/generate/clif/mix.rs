@@ -24,6 +24,8 @@ pub enum Construct {
     Loop,
     Call,
     Pressure,
+    /// The register that this instruction reads is read before and after another construct.
+    Keep(Opcode),
 }
 
 /// Where a mix's programs keep their memory.
@@ -42,7 +44,7 @@ pub enum Focus {
 }
 
 /// The opcodes that only a construct makes.
-pub const CONSTRUCTS: [(Construct, Opcode); 9] = [
+pub const CONSTRUCTS: [(Construct, Opcode); 12] = [
     (Construct::Branch, Opcode::Brif),
     (Construct::Loop, Opcode::Jump),
     (Construct::Table, Opcode::BrTable),
@@ -52,6 +54,9 @@ pub const CONSTRUCTS: [(Construct, Opcode); 9] = [
     (Construct::Call, Opcode::TryCallIndirect),
     (Construct::Call, Opcode::ReturnCall),
     (Construct::Call, Opcode::ReturnCallIndirect),
+    (Construct::Keep(Opcode::GetPinnedReg), Opcode::GetPinnedReg),
+    (Construct::Keep(Opcode::GetStackPointer), Opcode::GetStackPointer),
+    (Construct::Keep(Opcode::GetFramePointer), Opcode::GetFramePointer),
 ];
 
 /// Forms of one opcode.
@@ -116,6 +121,7 @@ impl Mix {
         };
         let mut able = Vec::from_iter(backends.iter().filter(|backend| match focus {
             Focus::Form(form) => backend.lowers(form),
+            Focus::Construct(_, Opcode::GetPinnedReg) => backend.has_pinned_register(),
             Focus::Construct(..) => true,
         }));
         // One ISA alone has the instructions that the others lack.
@@ -169,8 +175,9 @@ impl Mix {
         let mut parameters =
             Vec::from_iter(types.iter().flat_map(|&ty| [ty; 2]).chain([types[0], I64]));
         parameters.extend(room.iter().flat_map(|_| [I64; 2]));
+        let pins = opcode == Opcode::GetPinnedReg;
         Some(Self {
-            header: header(random, &able),
+            header: header(random, &able, pins.then_some("enable_pinned_reg")),
             groups: grouped(forms.iter().copied()),
             makers: TYPES.into_iter().map(makers).collect(),
             isas,
@@ -240,13 +247,13 @@ fn choose_types(
 pub const NEEDED_SETTINGS: [&str; 3] =
     ["enable_llvm_abi_extensions", "enable_multi_ret_implicit_sret", "preserve_frame_pointers"];
 
-pub fn header(random: &mut ChaCha8Rng, able: &[&Backend]) -> Arc<Header> {
+/// `setting` is one more to turn on.
+pub fn header(random: &mut ChaCha8Rng, able: &[&Backend], setting: Option<&str>) -> Arc<Header> {
     let flag =
         |(name, value): (&str, &str)| Flag { name: name.to_owned(), value: value.to_owned() };
     let allocator = percent(random, 15).then_some(("regalloc_algorithm", "single_pass"));
-    let settings = Vec::from_iter(
-        NEEDED_SETTINGS.into_iter().map(|name| (name, "true")).chain(allocator).map(flag),
-    );
+    let switches = NEEDED_SETTINGS.into_iter().chain(setting).map(|name| (name, "true"));
+    let settings = Vec::from_iter(switches.chain(allocator).map(flag));
     let targets = Vec::from_iter(able.iter().map(|backend| &*backend.target));
     Arc::new(Header {
         run: true,

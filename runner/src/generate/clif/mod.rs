@@ -27,7 +27,7 @@ use cranelift_codegen::ir::{AbiParam, InstBuilder, Opcode, Signature};
 use cranelift_codegen::isa::CallConv;
 use draft::Draft;
 use evaluate::Doubt;
-use forms::{COMMON, FORMS};
+use forms::{COMMON, FORMS, forms_of};
 use memory::{BUFFER_BYTES, EDGE_BUFFER};
 use mix::{CONSTRUCTS, Mix, Room};
 use numbers::{percent, pick};
@@ -107,10 +107,12 @@ impl Generator {
                     "`--ops`: no generated instruction is named `{name}`{hint}"
                 )));
             };
-            let mut forms = FORMS.iter().filter(|form| form.opcode == opcode).peekable();
-            match forms.peek().is_none()
-                || forms.any(|form| backends.iter().any(|backend| backend.lowers(form)))
-            {
+            let lowers = |backend: &Backend| match forms_of(opcode) {
+                _ if opcode == Opcode::GetPinnedReg => backend.has_pinned_register(),
+                [] => true,
+                forms => forms.iter().any(|form| backend.lowers(form)),
+            };
+            match backends.iter().any(lowers) {
                 true => Ok(opcode),
                 false => {
                     Err(Error::new(format!("`--ops`: none of the targets can lower `{name}`")))

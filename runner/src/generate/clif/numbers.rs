@@ -1,8 +1,8 @@
 //! Bit patterns for constants and operands: boundaries, masks, and neighbours of those in use.
 
-use super::evaluate::ones;
+use super::evaluate::{from_f64, ones};
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::ir::types::{F32, F64};
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
@@ -39,6 +39,11 @@ pub fn any(random: &mut ChaCha8Rng, ty: Type, near: &[u128]) -> u128 {
                 .filter(|_| random.random())
                 .map(|place| ones(width) << (place * width))
                 .sum()
+        }
+        // One number in lanes of another width, which a rule may take for a splat of its own.
+        4 if ty.is_vector() => {
+            let other = pick(random, &[I8, I16, I32, I64]);
+            ones(ty.bits()) / ones(other.bits()) * lane(random, other, near)
         }
         _ => whole,
     }
@@ -115,11 +120,7 @@ fn float(random: &mut ChaCha8Rng, ty: Type) -> u128 {
         _ => 112,
     };
     let infinity = ones(bits - 1) >> fraction << fraction;
-    let of = |x: f64| match ty {
-        F32 => (x as f32).to_bits().into(),
-        F64 => x.to_bits().into(),
-        _ => u128::from(x.to_bits()) << 64 >> (128 - bits),
-    };
+    let of = |x: f64| from_f64(x, ty);
     let magnitude = match random.random_range(0..16) {
         0..3 => 0,
         3 | 4 => of(1.0),

@@ -1,9 +1,10 @@
 //! What each target can lower, learnt by compiling an instruction alone when it is first wanted.
 
 use super::forms::{FORMS, Form, Immediates};
+use super::mix::is_rare;
 use crate::clif::Isa;
 use crate::engine::cranelift;
-use crate::engine::cranelift::codegen::{Codegen, Listings, compile};
+use crate::engine::cranelift::codegen::{Codegen, Compiled, Listings, compile};
 use crate::model::{Opt, Result};
 use crate::target::Target;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -12,6 +13,20 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 static LOADS: LazyLock<Vec<&Form>> =
     LazyLock::new(|| FORMS.iter().filter(|form| form.opcode == Opcode::Load).collect());
+
+/// The opcodes that the released Cranelift refuses with a panic, at some type that is not rare.
+const REFUSED_BY_PANIC: [(Isa, &[Opcode]); 4] = {
+    use Opcode::*;
+    [
+        (Isa::X86_64, &[FcvtToSint, FcvtToSintSat, FcvtToUint, FcvtToUintSat, ScalarToVector]),
+        (Isa::Aarch64, &[Fcmp, Smax, Smin, Umax, Umin]),
+        (
+            Isa::Riscv64,
+            &[FcvtToSint, FcvtToSintSat, FcvtToUint, FcvtToUintSat, Isplit, SelectSpectreGuard],
+        ),
+        (Isa::S390x, &[Bitselect, SaddSat, SsubSat]),
+    ]
+};
 
 pub struct Backend {
     pub target: Arc<Target>,
@@ -41,25 +56,66 @@ impl Backend {
         self.compiles(form) && form.types().all(is_loaded)
     }
 
-    /// Cranelift refuses some instructions with an error and some with a panic. Both are a no.
+    pub fn has_pinned_register(&self) -> bool {
+        matches!(self.isa, Isa::X86_64 | Isa::Aarch64)
+    }
+
+    /// A panic that the released Cranelift does not have is no refusal. The form is then used, and
+    /// so the search reports it.
     fn compiles(&self, form: &Form) -> bool {
         *self.lowers[form.place].get_or_init(|| {
-            let mut function = Function::with_name_signature(
-                Default::default(),
-                self.codegen.signature(&form.operands, &form.results),
-            );
-            let block = function.dfg.make_block();
-            let operands = Vec::from_iter(
-                form.operands.iter().map(|&ty| function.dfg.append_block_param(block, ty)),
-            );
-            let mut at = FuncCursor::new(&mut function);
-            at.insert_block(block);
-            let shuffle = std::array::from_fn(|place| (place * place % 31) as u8);
-            let instruction =
-                form.emit(&mut at, &operands, Immediates { shuffle, ..Immediates::default() });
-            let results = at.func.dfg.inst_results(instruction).to_vec();
-            at.ins().return_(&results);
-            compile(self.codegen.isa(), &mut function, Listings::Omit).is_checked()
+            let alone = self.alone(form);
+            alone.is_checked() || self.is_new_panic(form, &alone)
         })
+    }
+
+    fn is_new_panic(&self, form: &Form, alone: &Compiled) -> bool {
+        let is_listed =
+            |(isa, opcodes): &(Isa, &[Opcode])| *isa == self.isa && opcodes.contains(&form.opcode);
+        alone.refusal().is_some_and(|message| message.starts_with("Cranelift panicked"))
+            && !is_rare(form)
+            && !REFUSED_BY_PANIC.iter().any(is_listed)
+            && form.types().all(|ty| !ty.is_vector() || self.has_vectors())
+    }
+
+    fn has_vectors(&self) -> bool {
+        self.isa != Isa::Riscv64 || self.target.features.contains("has_v")
+    }
+
+    fn alone(&self, form: &Form) -> Compiled {
+        let mut function = Function::with_name_signature(
+            Default::default(),
+            self.codegen.signature(&form.operands, &form.results),
+        );
+        let block = function.dfg.make_block();
+        let operands = Vec::from_iter(
+            form.operands.iter().map(|&ty| function.dfg.append_block_param(block, ty)),
+        );
+        let mut at = FuncCursor::new(&mut function);
+        at.insert_block(block);
+        let shuffle = std::array::from_fn(|place| (place * place % 31) as u8);
+        let instruction =
+            form.emit(&mut at, &operands, Immediates { shuffle, ..Immediates::default() });
+        let results = at.func.dfg.inst_results(instruction).to_vec();
+        at.ins().return_(&results);
+        compile(self.codegen.isa(), &mut function, Listings::Omit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn every_panic_of_the_released_cranelift_on_a_lone_instruction_is_listed() {
+        let mut unlisted = BTreeSet::new();
+        for target in crate::target::built_in().iter().filter(|it| cranelift::supports(it)) {
+            let backend = Backend::new(Arc::new(target.clone())).unwrap();
+            let usual = FORMS.iter().filter(|form| !is_rare(form));
+            let new = usual.filter(|form| backend.is_new_panic(form, &backend.alone(form)));
+            unlisted.extend(new.map(|form| format!("{} {:?}", backend.isa, form.opcode)));
+        }
+        assert_eq!(unlisted, BTreeSet::new());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::measure::{CONSTANTS, Trait, kinds_of, traits, types};
 use crate::generate::clif::Program;
-use cranelift_codegen::ir::types::{F16, F32, F128, I128};
+use cranelift_codegen::ir::types::{F32, I128};
 use cranelift_codegen::ir::{
     ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Signature,
 };
@@ -55,10 +55,11 @@ fn is_work(it: &(&Function, Inst)) -> bool {
 fn rarity((function, instruction): (&Function, Inst)) -> Option<&'static str> {
     use Opcode::*;
     let (data, types) = (&function.dfg.insts[instruction], || types(function, instruction));
+    let has = |kind| types().flat_map(kinds_of).any(|it| it == kind);
     let shifts = matches!(data.opcode(), Ishl | Ushr | Sshr | Rotl | Rotr);
     let all = [
-        ("a short vector", types().flat_map(kinds_of).any(|it| it == Trait::ShortVector)),
-        ("f16 or f128", types().any(|ty| matches!(ty, F16 | F128))),
+        ("a short vector", has(Trait::ShortVector)),
+        ("f16 or f128", has(Trait::RareFloat)),
         ("an i128 count", shifts && types().nth(1) == Some(I128)),
         ("a far offset", data.load_store_offset().is_some_and(|it| it.checked_add(16).is_none())),
     ];
@@ -111,7 +112,10 @@ pub(super) fn signature(program: &Program) -> String {
     // Of the kinds of value, and of the sources of operands, the rarest stands for the rest.
     let first =
         |ranked: &[Trait], found: &[Trait]| ranked.iter().copied().find(|it| found.contains(it));
-    let kind = first(&[Trait::ShortVector, Trait::Vector, Trait::I128, Trait::Float], &kinds);
+    let kind = first(
+        &[Trait::ShortVector, Trait::RareFloat, Trait::Vector, Trait::I128, Trait::Float],
+        &kinds,
+    );
     let mut source = first(&[Trait::PageEdge, Trait::Memory, Trait::Constant], &all);
     // Almost any instruction can leave something in the half of a register that is not in use.
     if kind == Some(Trait::ShortVector) {

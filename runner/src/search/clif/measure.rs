@@ -6,7 +6,7 @@ use crate::generate::clif::evaluate::address_operand;
 use crate::generate::clif::{Program, flags_of};
 use crate::load::clif::instructions;
 use crate::search::{Coverage, Size};
-use cranelift_codegen::ir::types::{I64, I128};
+use cranelift_codegen::ir::types::{F16, F128, I64, I128};
 use cranelift_codegen::ir::{
     ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Type,
 };
@@ -130,6 +130,8 @@ pub(super) enum Trait {
     DirtyBits,
     I128,
     Float,
+    /// `f16` or `f128`.
+    RareFloat,
     Vector,
     /// A vector of fewer than 128 bits.
     ShortVector,
@@ -164,6 +166,7 @@ pub(super) fn kinds_of(ty: Type) -> impl Iterator<Item = Trait> {
     let all = [
         (Trait::I128, ty == I128),
         (Trait::Float, ty.lane_type().is_float()),
+        (Trait::RareFloat, matches!(ty, F16 | F128)),
         (vector, ty.is_vector()),
     ];
     all.into_iter().filter_map(|(kind, holds)| holds.then_some(kind))

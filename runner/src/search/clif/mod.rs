@@ -24,11 +24,10 @@ use crate::engine::cranelift::{
 use crate::generate::clif::{Generator, Program, target_lines, varied};
 use crate::load::clif::{self, Check, Generated, Header, TargetLine, bits_of, generated_set};
 use crate::load::{Body, Set, Test};
-use crate::model::{Error, Example, Kind, Opt, Result};
+use crate::model::{Error, Example, Flag, Kind, Opt, Result};
 use crate::target::{Selected, Target};
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::Type;
-use cranelift_codegen::settings::{self, Flags};
 use cranelift_codegen::verify_function;
 use edit::{Edit, Step};
 use rand::RngExt;
@@ -46,7 +45,8 @@ pub struct Clif {
     every_isa: Vec<TargetLine>,
     /// The chosen targets that take any `target` line of their ISA.
     bare: Vec<Arc<Target>>,
-    flags: Flags,
+    /// That of any chosen target, with the settings that some instructions need.
+    verifying: Option<Codegen>,
     /// That of any chosen target: the optimiser is the same for all.
     optimising: Option<Codegen>,
 }
@@ -114,10 +114,12 @@ fn generated(name: String, program: &Program) -> Generated {
 impl Clif {
     pub fn new(targets: &[Selected]) -> Self {
         let all = || targets.iter().map(|selected| &selected.target);
+        let needed = ["enable_pinned_reg", "preserve_frame_pointers"]
+            .map(|name| Flag { name: name.to_owned(), value: "true".to_owned() });
         Self {
             every_isa: target_lines(&Vec::from_iter(all().map(|target| &**target)), &[]),
             bare: all().filter(|target| cranelift::is_bare(target)).cloned().collect(),
-            flags: Flags::new(settings::builder()),
+            verifying: all().find_map(|target| Codegen::new(target, Opt::None, &needed).ok()),
             optimising: all().find_map(|target| Codegen::new(target, Opt::Speed, &[]).ok()),
         }
     }
@@ -136,7 +138,8 @@ impl Clif {
         edit.take(step)?;
         let Edit { header, mut functions, mut arguments, .. } = edit;
         sweep::sweep(&mut functions, &mut arguments, step);
-        let is_valid = |function| verify_function(function, &self.flags).is_ok();
+        let isa = self.verifying.as_ref()?.isa();
+        let is_valid = |function| verify_function(function, isa).is_ok();
         if !functions.iter().all(is_valid) && program.functions.iter().all(is_valid) {
             return None;
         }

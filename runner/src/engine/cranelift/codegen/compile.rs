@@ -62,6 +62,11 @@ impl Compiled {
     pub fn is_checked(&self) -> bool {
         self.code.is_ok()
     }
+
+    /// Cranelift's complaint, if it had one.
+    pub fn refusal(&self) -> Option<&str> {
+        self.code.as_ref().err().map(|message| &**message)
+    }
 }
 
 /// Leaves `function` as the optimiser left it, if it compiled.

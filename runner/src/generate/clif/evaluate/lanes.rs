@@ -143,6 +143,9 @@ impl Work<'_> {
             }
             (_, Iadd) if x.base != Base::Zero => displaced(x, y.decided()?),
             (_, Iadd) if y.base != Base::Zero => displaced(y, x.decided()?),
+            (_, Isub) if matches!(x.base, Base::Pointer(..)) && x.base == y.base => {
+                Held::known(x.bits.wrapping_sub(y.bits) & ones(64))
+            }
             (_, Isub) if x.base != Base::Zero => displaced(x, y.decided()?.wrapping_neg()),
             (_, Select | SelectSpectreGuard) => {
                 x.number().map_or(Held::anything(to), |chosen| if chosen != 0 { y } else { z })

@@ -114,7 +114,7 @@ impl Memory {
         let start = (pointer.bits as u64).wrapping_add_signed(offset.into());
         let (region, room, alignment) = match pointer.base {
             _ if pointer.unknown != 0 => return Err(Doubt::Unspecified.into()),
-            Base::Function(_) => return Err(Doubt::Unspecified.into()),
+            Base::Function(_) | Base::Pointer(..) => return Err(Doubt::Unspecified.into()),
             Base::Zero => (0, EDGE_PAGE, u32::MAX),
             Base::Slot(call, slot) => {
                 let live = self.frames[call as usize].get(slot.as_u32() as usize);

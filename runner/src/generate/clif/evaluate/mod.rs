@@ -8,14 +8,16 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
+mod widths;
 
 pub use memory::{access_type, address_operand};
+pub(super) use widths::from_f64;
 
 use crate::clif::trap_reason;
 use crate::model::{Bits, Outcome, TrapReason};
 use cranelift_codegen::ir::{
     BlockArg, BlockCall, Endianness, ExternalName, FuncRef, Function, GlobalValueData, Inst,
-    InstructionData, Opcode, StackSlot, Type, UserFuncName, Value,
+    InstructionData, Opcode, StackSlot, Type, UserFuncName, Value, types,
 };
 use memory::Memory;
 use smallvec::{SmallVec, smallvec};
@@ -70,6 +72,8 @@ pub enum Base {
     /// A slot of the call with this number. The outermost is 0.
     Slot(u32, StackSlot),
     Function(u32),
+    /// The stack pointer or the frame pointer, by its instruction, of the call with this number.
+    Pointer(u32, Opcode),
 }
 
 impl Held {
@@ -153,6 +157,7 @@ struct Evaluator<'a> {
     memory: Memory,
     steps: u32,
     depth: u32,
+    pinned_register: Held,
     /// Empty unless it was asked for.
     trace: Vec<Vec<Option<Held>>>,
 }
@@ -181,7 +186,8 @@ enum Flow {
 
 impl<'a> Evaluator<'a> {
     fn new(functions: &'a [Function], order: Endianness) -> Self {
-        Self { functions, memory: Memory::new(order), steps: 0, depth: 0, trace: Vec::new() }
+        let (memory, pinned_register) = (Memory::new(order), Held::anything(types::I64));
+        Self { functions, memory, steps: 0, depth: 0, pinned_register, trace: Vec::new() }
     }
 
     fn outcome(&mut self, arguments: &[u128]) -> Result<Outcome, Doubt> {
@@ -296,6 +302,14 @@ impl<'a> Evaluator<'a> {
             Data::NullAry {
                 opcode: Opcode::Nop | Opcode::Fence | Opcode::SequencePoint, ..
             } => Flow::Next(Results::new()),
+            Data::NullAry {
+                opcode: opcode @ (Opcode::GetStackPointer | Opcode::GetFramePointer),
+            } => one(Held { base: Base::Pointer(frame.number, opcode), ..Held::default() }),
+            Data::NullAry { opcode: Opcode::GetPinnedReg } => one(self.pinned_register),
+            Data::Unary { opcode: Opcode::SetPinnedReg, .. } => {
+                self.pinned_register = operands[0];
+                Flow::Next(Results::new())
+            }
             Data::Call { func_ref, .. } | Data::TryCall { func_ref, .. } => {
                 called(self.call(named(func_ref)?, &operands)?)
             }

@@ -57,11 +57,13 @@ struct Chosen {
     sketch: Sketch,
     /// Those of a case that it has to have.
     arguments: Option<Vec<u128>>,
+    /// Its rule takes in an instruction that has no lowering of its own.
+    is_lowered_only_whole: bool,
 }
 
 impl From<Sketch> for Chosen {
     fn from(sketch: Sketch) -> Self {
-        Self { sketch, arguments: None }
+        Self { sketch, arguments: None, is_lowered_only_whole: false }
     }
 }
 
@@ -144,13 +146,20 @@ impl Tour {
         let mut headers: Vec<(Vec<usize>, Arc<Header>)> = Vec::new();
         let mut programs = Vec::new();
         for chosen in Visit::new(self, backends, goal, random).choose() {
-            let is_able = |&it: &usize| lowers(&backends[it], &chosen.sketch);
+            let part = self.catalogue.rules[goal].part;
+            let is_able = |&it: &usize| {
+                lowers(&backends[it], &chosen.sketch)
+                    || chosen.is_lowered_only_whole
+                        && part == Part::Backend(backends[it].isa)
+                        && self.probes[it].lowered(chosen.sketch.function()).is_some()
+            };
             let able = Vec::from_iter((0..backends.len()).filter(is_able));
             if able.is_empty() {
                 continue;
             }
             let place = headers.iter().position(|(own, _)| *own == able).unwrap_or_else(|| {
-                let shared = header(random, &Vec::from_iter(able.iter().map(|&it| &backends[it])));
+                let shared =
+                    header(random, &Vec::from_iter(able.iter().map(|&it| &backends[it])), None);
                 headers.push((able, shared));
                 headers.len() - 1
             });
@@ -170,7 +179,7 @@ fn lowers(backend: &Backend, sketch: &Sketch) -> bool {
 
 /// `None` if no case that was tried has one result.
 fn program(chosen: Chosen, header: Arc<Header>, random: &mut ChaCha8Rng) -> Option<Program> {
-    let Chosen { sketch, arguments } = chosen;
+    let Chosen { sketch, arguments, .. } = chosen;
     let mut program = Program { header, functions: [sketch.function()].into(), cases: Vec::new() };
     let (mut cases, mut traps): (Vec<Case>, _) = (Vec::new(), 0);
     for arguments in arguments.into_iter().chain(sketch.arguments(TRIED_CASES, random)) {

@@ -98,6 +98,10 @@ impl Shape {
         Some(Self { nodes: reader.nodes, branches: condition.is_some() })
     }
 
+    pub fn instructions(&self) -> usize {
+        self.nodes.iter().filter(|node| matches!(node.kind, Kind::Instruction(_))).count()
+    }
+
     /// How much the pattern leaves open: the result's type, each constant that it does not fix, and
     /// each instruction whose operands may have several types for one type of result.
     pub fn freedoms(&self) -> usize {

@@ -93,7 +93,7 @@ impl<'a> Sieve<'a> {
 
     fn note_change(&mut self, sketch: Sketch, arguments: Vec<u128>) {
         if self.changed.len() < MOST_SUSPECTS {
-            self.changed.push(Chosen { sketch, arguments: Some(arguments) });
+            self.changed.push(Chosen { arguments: Some(arguments), ..sketch.into() });
         }
     }
 

@@ -9,7 +9,7 @@ use super::sketch::Sketch;
 use super::tally::Tally;
 use super::{Chosen, EXPOSED_SHARE, Tour, lowers};
 use crate::clif::rules::{Part, Rule, RuleId};
-use crate::generate::clif::mix::RARE_SHARE;
+use crate::generate::clif::mix::{RARE_SHARE, is_rare};
 use crate::generate::clif::numbers::percent;
 use crate::generate::clif::support::Backend;
 use cranelift_codegen::ir::Opcode;
@@ -130,6 +130,15 @@ impl<'a> Visit<'a> {
         sieve.finish()
     }
 
+    /// Whether the goal fires on a function with instructions that no target lowers alone.
+    fn fires_whole(&mut self, sketch: &Sketch) -> bool {
+        let is_usual = sketch.forms().all(|form| !is_rare(form));
+        let is_compound = self.shape.as_ref().is_some_and(|shape| shape.instructions() > 1);
+        let able = self.own_backends(&self.way).filter(|_| is_compound && is_usual);
+        let fired = able.choose(self.random).and_then(|(_, it)| it.lowered(sketch.function()));
+        fired.is_some_and(|fired| fired.contains(&self.goal))
+    }
+
     fn lower(&mut self) -> Vec<Chosen> {
         let wanted = if self.rule().is_entry() { ENTRY_HITS } else { HELPER_HITS };
         // Each set of rules that has fired with the goal, and the hits since the last new one.
@@ -145,7 +154,12 @@ impl<'a> Visit<'a> {
                 sketch.convention = CallConv::Tail;
             }
             let able = self.own_backends(&self.way).filter(|(it, _)| lowers(it, &sketch));
-            let Some((_, probe)) = able.choose(self.random) else { continue };
+            let Some((_, probe)) = able.choose(self.random) else {
+                if heard.is_empty() && self.fires_whole(&sketch) {
+                    return vec![Chosen { is_lowered_only_whole: true, ..sketch.into() }];
+                }
+                continue;
+            };
             match probe.lowered(sketch.function()) {
                 // What Cranelift fails on is for the search to judge.
                 None => refused = Some(sketch),
