@@ -43,7 +43,7 @@ fn in_source(kind: CauseKind, language: Language) -> &'static str {
         }
         (Fma, _) => "call the fused operation by name on every target, or on none",
         (Libm, Rust) => {
-            "call the same function of the `libm` crate, which is the same code on every target"
+            "call the `libm` crate, which is the same code on every target, here and for the other math functions"
         }
         (Libm, Go) => {
             "bring your own version of this function, with each product in `float64(...)`"

@@ -299,6 +299,16 @@ pub fn step(mut h: u64, i: u32) -> u64 {
 }
 
 #[test]
+fn a_cause_is_named_whose_difference_leaves_only_through_another() {
+    let scratch = in_loop("", "double t = tan(i / 7.0);\nh += bits(atan2(t, 0.3));");
+    explain(&scratch, "matrix set.yaml --targets x86_64,x86_64-musl").exits(1);
+    let report = scratch.json("report.json");
+    let places = report["failures"][0]["causes"][0]["places"].as_array().unwrap();
+    let lines = ["h += bits(atan2(t, 0.3));", "double t = tan(i / 7.0);"];
+    assert_eq!(Vec::from_iter(places.iter().map(|it| &it["text"])), lines);
+}
+
+#[test]
 fn a_cause_in_the_standard_library_or_a_dependency_is_placed_at_the_call() {
     let scratch = in_loop("", "h += bits(tan(i / 7.0)); // here");
     assert_explained(&scratch, "x86_64,x86_64-musl", "libm proved");

@@ -42,8 +42,13 @@ impl Suspect {
         kind == CauseKind::Other || kind == CauseKind::Libc && !is_certain
     }
 
+    fn is_plain(&self) -> bool {
+        !self.is_vague() && self.diagnosis.is_certain && self.diagnosis.hand == Hand::Freely
+    }
+
     fn absorb(&mut self, Self { origin, diagnosis }: Self) {
         self.origin.handles.extend(origin.handles);
+        self.origin.reaches.extend(origin.reaches);
         self.origin.span = self.origin.span.max(origin.span);
         self.origin.leaves |= origin.leaves;
         self.diagnosis.is_certain &= diagnosis.is_certain;
@@ -102,7 +107,8 @@ pub fn probe(lab: &mut Lab) -> Step<()> {
     let proof = search.prove(&first);
     match &proof {
         Ok(Some(Proof { needed, is_whole })) if !needed.is_empty() => {
-            search.report(needed.iter().map(|it| it.diagnosis.clone()), is_faithful && *is_whole);
+            let all = needed.iter().chain(covered(&first, needed));
+            search.report(all.map(|it| it.diagnosis.clone()), is_faithful && *is_whole);
             if is_faithful && *is_whole {
                 lab.printed[order[1]] = lab.printed[order[0]];
                 if lab.printed[leader].has_failed && !before.has_failed {
@@ -155,6 +161,16 @@ fn fit(first: &[Suspect]) -> Vec<&Suspect> {
     let mut fit = Vec::from_iter(sure.map(|(_, it)| it));
     fit.sort_by_key(|it| Reverse(it.origin.span));
     fit
+}
+
+/// The origins whose differences flow into one that is needed. To hand over that one's values
+/// undoes theirs too, which to repair it does not.
+fn covered<'s>(first: &'s [Suspect], needed: &'s [Suspect]) -> impl Iterator<Item = &'s Suspect> {
+    let flows_in =
+        |it: &Suspect| needed.iter().any(|own| it.origin.reaches.contains(&own.origin.spot));
+    first
+        .iter()
+        .filter(move |it| it.is_plain() && flows_in(it) && !needed.iter().any(|own| own.is(it)))
 }
 
 fn handles<'s>(suspects: impl IntoIterator<Item = &'s Suspect>) -> BTreeSet<SpotId> {
@@ -267,10 +283,7 @@ impl Search<'_, '_> {
     /// The origins with a plain cause, if there are vague ones too and it does without them. A table
     /// that is hashed by address differs all the time to no effect, and breaks if it is handed values.
     fn hand_over_plain(&mut self, first: &[Suspect]) -> Step<Option<Vec<Suspect>>> {
-        let is_plain = |it: &&Suspect| {
-            !it.is_vague() && it.diagnosis.is_certain && it.diagnosis.hand == Hand::Freely
-        };
-        let plain = Vec::from_iter(first.iter().filter(is_plain).cloned());
+        let plain = Vec::from_iter(first.iter().filter(|it| it.is_plain()).cloned());
         let is_worth_a_run =
             !plain.is_empty() && first.iter().filter(|it| it.is_vague()).count() > plain.len();
         Ok((is_worth_a_run && self.hand_over(&handles(&plain), false)?).then_some(plain))

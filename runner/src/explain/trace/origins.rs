@@ -7,6 +7,7 @@
 use super::align::{Pairing, align};
 use super::file::{Class, Event, Trace};
 use crate::explain::source::{Kind, Operand, Spot, SpotId, Spots};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 /// A trace, with the spots of the build that left it.
@@ -25,6 +26,8 @@ pub struct Origin {
     pub branch: [Option<SpotId>; 2],
     /// The spots at which to hand over the other side's values, to undo it.
     pub handles: BTreeSet<SpotId>,
+    /// The spots whose values differed because of it.
+    pub reaches: FxHashSet<SpotId>,
     /// For how many events a difference that follows from it lived on, at most. A harmless one soon dies.
     pub span: usize,
     /// Whether such a difference was given to a library function, as to `printf`.
@@ -175,6 +178,7 @@ impl Search<'_> {
         });
         let own = &mut self.origins[origin as usize];
         own.span = own.span.max(at[0].saturating_sub(born as usize));
+        own.reaches.insert(id);
         if is_first && !spot.is_read_only {
             own.handles.insert(id);
         }
@@ -272,8 +276,16 @@ impl Search<'_> {
 
     fn origin(&mut self, spot: SpotId, at: [usize; 2], branch: [Option<SpotId>; 2]) -> u32 {
         *self.origin_of[spot.index()].get_or_insert_with(|| {
-            let handles = BTreeSet::new();
-            self.origins.push(Origin { spot, at, branch, handles, span: 0, leaves: false });
+            let (handles, reaches) = Default::default();
+            self.origins.push(Origin {
+                spot,
+                at,
+                branch,
+                handles,
+                reaches,
+                span: 0,
+                leaves: false,
+            });
             self.origins.len() as u32 - 1
         })
     }
