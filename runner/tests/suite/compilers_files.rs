@@ -63,6 +63,13 @@ fn a_language_may_part_its_lists_otherwise_than_with_commas() {
 }
 
 #[test]
+fn a_tab_may_follow_the_number_of_a_case() {
+    let run_line = r#"run: $RUN "$OUT" "$@" | tr ' ' '\t'; true"#;
+    let scratch = pebble(&[("pebble.yaml", "source:", &format!("{run_line}\nsource:"))]);
+    run(&scratch, "--filter shift").exits(0);
+}
+
+#[test]
 fn without_means_its_rules_are_failures() {
     let scratch = pebble(&[("pebble.yaml", ", means: a.wrapping_shl(b)", "")]);
     run(&scratch, "--arms runtime").exits(1).says("--compiler 'my language/pebble.yaml'");

@@ -189,7 +189,8 @@ impl Stream<'_> {
             (State::Running, None) if line == "end" => State::Ended,
             (State::Running, None) => stray("`end`"),
             (State::Running, Some(&ty)) => {
-                match line.split_once(' ').filter(|(number, _)| number.parse() == Ok(case)) {
+                match line.split_once([' ', '\t']).filter(|(number, _)| number.parse() == Ok(case))
+                {
                     Some((_, said)) => {
                         let (said, marked) =
                             said.strip_suffix('*').map_or((said, false), |said| (said, true));
