@@ -2,6 +2,7 @@
 
 use super::Matched;
 use super::runs::{Run, unique};
+use crate::judge::hidden::{Aside, Asides};
 use crate::judge::lines::{self, Cases, Comparison, Origin, Output, Side, Spool};
 use crate::judge::{Judge, TestId};
 use crate::load::{Sort, line_pattern};
@@ -73,11 +74,13 @@ fn unusable(cause: io::Error) -> Error {
 }
 
 /// Unpacks what one run recorded of a program into `directory`, and passes its doubts on.
+/// What its variants gave beside their outputs goes to `asides`.
 fn unpack(
     judge: &Judge,
     test: TestId,
     (run, at): (&Run, usize),
     directory: &Path,
+    asides: &mut Vec<Aside>,
 ) -> Result<Option<Printed>> {
     std::fs::create_dir(directory).map_err(unusable)?;
     // A name from a record is never used as a path.
@@ -97,6 +100,11 @@ fn unpack(
                 found = Some(printed);
             }
             Entry::Doubt { target, why } => run.doubt(judge, test, target, why)?,
+            Entry::Asides(own) => {
+                for aside in own {
+                    asides.push(Aside { target: run.target(&aside.target)?.clone(), ..aside });
+                }
+            }
             _ => {}
         }
     }
@@ -155,11 +163,11 @@ pub(super) fn judge(
 ) -> Result<()> {
     let scratch = Scratch::new()?;
     let mut all = Printed::default();
-    let (mut tolerances, mut claims) = (Vec::new(), Vec::new());
+    let (mut tolerances, mut claims, mut asides) = (Vec::new(), Vec::new(), Vec::new());
     // The first record's claim and tolerance are the ones that hold.
     for (number, &source) in sources.iter().enumerate().rev() {
         if let Some(mut printed) =
-            unpack(judge, test, source, &scratch.path().join(number.to_string()))?
+            unpack(judge, test, source, &scratch.path().join(number.to_string()), &mut asides)?
         {
             tolerances.push(printed.tolerance);
             claims.extend(printed.claim.iter().map(|(lines, _)| lines.clone()));
@@ -186,6 +194,8 @@ pub(super) fn judge(
         return Ok(());
     };
     let doubt = |why: &str| judge.doubt(test, None, why.to_owned());
+    let asides = Asides::new(asides.iter().rev().collect());
+    asides.lost_difference().or_else(|| asides.unlike_endings()).iter().for_each(|why| doubt(why));
     if compared.tolerated > 0 && tolerances.iter().any(|own| *own != all.tolerance) {
         doubt("it passes by a tolerance that not every record has. Record each with the same set");
     }

@@ -57,7 +57,15 @@ fn keys_for(
 }
 
 pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
-    entry.pin.got().is_some_and(|got| got.matches(outcome)) || entry.pin.kind() == Some(kind)
+    // An entry need not say which of a line's programs fails, as long as only one does.
+    let is_only_ending = |got: &Outcome| match (got, outcome) {
+        (Outcome::Crash(got), Outcome::Crash(all)) => {
+            !all.contains("; ") && all.strip_prefix(&**got).is_some_and(|it| it.starts_with(" of "))
+        }
+        _ => false,
+    };
+    entry.pin.got().is_some_and(|got| got.matches(outcome) || is_only_ending(got))
+        || entry.pin.kind() == Some(kind)
 }
 
 /// How much of a test a run took in.

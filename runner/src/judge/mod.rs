@@ -8,6 +8,7 @@
 //! Tables may arrive in any order, from any thread, and the verdict is the same.
 
 mod baseline;
+pub mod hidden;
 mod judged_row;
 mod kind;
 mod known;

@@ -98,6 +98,8 @@ pub enum Entry {
     },
     /// What one of a project's own tests showed on each variant.
     Shown(Vec<crate::model::Showing>),
+    /// What each variant of a program gave that is not compared.
+    Asides(Vec<crate::judge::hidden::Aside>),
 }
 
 /// What a program printed. Which of its lines are the same case shows only beside other outputs.

@@ -78,8 +78,17 @@ pub fn headline(info: &TestInfo, failure: &Failure) -> String {
         places += &format!("{} in the {who}", if places.is_empty() { "" } else { ", and" });
     }
     let verb = if failure.cases == 1 { one } else { many };
-    let split = split(failure).map(|split| format!(": {split}")).unwrap_or_default();
-    format!("{} {verb}{places} ({}){split}", count(failure.cases, "case"), failure.kind)
+    format!(
+        "{} {verb}{places} ({}){}",
+        count(failure.cases, "case"),
+        failure.kind,
+        after_colon(failure)
+    )
+}
+
+/// How the targets are split, to end a headline.
+pub(super) fn after_colon(failure: &Failure) -> String {
+    split(failure).map(|split| format!(": {split}")).unwrap_or_default()
 }
 
 /// `s390x differs from the other three`, where the list of failing targets does not tell as much.

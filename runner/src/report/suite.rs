@@ -1,7 +1,7 @@
 //! The words for a project's own tests, which are counted as tests and not by their cases.
 
 use super::comparison;
-use super::detail::on;
+use super::detail::{after_colon, on};
 use super::summary::Mark;
 use super::text::distinct;
 use crate::model::words::{count, number};
@@ -50,7 +50,10 @@ pub fn headline(failure: &Failure) -> Option<String> {
         Kind::Value => {
             let lines = count(failure.cases, "line");
             let verb = if failure.cases == 1 { "differs" } else { "differ" };
-            return Some(format!("passes, but {lines} of its output {verb}{blamed} ({kind})"));
+            let split = after_colon(failure);
+            return Some(format!(
+                "passes, but {lines} of its output {verb}{blamed} ({kind}){split}"
+            ));
         }
         _ => return None,
     };

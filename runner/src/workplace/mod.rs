@@ -11,8 +11,8 @@ mod stamp;
 pub use copy::{Home, Moment, Own, clear_copies};
 pub use machine::real_entry;
 pub use observe::{
-    Allowed, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Transcribing,
-    Transcript, Watch, is_program_for,
+    Allowed, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Sought,
+    Transcribing, Transcript, Watch, is_program_for,
 };
 pub use paths::WithoutPath;
 pub use project::{Project, without_dots};

@@ -31,6 +31,7 @@ mod programs_copies;
 mod programs_evidence;
 mod programs_examples;
 mod programs_hidden;
+mod programs_inputs;
 mod programs_tools;
 mod qualify;
 mod records;

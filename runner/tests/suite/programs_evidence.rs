@@ -4,12 +4,12 @@ use crate::programs::{entry, failures, matrix, program};
 use crate::support::{Finished, Scratch};
 use serde_json::json;
 
-const PRINTS: &str = r#"puts("a=1");"#;
-const BUILD: &str = r#"build: $CC p.c -o "$OUT""#;
+pub const PRINTS: &str = r#"puts("a=1");"#;
+pub const BUILD: &str = r#"build: $CC p.c -o "$OUT""#;
 const LEVELS: &str = "--targets x86_64,x86_64-v3";
 
 /// Runs the set with `keys` in place of its own.
-fn with(scratch: &Scratch, keys: &[&str], options: &str) -> Finished {
+pub fn with(scratch: &Scratch, keys: &[&str], options: &str) -> Finished {
     entry(scratch, keys);
     matrix(scratch, options)
 }
@@ -55,6 +55,35 @@ fn a_tool_of_the_host_may_generate_or_filter() {
 }
 
 #[test]
+fn one_test_that_is_built_for_the_host_does_not_pass_among_others() {
+    let scratch = program(
+        r#"if (argc < 2) puts("a=1"); else if (*argv[1] == 'r') fputs("a=1", fopen("r", "w"));"#,
+        &[],
+    );
+    scratch.write("set/want", "a=1\n");
+    let run = |line: &str, more| {
+        with(
+            &scratch,
+            &["build: $CC p.c -o $OUT && cc p.c -o host", &format!("run: {line}"), more],
+            "",
+        )
+    };
+    for (line, more) in [
+        ("./host silent; $OUT", "# none"),
+        ("./host | diff - want; $OUT", "# none"),
+        ("./host >got; cmp got want; $OUT", "# none"),
+        ("./host >got; cat got; $OUT", "# none"),
+        ("./host r; $OUT", "outputs: [r]"),
+        ("$OUT; ./host >log", "# none"),
+    ] {
+        run(line, more).exits(2).says("`host` is no program for aarch64");
+    }
+    for line in ["./host >wanted; $OUT | diff - wanted; $OUT", "./host >in; cksum in; $OUT <in"] {
+        run(line, "# none").exits(0);
+    }
+}
+
+#[test]
 fn the_level_must_reach_every_part_of_a_program() {
     let scratch = program(r#"int f(void); printf("a=%d\n", f());"#, &[]);
     // The two levels compile this to different bytes.
@@ -76,6 +105,8 @@ fn the_level_must_reach_every_part_of_a_program() {
     build("$CC -march=native p.c f.c").exits(2).says("this machine's processor");
     build("$CC -mssse3 p.c f.c").exits(2).says("above the level x86_64");
     build("$CC -mssse3 -c f.c && $CC -mtune=generic -c p.c && gcc p.o f.o").exits(0);
+    build("$CC -mno-avx p.c f.c").exits(2).says("turns off the vectors");
+    build("$CC -mno-avx -c f.c && $CC p.c f.o").exits(0);
     build("$CC -mno-fma p.c f.c -o p && strip p").exits(0);
     with(&scratch, &["build: $CC -march=haswell p.c f.c -o $OUT"], "--targets x86_64-v3,i686")
         .exits(2)
@@ -240,8 +271,11 @@ fn an_excuse_for_one_program_s_ending_does_not_cover_another_s() {
         run_line(scratch.write("set/all.sh", script), "sh all.sh", &[&known])
     };
     run("$OUT x; $OUT", "exit 1").exits(0);
-    run("$OUT x; $OUT x", "exit 1").exits(1).says("exit 1 and 1 more");
-    run("$OUT x; $OUT x", "exit 1 and 1 more").exits(0);
+    run("$OUT x; $OUT y", "exit 1").exits(1);
+    run("$OUT x; $OUT", "exit 1 of $OUT x").exits(0);
+    run("$OUT y; $OUT", "exit 1 of $OUT x").exits(1).says("exit 1 of $OUT y");
+    run("$OUT x; $OUT y", "exit 1 of $OUT x").exits(1).says("exit 1 of $OUT x; exit 1 of $OUT y");
+    run("$OUT x; $OUT y", "exit 1 of $OUT x; exit 1 of $OUT y").exits(0);
 }
 
 #[test]
@@ -258,31 +292,6 @@ fn endings_that_are_allowed_must_not_differ_unseen() {
     for check in ["$OUT x | grep -q a=0", "[ $($OUT x) = a=0 ] || echo FAIL >&2"] {
         scratch.write("set/all.sh", format!("{check}\n$OUT"));
         run_line(&scratch, "sh all.sh", &[]).exits(2).says("`$OUT x` prints differs");
-    }
-}
-
-#[test]
-fn an_option_under_for_must_reach_some_process() {
-    let scratch = program(PRINTS, &[]);
-    let run = |build| with(&scratch, &[build, "for: {OPT: [-O0, -O2]}"], "--targets aarch64");
-    run("build: $CC $OPTS p.c -o $OUT").exits(2).says("gives to `OPT`");
-    run("build: $CC $OPT -O1 p.c -o $OUT").exits(2).says("gives to `OPT`");
-    run("build: $CC $OPT p.c -o $OUT").exits(0);
-}
-
-#[test]
-fn something_must_read_each_variable_under_for() {
-    let scratch = program(r#"printf("a=%d\n", !getenv("STYLE"));"#, &[]);
-    scratch.write("set/Makefile", "p:\n\t$(CC) -DKIND=$(KIND) p.c -o $(OUT)\n");
-    let run = |build, values| with(&scratch, &[build, values], "--targets aarch64");
-    run(BUILD, "for: {PROFILE: [dev, release]}").exits(2).says("reads `PROFILE`");
-    run("build: $CC -DSEED=$SEDE+0 p.c -o $OUT", "for: {SEED: [1, 2]}").exits(2).says("`$SEDE`");
-    run("build: make KINDS=$STYLE KIND=int", "for: {STYLE: [old, new]}")
-        .exits(2)
-        .says("same programs");
-    run("build: make", "for: {KIND: [int, long]}").exits(0);
-    for values in ["STYLE: [old, new]", "LC_ALL: [C, POSIX]", "ROUND: [1, 2]"] {
-        with(&scratch, &[BUILD, &format!("for: {{{values}}}")], "--targets aarch64").exits(0);
     }
 }
 

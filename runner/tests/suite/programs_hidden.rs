@@ -1,7 +1,8 @@
 //! Agreement counts for nothing where a program's output differs and the line loses it.
 
 use crate::programs::program;
-use crate::programs_evidence::run_line;
+use crate::programs_evidence::{BUILD, PRINTS, run_line, with};
+use crate::support::Scratch;
 
 /// It differs when it has an argument, and writes to the file that a second one names.
 const DIFFERS: &str =
@@ -89,4 +90,59 @@ fn a_result_may_go_through_a_named_pipe() {
     let line = "mkfifo f; $OUT x f & r=$(cat f); wait $!; echo \"$r\"";
     run_line(&scratch, line, &[]).exits(1).says("output line 2");
     run_line(&scratch, line, &["lines: n=7"]).exits(0);
+}
+
+#[test]
+fn records_of_one_target_each_show_what_one_run_would() {
+    let scratch = program(DIFFERS, &[]);
+    let compare = |scratch: &Scratch, keys: &[&str]| {
+        for target in ["x86_64", "aarch64"] {
+            with(
+                scratch,
+                &[&[BUILD], keys].concat(),
+                &format!("--targets {target} --record {target}.rec"),
+            );
+        }
+        scratch.run("compare x86_64.rec aarch64.rec")
+    };
+    compare(&scratch, &["run: $OUT x | wc -l"]).exits(2).says(IN_VAIN);
+    compare(&scratch, &["run: $OUT | wc -l"]).exits(0);
+    compare(&scratch, &["run: $OUT x | grep n="]).exits(0);
+    let scratch = program(r#"puts("a=1"); return ARM;"#, &[]);
+    compare(&scratch, &["run: $OUT || true", "handled: [1]"]).exits(2).says("exit 1 on aarch64");
+}
+
+#[test]
+fn a_known_difference_does_not_excuse_a_hidden_one() {
+    let known = "known: [{targets: aarch64, cases: [r], got: '1', others: '0', why: so}]";
+    let scratch = program(DIFFERS, &[]);
+    run_line(&scratch, "$OUT x | sort", &[known]).exits(0);
+    run_line(&scratch, "$OUT x; $OUT y | wc -l", &[known]).exits(2).says(IN_VAIN);
+}
+
+#[test]
+fn the_report_names_what_a_line_leaves_out_or_finds_there() {
+    let scratch = program(DIFFERS, &[]);
+    run_line(&scratch, "$OUT x | grep n=", &[]).exits(0).says("part of what `$OUT x` prints");
+    run_line(scratch.write("set/old", "1"), "$OUT; cat old", &[])
+        .exits(0)
+        .says("old, which s::p prints");
+}
+
+#[test]
+fn a_word_a_label_or_an_empty_file_stands_for_no_result() {
+    let scratch = program(r#"puts("done"); fprintf(fopen("r", "w"), "%d\n", ARM);"#, &[]);
+    run_line(&scratch, "$OUT; wc -l r", &[]).exits(2).says(IN_VAIN);
+    let scratch = program(r#"printf("checksum is %d\n", ARM);"#, &[]);
+    run_line(&scratch, "$OUT", &["lines: checksum"]).exits(2).says("match the value too");
+    run_line(
+        &scratch,
+        "$OUT",
+        &["tolerance: {relative: 1e9}", "lines: '[a-z]+ is'", "silent: true"],
+    )
+    .says("Is a minus missing?");
+    run_line(&scratch, "$OUT >log; grep -q checksum log && echo ok", &[]).exits(0);
+    run_line(&program(PRINTS, &[]), "$OUT; touch r", &["outputs: [r]"])
+        .exits(2)
+        .says("but it is empty");
 }

@@ -125,3 +125,15 @@ func TestPointer(t *testing.T) { t.Logf("%p", TestSets) }
         ]
     );
 }
+
+#[test]
+fn a_test_s_script_hides_neither_an_ending_nor_the_host_s_code() {
+    let script = |line: &str| format!("{ONE_TEST}\nadd_test(NAME two COMMAND sh -c \"{line}\")");
+    let source = "int main(int argc, char **argv) { __builtin_puts(\"ran\"); return argc > 1 && (char)200 > 0; }";
+    run(&cmake(&script("./one x | cat"), source), "test")
+        .exits(1)
+        .says("::two")
+        .says("`one` ended with exit 1");
+    let own_compiler = script("cc ${CMAKE_SOURCE_DIR}/main.c -o host && ./host && ./one");
+    run(&cmake(&own_compiler, source), "test").exits(2).says("`host` is no program for aarch64");
+}

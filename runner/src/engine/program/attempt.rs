@@ -202,8 +202,10 @@ impl<'a> Attempt<'a> {
         let results = self.results.join("garbled");
         let _ = fs::remove_dir_all(&results);
         let watch = Watch { transcribing: Transcribing::Garbling(invocations), ..watch };
-        self.instance.patience =
-            Some(GARBLED_PATIENCE.0 + self.evidence.aside.lasted * GARBLED_PATIENCE.1);
+        self.instance.patience = Some(
+            GARBLED_PATIENCE.0
+                + self.evidence.aside.lasted.unwrap_or_default() * GARBLED_PATIENCE.1,
+        );
         let ran = self.instance.run(watch, &results, None);
         self.instance.patience = None;
         match ran {

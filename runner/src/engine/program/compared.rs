@@ -1,9 +1,11 @@
 //! Whether something that a variant's programs computed is among what is compared.
 
-use super::aside::Aside;
+use super::aside::Sorter;
 use super::watch::Watched;
-use crate::load::ProgramTest;
-use crate::workplace::{Reach, Seen, Workplace};
+use crate::judge::hidden::Aside;
+use crate::load::{Environment, ProgramTest};
+use crate::process::Stdin;
+use crate::workplace::{Reach, Seen, Transcript, Workplace};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -28,9 +30,13 @@ pub(super) enum Computed {
     Unseen,
 }
 
+pub(super) fn name_of(file: &Path) -> Option<String> {
+    Some(file.file_name()?.display().to_string())
+}
+
 impl Compared<'_> {
     /// What keeps its output from counting, however much of it there is.
-    pub fn flaw(&self) -> Option<String> {
+    pub fn flaw(&self, computed: Computed) -> Option<String> {
         let no_test = || {
             let why = "its test harness ran no test: none matches its filter, or all are ignored";
             self.has_run_no_test().then(|| why.to_owned())
@@ -47,21 +53,56 @@ impl Compared<'_> {
                 self.seen.left_running()?
             ))
         };
-        no_test().or_else(diverted).or_else(running)
+        let lost = || {
+            self.lost_input()
+                .or_else(|| self.hollow_output())
+                .filter(|_| computed == Computed::InThisLine)
+        };
+        no_test().or_else(diverted).or_else(running).or_else(lost)
+    }
+
+    fn lost_input(&self) -> Option<String> {
+        let has_stdin = match &self.body.stdin {
+            Stdin::Null => false,
+            Stdin::Bytes(bytes) => !bytes.is_empty(),
+            Stdin::Path(file) => file.metadata().is_ok_and(|it| it.len() > 0),
+        };
+        let why = if !self.body.trailing_args().is_empty() && !self.seen.has_used_arguments() {
+            "its `args` follow the last command of its `run` line, and reached no program of the target. Write `\"$@\"` where they belong"
+        } else if has_stdin && self.seen.has_ignored_stdin() {
+            "its standard input reached no program of the target: one that `xargs` starts, or that runs in the background, gets none. Give it a file with `<`"
+        } else {
+            return None;
+        };
+        Some(why.to_owned())
+    }
+
+    fn hollow_output(&self) -> Option<String> {
+        let is_hollow = |file: &&&Path| {
+            file.metadata().is_ok_and(|it| it.len() == 0) && !self.seen.has_written(file)
+        };
+        let name = name_of(self.files.iter().find(is_hollow)?)?;
+        Some(format!(
+            "{name} is among its `outputs`, but it is empty, and no program of the target wrote to it"
+        ))
+    }
+
+    /// Why nothing may have been compared, where all that is may be the shell's own words.
+    pub fn needs_proof(&self) -> Option<String> {
+        let seen = self.seen;
+        let is_proved = self.body.compares_stderr
+            || seen.has_direct_output()
+            || seen.has_met_reference()
+            || seen.transcripts().iter().any(|it| it.has_gap);
+        (self.is_banner() && !is_proved).then(|| self.why_nothing_was_compared())
     }
 
     /// What to change, if nothing is compared and the set does not say so.
     pub fn lack(&self, computed: Computed) -> Option<String> {
         let seen = self.seen;
-        let has_result = || match computed {
-            Computed::InThisLine => {
-                let is_echo =
-                    |text: String| !self.body.compares_stderr && seen.has_only_echoed(&text);
-                self.is_compared(&seen.reach()) && !self.only_words().is_some_and(is_echo)
-            }
-            Computed::Unseen => self.is_compared(&Reach::everywhere()),
-        };
-        (!self.body.is_silent && !has_result() && !seen.has_met_reference())
+        let reach =
+            if computed == Computed::InThisLine { seen.reach() } else { Reach::everywhere() };
+        (!self.body.is_silent && !self.is_compared(&reach) && !seen.has_met_reference())
             .then(|| self.why_nothing_was_compared())
     }
 
@@ -75,22 +116,49 @@ impl Compared<'_> {
             !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
         };
         let unlisted = self.seen.unread_files().into_iter().filter(is_unlisted);
-        unlisted.filter_map(|it| Some(it.file_name()?.display().to_string())).collect()
+        unlisted.filter_map(|it| name_of(&it)).collect()
     }
 
-    pub fn aside(&self) -> Aside {
-        let is_banner = self.only_words().is_some();
-        let Watched { head, bytes, finished, .. } = self.watched;
-        let printed = self.workplace.home.less_its_path(&String::from_utf8_lossy(head));
-        let mut aside = Aside { printed, lasted: finished.elapsed, ..Aside::default() };
+    pub fn aside(&self, environment: &Environment) -> Aside {
+        let (Watched { head, bytes, finished, .. }, seen) = (self.watched, self.seen);
+        let mut sorter = Sorter {
+            printed: &self.workplace.home.less_its_path(&String::from_utf8_lossy(head)),
+            has_pattern: self.body.lines.is_some(),
+            listed: self.files.iter().flat_map(|it| it.canonicalize()).collect(),
+            written: Default::default(),
+        };
+        let is_all_words = self.is_banner();
+        let is_banner = |it: &Transcript| {
+            let own =
+                it.printed.clone().and_then(|it| head.get(it.start as usize..it.end as usize));
+            is_all_words || own.is_some_and(|it| self.has_no_number(it))
+        };
         // Otherwise nothing shows which lines the pattern has left out.
-        if self.body.lines.is_none() || *bytes == head.len() as u64 {
-            aside.note_programs(self.seen, &self.files, is_banner);
+        if !sorter.has_pattern || *bytes == head.len() as u64 {
+            sorter.sort(&seen.transcripts(), is_banner);
         }
-        if is_banner && self.has_other_stderr() {
-            aside.note_stderr(self.workplace, self.seen, &finished.stderr);
+        self.body
+            .lines
+            .iter()
+            .filter(|_| !self.body.is_silent)
+            .for_each(|it| sorter.add_matched(it));
+        if is_all_words && self.has_other_stderr() {
+            let ([_, ranges], all) = (seen.reach().printed, &finished.stderr);
+            let parts = ranges
+                .iter()
+                .filter_map(|it| all.get(it.start as usize..all.len().min(it.end as usize)));
+            sorter.add_stderr(&self.workplace.plain_text(&String::from_iter(parts)));
         }
-        aside
+        let target = self.workplace.toolchain.target();
+        let values = environment.iter().map(|(_, value)| value.clone());
+        let values = values.filter(|it| it.len() > 2 && it.contains(char::is_alphabetic));
+        Aside {
+            target: target.name.clone(),
+            names: target.spellings().into_iter().chain(values).collect(),
+            allowed_endings: Some(seen.failed_endings()),
+            written: sorter.written,
+            lasted: Some(finished.elapsed),
+        }
     }
 
     /// The file in which standard error ends up, where it was to be compared.
@@ -99,14 +167,19 @@ impl Compared<'_> {
         let is_listed =
             |file: &Path| self.files.iter().any(|it| it.file_name() == file.file_name());
         let file = self.seen.stderr_files().find(|it| is_missed && !is_listed(it))?;
-        Some(file.file_name()?.display().to_string())
+        name_of(file)
     }
 
-    /// All that is compared, if it may be a banner and the set does not say so.
-    fn only_words(&self) -> Option<String> {
-        let printed = self.workplace.plain_text(&String::from_utf8_lossy(&self.watched.head));
-        let has_number = printed.contains(|it: char| it.is_ascii_digit());
-        (!self.body.is_silent && self.files.is_empty() && !has_number).then_some(printed)
+    /// Whether all that is compared may be a word such as "done", and the set does not say so.
+    fn is_banner(&self) -> bool {
+        !self.body.is_silent && self.files.is_empty() && self.has_no_number(&self.watched.head)
+    }
+
+    fn has_no_number(&self, printed: &[u8]) -> bool {
+        !self
+            .workplace
+            .plain_text(&String::from_utf8_lossy(printed))
+            .contains(|it: char| it.is_ascii_digit())
     }
 
     /// By the words of Rust's and Go's harnesses, which succeed all the same.

@@ -32,6 +32,8 @@ const NOT_STARTED: End = End::Exited(127);
 const STDOUT_LINES: usize = 3;
 const STDERR_LINES: usize = 15;
 
+const CULPRITS_NAMED: usize = 3;
+
 /// How many lines of a compiler's message are kept ahead of its first error.
 const LEAD_IN_LINES: usize = 5;
 
@@ -92,7 +94,7 @@ pub(super) fn judge(
     watched: &Watched,
     monitor: &Monitor,
 ) -> (Outcome, Vec<String>) {
-    let Some(&Mishap { end, ref who, more_programs, .. }) = mishap else {
+    let Some(&Mishap { end, ref who, ref culprits, .. }) = mishap else {
         return (expected(body), Vec::new());
     };
     let mut notes = Vec::new();
@@ -129,16 +131,24 @@ pub(super) fn judge(
             bytes >> 20
         ));
     }
-    // An excuse for one program's failure must not cover another's.
-    let more = if more_programs > 0 { format!(" and {more_programs} more") } else { String::new() };
-    (
-        if is_late {
-            Outcome::Timeout
-        } else {
-            Outcome::Crash((name(end, watched) + &more).into())
-        },
-        notes,
-    )
+    let outcome = match &culprits[..] {
+        _ if is_late => Outcome::Timeout,
+        [_, ..] if watched.excess.is_none() => Outcome::Crash(each_named(culprits).into()),
+        _ => Outcome::Crash(name(end, watched).into()),
+    };
+    (outcome, notes)
+}
+
+/// An excuse for one program's failure must not cover another's.
+fn each_named(culprits: &[(End, String)]) -> String {
+    let all = Vec::from_iter(culprits.iter().map(|(end, command)| format!("{end} of {command}")));
+    match all.split_at_checked(CULPRITS_NAMED) {
+        Some((named, more @ [_, ..])) => {
+            let digest = blake3::hash(more.join("\n").as_bytes()).to_hex();
+            format!("{} and {} more ({})", named.join("; "), more.len(), &digest[..8])
+        }
+        _ => all.join("; "),
+    }
 }
 
 fn last<'a>(heading: &str, lines: impl Iterator<Item = &'a str>, count: usize) -> Option<String> {

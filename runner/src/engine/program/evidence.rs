@@ -1,8 +1,9 @@
 //! Whether a run has shown enough for its agreement to count.
 
-use super::aside::Aside;
-use super::compared::{Compared, Computed};
+use super::compared::{Compared, Computed, name_of};
 use super::variables::{self, Effects};
+use crate::judge::hidden::Aside;
+use crate::load::Environment;
 use crate::model::Host;
 use crate::workplace::Seen;
 
@@ -19,11 +20,13 @@ pub(super) struct Evidence {
     pub above_level: Option<String>,
     pub effects: Effects,
     pub emulated_threads: bool,
-    /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
-    pub allowed_endings: Option<Vec<String>>,
+    /// As `doubt`, unless a trial shows that what its programs wrote counts.
+    pub unproved: Option<String>,
     /// What its programs wrote that is not compared.
     pub has_stderr: bool,
     pub unlisted_files: Vec<String>,
+    /// The user's own files that its line printed.
+    pub old_files: Vec<String>,
     pub aside: Aside,
 }
 
@@ -31,6 +34,7 @@ pub(super) struct Facts<'a> {
     pub run: Compared<'a>,
     /// Variables of `for`, each with an option that has to reach some process.
     pub options: &'a [(String, String)],
+    pub environment: &'a Environment,
     pub built: Option<&'a Seen>,
     pub has_ended_well: bool,
 }
@@ -47,7 +51,7 @@ impl Facts<'_> {
         let actor = built.unwrap_or(seen);
         let is_trusted = body.trust.is_some();
         if !is_trusted {
-            evidence.doubt = seen.impostor(target, self.built).map(own_way);
+            evidence.doubt = seen.impostor(target, self.built, &self.run.files).map(own_way);
             evidence.above_level = actor.above_level(target).map(own_way);
         }
         if evidence.doubt.is_some() || !self.has_ended_well {
@@ -65,19 +69,20 @@ impl Facts<'_> {
                 && *workplace.toolchain.host() == Host::Native;
             *if is_host { &mut evidence.only_tools } else { &mut evidence.doubt } = Some(why);
         }
-        evidence.allowed_endings = Some(seen.failed_endings());
         evidence.has_stderr = self.run.has_other_stderr();
         evidence.unlisted_files = self.run.unlisted_files();
-        evidence.aside = self.run.aside();
+        evidence.aside = self.run.aside(self.environment);
+        evidence.old_files.extend(seen.old_files_shown().filter_map(name_of));
         let mut lost_option = None;
         if !is_trusted {
-            evidence.effects = Effects::of(body, workplace, self.built, seen);
+            evidence.effects = Effects::of(body, self.environment, workplace, self.built, seen);
             lost_option = variables::lost_option(self.options, self.built, seen).map(own_way);
         }
         let is_followed = has_run && !is_trusted && built.is_none();
         let computed = if is_followed { Computed::InThisLine } else { Computed::Unseen };
-        let flaw = lost_option.or_else(|| self.run.flaw());
+        let flaw = lost_option.or_else(|| self.run.flaw(computed));
         evidence.doubt = flaw.or(evidence.doubt).or_else(|| self.run.lack(computed));
+        evidence.unproved = self.run.needs_proof().filter(|_| is_followed);
         evidence
     }
 }

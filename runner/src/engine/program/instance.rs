@@ -12,7 +12,7 @@ use crate::model::{Error, Outcome, Result};
 use crate::process::{Command, End, Finished, Monitor, Patience, find_program};
 use crate::target::{Launcher, System, Target, Unavailable};
 use crate::workplace::{
-    Allowed, Kind, Mishap, Moment, Order, Phase, Placing, Project, Seen, Watch, Workplace,
+    Allowed, Kind, Mishap, Moment, Order, Phase, Placing, Project, Seen, Sought, Watch, Workplace,
     Workplaces,
 };
 use std::fs::{self, File};
@@ -56,6 +56,7 @@ pub struct Instance<'a> {
     built: Option<Seen>,
     /// The variables of `for` whose values are a compiler's options, each with the first of those.
     options: Vec<(String, String)>,
+    environment: Environment,
 }
 
 /// The files that a program's lines work among.
@@ -119,6 +120,7 @@ impl<'a> Instance<'a> {
             monitor,
             built: None,
             options,
+            environment: environment.clone(),
         })
     }
 
@@ -142,7 +144,8 @@ impl<'a> Instance<'a> {
         let Some(line) = &self.body.build else { return Ok(Ok(())) };
         let (command, mut stdout) = (self.shell(line, Phase::Build), Vec::new());
         let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
-        let watch = Watch { kind: Kind::Line, sought: &sought, ..watch };
+        let sought = Sought { options: &sought, ..Sought::default() };
+        let watch = Watch { kind: Kind::Line, sought, ..watch };
         let (finished, seen) = self.workplace.run(&command, watch, self.monitor, &mut |bytes| {
             stdout.extend(&bytes[..bytes.len().min(BUILD_OUTPUT_KEPT - stdout.len())]);
             ControlFlow::Continue(())
@@ -217,9 +220,11 @@ impl<'a> Instance<'a> {
         let (body, toolchain) = (self.body, &self.workplace.toolchain);
         let mut command = match &body.run {
             Some(line) => {
-                let places_them = body.args.is_empty()
-                    || ["$@", "$*", "$1", "${1", "${@"].iter().any(|mark| line.contains(mark));
-                let line = if places_them { line.clone() } else { format!("{line} \"$@\"") };
+                let line = if body.trailing_args().is_empty() {
+                    line.clone()
+                } else {
+                    format!("{} \"$@\"", line.trim_end())
+                };
                 let shell = self.shell(&line, Phase::Run);
                 Command { patience: self.patience.map_or(shell.patience, Patience::Total), ..shell }
             }
@@ -244,7 +249,10 @@ impl<'a> Instance<'a> {
         let spooling = Spooling { body, home: &workplace.home, lines: &lines, earlier };
         let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
         let kind = if body.run.is_some() { Kind::Line } else { Kind::Command };
-        let watch = Watch { kind, sought: &sought, ..watch };
+        let variables = Vec::from_iter(self.environment.iter().map(|(name, _)| name.as_str()));
+        let sought =
+            Sought { options: &sought, arguments: body.trailing_args(), variables: &variables };
+        let watch = Watch { kind, sought, ..watch };
         let (watched, seen) = spooling.watch(self.command(), monitor, |command, on_stdout| {
             workplace.run(command, watch, monitor, on_stdout)
         })?;
@@ -289,6 +297,7 @@ impl<'a> Instance<'a> {
         let facts = Facts {
             run: Compared { body, workplace, seen: &seen, watched: &watched, files },
             options: &self.options,
+            environment: &self.environment,
             built: self.built.as_ref(),
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };

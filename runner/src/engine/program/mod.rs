@@ -9,9 +9,9 @@ mod attempt;
 mod compared;
 mod ending;
 mod evidence;
-mod hidden;
 mod instance;
 mod printout;
+mod trials;
 mod variables;
 mod watch;
 
@@ -20,17 +20,18 @@ pub use instance::{Halt, Instance, Ran, Step, Wanted};
 use super::Run;
 use super::keep::file_name;
 use crate::judge::TestId;
+use crate::judge::hidden::Asides;
 use crate::judge::lines::{self, Comparison, Side};
 use crate::load::{Environment, ProgramTest};
-use crate::model::{Cell, Outcome, Result, Variant};
-use crate::record::Printed;
+use crate::model::{Cell, Host, Outcome, Result, Variant};
+use crate::record::{Entry, Printed};
 use crate::report::text::capped;
 use crate::target::Selected;
 use attempt::{Attempt, Program};
-use hidden::Inquiry;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use trials::Scope;
 
 /// So many of the files that were not compared are named.
 const FILES_NAMED: usize = 3;
@@ -63,19 +64,29 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             first_run(&program, place, target, environment)
         })?;
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
-    if all_agree(&sides, claim.as_deref())? {
-        compare_allowed_endings(run, test, attempts.iter().flatten());
-        let hidden = hidden_difference(&program, &mut attempts, &mut sides)?;
-        hidden.into_iter().for_each(|why| run.doubt(test, None, why));
+    let is_agreed = all_agree(&sides, claim.as_deref())?;
+    // An excuse may yet make it pass.
+    if is_agreed || !info.known.is_empty() || run.settings.baseline.is_some() {
+        hold_trials(run, test, &mut attempts, &sides);
+        let all = asides(&attempts);
+        let is_open = all.lost_difference().is_some()
+            || run.recorder.is_some() && all.for_record().iter().any(|it| !it.written.is_empty());
+        if is_open || !is_agreed {
+            run_again(run, &mut attempts, &mut sides)?;
+        }
+        report_hidden(&program, test, &asides(&attempts), is_agreed);
     } else {
         run_again(run, &mut attempts, &mut sides)?;
-        if run.settings.explain.is_some() {
-            let printouts = printout::of_steady(&sides, &body.outputs)?;
-            run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, printouts);
-        }
+    }
+    if !is_agreed && run.settings.explain.is_some() {
+        let printouts = printout::of_steady(&sides, &body.outputs)?;
+        run.printouts.lock().unwrap_or_else(PoisonError::into_inner).insert(test, printouts);
     }
     let made = Vec::from_iter(attempts.iter().flatten());
     report_doubts(run, test, &made);
+    if let Some(relative) = body.tolerance.and_then(|it| it.relative).filter(|&it| it >= 1.0) {
+        run.doubt(test, None, format!("a `relative` tolerance of {relative:e} lets one result be any part of another, so it checks nothing. Is a minus missing?"));
+    }
     report_unchecked(&program, test, &made);
     for (attempt, (variant, _)) in attempts.iter().zip(&sides) {
         let Some(attempt) = attempt else { continue };
@@ -136,24 +147,54 @@ fn all_agree<'a>(
     outputs.try_fold(agrees?, |agree, output| Ok(agree && output.equals(first)?))
 }
 
-/// Why the variants' agreement shows nothing, if their programs differ where it is not compared.
-fn hidden_difference(
-    program: &Program,
+fn asides<'a>(attempts: &'a [Option<Attempt>]) -> Asides<'a> {
+    let evidence = attempts.iter().flatten().map(|it| &it.evidence);
+    Asides::new(evidence.map(|it| &it.aside).filter(|it| it.lasted.is_some()).collect())
+}
+
+/// Has the cheapest variant that ended well find out what counts.
+fn hold_trials(
+    run: &Run,
+    test: usize,
     attempts: &mut [Option<Attempt>],
-    sides: &mut [(Variant, Side)],
-) -> Result<Option<String>> {
-    let mut inquiry = Inquiry::open(program.body, &Vec::from_iter(attempts.iter().flatten()));
-    let has_doubt = attempts.iter().flatten().any(|it| it.evidence.doubt.is_some());
-    let first = sides.iter().flat_map(|(_, side)| side.outputs()).next();
-    let Some(first) = first.filter(|_| inquiry.has_suspects() && !has_doubt) else {
-        return Ok(None);
-    };
-    inquiry.hold_trials(&mut Vec::from_iter(attempts.iter_mut().flatten()), first);
-    if !inquiry.has_suspects() {
-        return Ok(None);
+    sides: &[(Variant, Side)],
+) {
+    let all = || attempts.iter().enumerate().filter_map(|(place, it)| Some((place, it.as_ref()?)));
+    if all().any(|(_, it)| it.evidence.doubt.is_some()) {
+        return;
     }
-    run_again(program.run, attempts, sides)?;
-    Ok(inquiry.conclude(&Vec::from_iter(attempts.iter().flatten())))
+    let ended_well = all().filter(|(_, it)| it.evidence.aside.lasted.is_some());
+    let Some((place, attempt)) = ended_well.min_by_key(|(_, it)| *it.host() != Host::Native) else {
+        return;
+    };
+    let scope = if run.recorder.is_some() { Scope::All } else { Scope::Differing };
+    let suspects = trials::suspects(attempt, &asides(attempts), scope);
+    let Some((attempt, first)) = attempts[place].as_mut().zip(sides[place].1.outputs().next())
+    else {
+        return;
+    };
+    attempt.hold_trials(&suspects, first);
+    if let Some(why) =
+        attempt.evidence.unproved.take().filter(|_| !attempt.has_any_effect(&suspects, first))
+    {
+        run.doubt(test, None, why);
+        attempts.iter_mut().flatten().for_each(|it| it.evidence.aside.written.clear());
+    }
+}
+
+fn report_hidden(Program { run, name, .. }: &Program, test: usize, all: &Asides, is_agreed: bool) {
+    all.lost_difference().into_iter().for_each(|why| run.doubt(test, None, why));
+    if is_agreed {
+        all.unlike_endings().into_iter().for_each(|why| run.doubt(test, None, why));
+        run.record(test, 0, || Entry::Asides(all.for_record()));
+        for hidden in all.differing().iter().filter(|it| it.counts()).take(FILES_NAMED) {
+            let who = hidden.who();
+            run.left_unchecked(
+                test,
+                format!("in {name}, part of {hidden}, which differed between {who}"),
+            );
+        }
+    }
 }
 
 /// A target is blamed only for what it does twice. A hang is not waited out again.
@@ -177,26 +218,6 @@ fn run_again(
         }
     }
     Ok(())
-}
-
-/// A line that handles a failure, or a driver that skips a test, may print the same either way.
-fn compare_allowed_endings<'a>(
-    run: &Run,
-    test: usize,
-    attempts: impl Iterator<Item = &'a Attempt<'a>>,
-) {
-    let mut all = attempts
-        .filter_map(|it| Some((&it.selected.target.name, it.evidence.allowed_endings.as_ref()?)));
-    let Some(first) = all.next() else { return };
-    if let Some(other) = all.find(|(_, endings)| *endings != first.1) {
-        let [first, other] = [first, other].map(|(target, endings)| match &endings[..] {
-            [] => format!("none failed on {target}"),
-            _ => format!("they had {} on {target}", endings.join(", ")),
-        });
-        run.doubt(test, None, format!(
-            "its programs ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
-        ));
-    }
 }
 
 /// Leaves the test with no verdict on each target that lacks evidence.
@@ -227,6 +248,10 @@ fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
     let Program { run, body, name, .. } = program;
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();
     let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));
+    let old = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.old_files));
+    let named = |files: &BTreeSet<&String>| {
+        capped(files.iter().map(|&file| file.clone()), FILES_NAMED).join(", ")
+    };
     let unchecked = [
         body.trust.as_ref().map(|why| format!("that {name} ran each target's code, which its set asks us to trust: {why}")),
         body.is_silent.then(|| format!("what {name} computes: its set calls it silent, so its ending is its result")),
@@ -239,10 +264,8 @@ fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
         attempts.iter().any(|attempt| attempt.has_unforced_make).then(|| {
             format!("that {name} used no generated file of your own build: `make -B` fails in this project, so clean it first")
         }),
-        (!files.is_empty()).then(|| {
-            let shown = capped(files.iter().map(|&file| file.clone()), FILES_NAMED).join(", ");
-            format!("what {name} wrote to {shown}; `outputs` compares files")
-        }),
+        (!files.is_empty()).then(|| format!("what {name} wrote to {}; `outputs` compares files", named(&files))),
+        (!old.is_empty()).then(|| format!("{}, which {name} prints: that was there before the run", named(&old))),
         lines::left_out(name, left_out),
     ];
     unchecked.into_iter().flatten().for_each(|what| run.left_unchecked(test, what));

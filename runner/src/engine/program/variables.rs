@@ -1,10 +1,11 @@
 //! Whether the variables of `for` had any effect. If they had none, a target's variants are all one.
 
 use crate::lang::suggest;
-use crate::load::ProgramTest;
+use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Seen, Workplace};
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -28,16 +29,38 @@ pub(super) struct Effects {
     unread: BTreeSet<String>,
     /// Variants of one target that have the same are one variant.
     build_print: Option<u64>,
+    /// The same, where its programs get another value of a variable than it has.
+    run_print: u64,
+    overridden: Option<String>,
 }
 
 impl Effects {
     pub fn of(
         body: &ProgramTest,
+        environment: &Environment,
         workplace: &Workplace,
         built: Option<&Seen>,
         seen: &Seen,
     ) -> Self {
+        let is_overridden = |&(place, (name, given)): &(usize, &(String, String))| {
+            let mut values = seen.starts().iter().map(|(_, values)| values[place].as_ref());
+            let is_expanded =
+                [&body.build, &body.run].into_iter().flat_map(expansions).any(|it| it == name);
+            !is_expanded
+                && values.len() > 0
+                && values.all(|it| it.is_some_and(|it| it != given.as_str()))
+        };
+        let programs = Vec::from_iter(
+            seen.programs().filter(|_| !environment.is_empty()).map(|it| workplace.identity(it)),
+        );
+        let compiles = (built.map(Seen::compiles), seen.compiles());
         Self {
+            overridden: environment
+                .iter()
+                .enumerate()
+                .find(is_overridden)
+                .map(|(_, (name, _))| name.clone()),
+            run_print: rustc_hash::FxBuildHasher.hash_one((seen.starts(), programs, compiles)),
             unread: unread(body, workplace, &Vec::from_iter([seen].into_iter().chain(built))),
             build_print: built.and_then(|built| build_print(body, workplace, built, seen)),
         }
@@ -54,7 +77,15 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
         first.is_some() && variants.iter().all(|it| it.build_print == first)
     };
     let alike = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, and that the project does not override it";
-    unread.cloned().chain(targets.iter().all(has_one_build).then(|| alike.to_owned())).collect()
+    let is_one_run = |variants: &Vec<&Effects>| {
+        variants.len() > 1 && variants.iter().all(|it| it.run_print == variants[0].run_print)
+    };
+    let overridden = targets.iter().flatten().find_map(|it| it.overridden.as_ref());
+    let overridden = overridden.filter(|_| targets.iter().all(is_one_run)).map(|name| {
+        format!("a script or a Makefile sets `{name}` itself, so the values that `for` gives it had no effect. Have it keep a value that is set already")
+    });
+    let alike = targets.iter().all(has_one_build).then(|| alike.to_owned());
+    unread.cloned().chain(overridden.or(alike)).collect()
 }
 
 /// What to change, if one of the options that `for` gives has reached no process.
@@ -78,8 +109,49 @@ fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
 
 /// `for: {ROUND: [1, 2, 3]}` is a way to repeat a run.
 fn only_counts(body: &ProgramTest, name: &str) -> bool {
-    let mut values = body.environments.iter().flatten().filter(|(it, _)| it == name);
-    values.all(|(_, it)| it.len() < 2 || it.parse::<u32>().is_ok())
+    let values = body.environments.iter().flatten().filter(|(it, _)| it == name);
+    let values = BTreeSet::from_iter(values.map(|(_, it)| &**it));
+    let numbers = values.iter().map(|it| it.parse().ok()).collect::<Option<BTreeSet<usize>>>();
+    match numbers {
+        Some(numbers) => numbers
+            .first()
+            .zip(numbers.last())
+            .is_some_and(|(least, most)| most - least < numbers.len()),
+        None => values.iter().all(|it| it.len() < 2),
+    }
+}
+
+/// The words in capitals that the programs have as strings of C's, which `getenv` may be given.
+fn capitals(seen: &Seen) -> Vec<String> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\x00([A-Z][A-Z_]{3,})\b").expect("the pattern is valid")
+    });
+    let files = BTreeSet::from_iter(seen.programs()).into_iter().flat_map(std::fs::read);
+    let words = |code: Vec<u8>| {
+        Vec::from_iter(
+            WORD.captures_iter(&code).map(|it| String::from_utf8_lossy(&it[1]).into_owned()),
+        )
+    };
+    files.flat_map(words).collect()
+}
+
+/// Whether the variable is for a profile of Cargo's that no call of it has chosen.
+fn is_for_other_profile(commands: &[&Seen], name: &str) -> bool {
+    let has = |call: &[OsString], words: &[&str]| {
+        call.iter()
+            .any(|it| words.iter().any(|word| it.to_string_lossy().split('=').next() == Some(word)))
+    };
+    let mut calls = commands.iter().flat_map(|it| it.calls_of_cargo());
+    let is_release = |call: &[OsString]| has(call, &["--release", "-r", "bench", "install"]);
+    // An alias may choose any.
+    let is_plain = |call: &[OsString]| {
+        !has(call, &["--profile"]) && has(call, &["build", "run", "test", "bench", "install"])
+    };
+    match name.strip_prefix("CARGO_PROFILE_").and_then(|it| it.split('_').next()) {
+        Some("RELEASE") => calls.all(|it| is_plain(it) && !is_release(it)),
+        Some("DEV") => calls.all(|it| is_plain(it) && is_release(it)),
+        _ => false,
+    }
 }
 
 /// As where a build copies one of several inputs into place.
@@ -127,15 +199,20 @@ fn unread(body: &ProgramTest, workplace: &Workplace, commands: &[&Seen]) -> BTre
     let is_set = |name: &&str| workplace.toolchain.variables().iter().any(|(it, _)| it == *name);
     let why = |name: &String| {
         let slip = suggest(name, expanded.iter().copied().filter(|it| it.len() > 1 && !is_set(it)));
+        let is_near = |it: &String| strsim::damerau_levenshtein(it, name) == 1;
+        let near = || commands.iter().flat_map(|it| capitals(it)).find(is_near);
+        let is_idle = is_for_other_profile(commands, name);
         let is_used = expanded.contains(&&**name)
-            || only_counts(body, name) && slip.is_none()
-            || may_read(workplace, commands, name);
-        let remedy = match slip {
-            Some(slip) => format!("A line has `${slip}`, which is not set"),
-            None => format!("Use `${name}` in a line"),
+            || only_counts(body, name) && slip.is_none() && !is_idle && near().is_none()
+            || !is_idle && may_read(workplace, commands, name);
+        let remedy = || match (slip, near()) {
+            _ if is_idle => "Cargo built with another profile".to_owned(),
+            (Some(slip), _) => format!("A line has `${slip}`, which is not set"),
+            (_, Some(near)) => format!("A program has `{near}`"),
+            _ => format!("Use `${name}` in a line"),
         };
         (!is_used).then(|| {
-            format!("nothing that it ran reads `{name}`, so the values that `for` gives it had no effect. {remedy}")
+            format!("nothing that it ran reads `{name}`, so the values that `for` gives it had no effect. {}", remedy())
         })
     };
     body.environments[0].iter().filter_map(|(name, _)| why(name)).collect()

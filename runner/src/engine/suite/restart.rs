@@ -178,9 +178,10 @@ impl Restarts<'_> {
         self.site.monitor.ran(&self.site.target().name, &finished);
         let end = if is_late { End::TimedOut } else { finished.end };
         decoder.end(end, &mut log);
+        decoder.observed(&seen, &mut log);
         let target = self.site.target();
         if let Some((_, first)) = log.finished.iter_mut().min_by(|a, b| a.0.cmp(&b.0)) {
-            first.doubt = seen.impostor(target, None).or_else(|| seen.above_level(target));
+            first.doubt = seen.impostor(target, None, &[]).or_else(|| seen.above_level(target));
         }
         let is_reached = seen.has_run_own_code() || seen.has_compiled();
         self.site.is_reached.fetch_or(is_reached, Ordering::Relaxed);

@@ -9,6 +9,7 @@ use super::site::Site;
 use super::terms::{Batch, Listing, Sharing, Title};
 use crate::model::Result;
 use crate::process::{Command, End};
+use crate::workplace::Seen;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -56,4 +57,7 @@ pub(super) trait Decoder {
     fn line(&mut self, line: &str, log: &mut Log);
 
     fn end(&mut self, _end: End, _log: &mut Log) {}
+
+    /// Once the command has ended: `seen` are its processes.
+    fn observed(&mut self, _seen: &Seen, _log: &mut Log) {}
 }

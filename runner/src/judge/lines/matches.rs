@@ -44,7 +44,7 @@ static REST_OF_ROW: LazyLock<Regex> = LazyLock::new(|| compiled(r"^.(?:[\s,]+NUM
 static ONE_NUMBER: LazyLock<Regex> = LazyLock::new(|| compiled("^NUMBER"));
 
 /// In order, and none is empty.
-pub(super) fn whole_matches(pattern: &Regex, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub fn whole_matches(pattern: &Regex, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut done = 0;
     pattern.find_iter(line).filter(|found| !found.is_empty()).filter_map(move |found| {
         // An earlier match may have grown over this one.

@@ -19,6 +19,7 @@ mod tests;
 mod tolerance;
 
 pub(super) use explain::explain;
+pub use matches::whole_matches;
 pub use spool::{LeftOut, Spool};
 
 use super::{Judge, TestId};

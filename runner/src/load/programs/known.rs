@@ -21,8 +21,8 @@ pub(in crate::load) fn known_difference(reader: &mut Reader, entry: &KnownEntry)
         let value =
             cases.iter().find_map(|case| got.strip_prefix(case.as_str())?.strip_prefix('='));
         let looks_like_one = !cases.is_empty() || got.parse::<u8>().is_err();
-        // As in `exit 1 and 2 more`.
-        let (first, more) = got.split_at(got.find(" and ").unwrap_or(got.len()));
+        // As in `exit 1 of test_b`.
+        let (first, more) = got.split_at(got.find(" of ").unwrap_or(got.len()));
         Some(match (got.as_str(), end(first)) {
             ("no line", _) => Outcome::NO_LINE,
             ("timeout", _) if is_ending => Outcome::Timeout,

@@ -51,3 +51,12 @@ pub struct ProgramTest {
     /// Bytes of address space.
     pub memory: Option<u64>,
 }
+
+impl ProgramTest {
+    /// Its `args`, where they follow a `run` line that does not place them itself.
+    pub fn trailing_args(&self) -> &[String] {
+        let places_them =
+            |line: &String| ["$@", "$*", "$1", "${1", "${@"].iter().any(|mark| line.contains(mark));
+        if self.run.iter().all(places_them) { &[] } else { &self.args }
+    }
+}

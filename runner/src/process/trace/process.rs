@@ -158,6 +158,11 @@ impl Process {
         open.ok().and_then(|pipe| rustix::io::ioctl_fionread(&pipe).ok()).unwrap_or(0)
     }
 
+    /// How far the file has been read that is its standard input.
+    pub fn place_in_input(self) -> Option<u64> {
+        field(&fs::read_to_string(self.entry("fdinfo/0")).ok()?, "pos:")
+    }
+
     /// `None` where the kernel does not count.
     pub fn write_count(self) -> Option<WriteCount> {
         File::open(self.entry("io")).ok().map(WriteCount)

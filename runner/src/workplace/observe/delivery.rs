@@ -163,9 +163,30 @@ impl Seen {
     /// Whether a `diff` or its like has found a program's output equal to a file of the user's.
     pub fn has_met_reference(&self) -> bool {
         self.places().any(|(place, it)| {
-            let is_pair = it.purpose.compared.len() == 2 && it.is_called(&["diff", "cmp"]);
+            let is_pair = it.purpose.operands.len() == 2 && it.is_called(&["diff", "cmp"]);
             is_pair && it.purpose.has_reference && !it.has_failed() && self.is_fed_by_target(place)
         })
+    }
+
+    /// Whether a program of the target printed to the command's standard output itself.
+    pub fn has_direct_output(&self) -> bool {
+        let is_direct = |it: &Node| it.streams[1] == self.channels[0] && self.has_printed(it);
+        self.nodes.iter().any(|it| it.is_targets() && is_direct(it))
+    }
+
+    /// The files that `cat` has printed, and that were there before the lines began.
+    pub fn old_files_shown(&self) -> impl Iterator<Item = &Path> {
+        let shows = |&(place, it): &(Place, &Node)| {
+            it.purpose.has_reference && it.is_called(&["cat"]) && self.speaks_for_itself(place)
+        };
+        let operands = self.places().filter(shows).flat_map(|(_, it)| &it.purpose.operands);
+        operands.filter(|it| !self.reads.holds_output(it)).map(|it| &**it)
+    }
+
+    /// Whether one of the target's programs, or a filter of its output, has opened the file to write.
+    pub fn has_written(&self, file: &Path) -> bool {
+        let real = file.canonicalize().ok();
+        self.nodes.iter().flat_map(|it| &it.files).any(|(it, _)| it.canonicalize().ok() == real)
     }
 
     /// The files that have what the target's programs wrote to standard error.

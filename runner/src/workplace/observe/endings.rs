@@ -5,8 +5,10 @@
 
 use super::level::Level;
 use super::seen::{Flaw, Node, Place, Role, Seen};
+use super::transcript::in_short;
 use crate::process::trace::Stream;
 use crate::process::{End, SHELL_OFFSET};
+use std::collections::BTreeMap;
 
 /// These run programs that are meant to fail, and succeed only if each ended as it was meant to.
 const HARNESSES: [&str; 5] = ["rustdoc", "ctest", "meson", "cargo-nextest", "test-driver"];
@@ -48,8 +50,8 @@ pub struct Mishap {
     pub is_compilers: bool,
     /// Whether it is the ending of one of the target's programs.
     pub is_programs: bool,
-    /// How many more of those failed, in a line that went on to its end.
-    pub more_programs: usize,
+    /// Where the line has several programs or comparisons: each that failed, from this one on.
+    pub culprits: Vec<(End, String)>,
 }
 
 impl Mishap {
@@ -60,7 +62,7 @@ impl Mishap {
             is_from_outside: false,
             is_compilers: false,
             is_programs: false,
-            more_programs: 0,
+            culprits: Vec::new(),
         }
     }
 }
@@ -124,22 +126,35 @@ impl Inquiry<'_> {
             is_from_outside: matches!(end, End::Signalled { signal, .. } if !node.kin_signals.contains(&signal)),
             is_compilers: self.failed_compiler[place] && (place > 0 || !self.ran_program[0]),
             is_programs: node.is_targets(),
-            more_programs: self
-                .failures
-                .iter()
-                .filter(|&&it| {
-                    it.place != place && self.has_gone_on(place, it.place) && self.is_programs(it)
-                })
-                .count(),
+            culprits: self.culprits(place, end),
         }
     }
 
-    /// Whether a shell started the one process after the other, a program, had failed.
+    fn culprits(&self, place: Place, end: End) -> Vec<(End, String)> {
+        let nodes = &self.seen.nodes;
+        let is_check =
+            |it: &&Node| it.is_targets() || it.purpose.is_comparing && !it.command.is_empty();
+        let mut checks = nodes.iter().filter(is_check).map(|it| &it.command);
+        let first = checks.next();
+        if !is_check(&&nodes[place]) || checks.all(|it| Some(it) == first) {
+            return Vec::new();
+        }
+        let is_culprit = |it: &&Failed| {
+            is_check(&it.node)
+                && self.has_gone_on(place, it.place)
+                && (self.is_programs(**it) || self.is_steps(**it))
+        };
+        let later = self.failures.iter().filter(is_culprit).map(|it| (it.place, it.end));
+        let all = [(place, end)].into_iter().chain(later);
+        all.map(|(place, end)| (end, in_short(&nodes[place].command).to_owned())).collect()
+    }
+
+    /// Whether a shell started the one process after the other had failed.
     fn has_gone_on(&self, failed: Place, later: Place) -> bool {
         let is_in_parallel =
             self.seen.ancestors(later).any(|it| self.seen.nodes[it].is_called(&BUILD_TOOLS))
                 && !self.own.is_success();
-        self.seen.nodes[failed].is_targets() && later > failed && !is_in_parallel
+        later > failed && !is_in_parallel
     }
 
     /// A compile whose error is shown, or logged where its source is the user's.
@@ -207,8 +222,8 @@ impl Inquiry<'_> {
             // As in `if cmp -s one other`, where two seeds must give two results.
             let is_asked = node.is_own
                 && node.wrote == Some(0)
-                && purpose.compared.len() == 2
-                && purpose.compared.iter().all(|it| seen.reads.holds_output(it));
+                && purpose.operands.len() == 2
+                && purpose.operands.iter().all(|it| seen.reads.holds_output(it));
             purpose.is_comparing
                 && seen.is_fed_by_target(place)
                 && !seen.replaces_if_changed(place)
@@ -353,7 +368,7 @@ impl Seen {
     }
 
     /// Whether it is part of a question about the compiler, or of what a program of the target does.
-    fn is_trial(&self, place: Place) -> bool {
+    pub(super) fn is_trial(&self, place: Place) -> bool {
         let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
         ancestors.any(|it| it.is_targets() || it.is_called(&CONFIGURERS) && !it.has_failed())
     }
@@ -377,7 +392,7 @@ impl Seen {
     }
 
     /// Whether a comparison is that of `cmp new old || mv new old`.
-    fn replaces_if_changed(&self, place: Place) -> bool {
+    pub(super) fn replaces_if_changed(&self, place: Place) -> bool {
         let next = self.nodes[place + 1..].iter().find(|it| it.parent == self.nodes[place].parent);
         next.is_some_and(|it| it.is_called(&["mv", "cp", "install"]))
     }
@@ -406,6 +421,38 @@ impl Seen {
     fn is_in_harness(&self, place: Place) -> bool {
         let mut ancestors = self.ancestors(place).map(|it| &self.nodes[it]);
         ancestors.any(|it| it.is_called(&HARNESSES) && it.end.is_some_and(End::is_success))
+    }
+
+    /// Whether what it prints is a test's output to a test driver.
+    pub(super) fn prints_to_harness(&self, place: Place) -> bool {
+        let is_test = |&it: &Place| {
+            self.nodes[it].parent.is_some_and(|it| self.nodes[it].is_called(&["ctest"]))
+        };
+        let mut tests = [place].into_iter().chain(self.ancestors(place)).filter(is_test);
+        tests.any(|test| self.nodes[test].streams[1] == self.nodes[place].streams[1])
+    }
+
+    /// For each child of the command, in order: a sentence on each program below it that failed.
+    pub fn failures_within_children(&self) -> Vec<Vec<String>> {
+        let mut children = BTreeMap::from_iter(
+            self.places()
+                .filter(|(_, it)| it.parent == Some(0))
+                .map(|(place, _)| (place, Vec::new())),
+        );
+        for (place, node) in self.places().filter(|(_, it)| it.is_targets() && !it.lost_its_reader)
+        {
+            let child = self.ancestors(place).find(|it| children.contains_key(it));
+            if let Some((child, end)) = child.zip(
+                node.end
+                    .filter(|it| !it.is_success() && !node.kin_signals.contains(&libc::SIGTERM)),
+            ) {
+                children
+                    .entry(child)
+                    .or_default()
+                    .push(format!("`{}` ended with {end}", node.name()));
+            }
+        }
+        children.into_values().collect()
     }
 
     /// A program of the target that had not ended when its line did.

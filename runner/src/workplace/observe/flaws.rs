@@ -1,13 +1,24 @@
 //! Says why what ran was not the target's code, and what to change.
 
 use super::level::Level;
-use super::seen::{Flaw, Node, Program, Seen};
+use super::seen::{Flaw, Node, Place, Program, Role, Seen};
+use crate::process::trace::Stream;
 use crate::target::Target;
+use std::path::{Path, PathBuf};
+
+/// These print what a file holds.
+const PRINTERS: [&str; 8] = ["cat", "head", "tail", "sort", "grep", "sed", "awk", "cut"];
 
 impl Seen {
     /// A program that was to be the target's, or spoke as if it were, and is not. One that only
-    /// filters the target's output, or starts its programs, is in order.
-    pub fn impostor(&self, target: &Target, earlier: Option<&Self>) -> Option<String> {
+    /// filters the target's output, or starts its programs, is in order, and so is one that makes their sources or input.
+    /// `outputs` are the files that are compared.
+    pub fn impostor(
+        &self,
+        target: &Target,
+        earlier: Option<&Self>,
+        outputs: &[&Path],
+    ) -> Option<String> {
         let starts_target = self.at_or_below(Node::is_targets);
         let has_run =
             self.nodes.iter().any(Node::is_targets) || earlier.is_some_and(Self::files_were_used);
@@ -15,13 +26,53 @@ impl Seen {
             |place| self.is_fed_by_target(place) || earlier.is_some_and(Self::files_were_used);
         self.places().filter(|&(place, _)| !starts_target[place]).find_map(|(place, node)| {
             let program = node.program()?;
-            let counts =
-                !has_run || program.is_declared || self.speaks_for_itself(place) && !is_fed(place);
+            let gives_result =
+                || self.speaks_for_itself(place) || self.stands_for_test(place, outputs);
+            let counts = !has_run
+                || program.is_declared
+                || program.flaw.is_some() && gives_result() && !is_fed(place);
             counts.then(|| program.explain(node.name(), target))?
         })
     }
 
-    /// Why its programs are above the target's level, if all are.
+    /// Whether a program that the lines have built is run for its own sake, and not for a later step's.
+    fn stands_for_test(&self, place: Place, outputs: &[&Path]) -> bool {
+        let node = &self.nodes[place];
+        let is_old = node
+            .program()
+            .and_then(|it| it.origin.as_ref())
+            .is_some_and(|it| it.level == Level::Prebuilt);
+        if is_old || node.name().starts_with("build-script") || self.is_trial(place) {
+            return false;
+        }
+        let is_step = |it: &Node| it.is_targets() || it.role == Role::Compiler;
+        let later = || self.places().skip(place + 1);
+        let is_judge = |at: Place| {
+            let it = &self.nodes[at];
+            it.purpose.is_comparing && !self.is_fed_by_target(at) && !self.replaces_if_changed(at)
+        };
+        let is_result = |file: &PathBuf| {
+            let has = |it: &Node| {
+                it.purpose.operands.contains(file) || it.streams[0].file() == Some(file)
+            };
+            let is_judged = |(at, it): (Place, &Node)| {
+                has(it) && (is_judge(at) || it.is_called(&PRINTERS) && self.speaks_for_itself(at))
+            };
+            outputs.iter().any(|it| it == file)
+                || later().any(is_judged) && !later().any(|(_, it)| is_step(it) && has(it))
+        };
+        let output = &node.streams[1];
+        let is_piped_to_judge =
+            matches!(output, Stream::Pipe(_)) && self.readers(output).any(is_judge);
+        let is_mute = node.wrote == Some(0) && node.files.is_empty();
+        is_mute
+            || is_piped_to_judge
+            || self.prints_to_harness(place)
+            || node.files.iter().any(|(file, _)| is_result(file))
+            || !later().any(|(_, it)| is_step(it))
+    }
+
+    /// Why its programs are above the target's level or stripped of it, if all are.
     pub fn above_level(&self, target: &Target) -> Option<String> {
         let mut programs = self.nodes.iter().filter(|it| it.is_targets());
         let why = |node: &Node| node.program()?.explain(node.name(), target);
@@ -71,6 +122,9 @@ impl Program {
             ),
             Flaw::Level(Level::Above) => format!(
                 "`{name}` was built by `{call}`, which is above the level {level}. Take that option out, or name the target that has those features"
+            ),
+            Flaw::Level(Level::Stripped) => format!(
+                "`{name}` was built by `{call}`, which turns off the vectors of the level {level}. Take that option out, or leave out this target"
             ),
             Flaw::Level(Level::Prebuilt) => format!(
                 "{has_old} was there before the run, so nothing shows what it was built from, or for which level. Build it in the set's `build` line. On the first level of an ISA, listing it under `files` makes it an input"

@@ -17,6 +17,8 @@ pub(super) enum Level {
     Unknown,
     /// With more features. Beside code at the level, that is a path that is chosen at run time.
     Above,
+    /// With the level's vectors turned off by name. Beside code at the level, that is a path for older processors.
+    Stripped,
     At,
     /// For whichever processor the runner is on.
     Native,
@@ -106,6 +108,8 @@ pub(super) fn of(call: &Call, target: &Target, monitor: &Monitor) -> Level {
     let is_in_force = has_all && processor(&given) == processor(&expected);
     if lacks && !is_in_force || is_unseen && !has_all {
         Level::Below
+    } else if AVX.iter().any(|name| wants.contains_key(*name) && !has.contains_key(*name)) {
+        Level::Stripped
     } else if exceeds {
         Level::Above
     } else {

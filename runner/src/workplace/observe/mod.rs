@@ -7,9 +7,9 @@ mod binary;
 mod call;
 mod cgo;
 mod delivery;
-mod echoes;
 mod endings;
 mod flaws;
+mod inputs;
 mod ledger;
 mod level;
 mod makes;
@@ -25,6 +25,7 @@ mod writes;
 pub use binary::is_program_for;
 pub use delivery::Reach;
 pub use endings::{Allowed, Mishap, Phase};
+pub use inputs::Sought;
 pub(super) use ledger::Ledger;
 pub(super) use makes::Remaking;
 pub use seen::Seen;
@@ -40,8 +41,7 @@ pub struct Watch<'a> {
     pub kind: Kind,
     pub shared_writes: SharedWrites,
     pub transcribing: Transcribing<'a>,
-    /// A compiler's options, to look for among the arguments of every process: see [`Seen::has_passed`].
-    pub sought: &'a [&'a str],
+    pub sought: Sought<'a>,
     /// May change each `exec`. It sees a target's program before the launcher is put in front. It must
     /// not call [`alone`](crate::process::alone), for which a process that is starting would have to end.
     pub change: Option<&'a (dyn Fn(&mut Exec) + Sync)>,

@@ -1,5 +1,6 @@
 //! The record of one command: every process that it started, and what each was and did.
 
+use super::inputs::Inputs;
 use super::ledger::Origin;
 use super::level::Level;
 use super::reads::Reads;
@@ -10,7 +11,6 @@ use crate::process::trace::Stream;
 use crate::workplace::stamp::Stamp;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -46,9 +46,9 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// One that is above the level is the target's too, and is told of apart.
+    /// One that is above the level, or stripped of it, is the target's too, and is told of apart.
     pub fn is_targets(&self) -> bool {
-        matches!(self.flaw, None | Some(Flaw::Level(Level::Above)))
+        matches!(self.flaw, None | Some(Flaw::Level(Level::Above | Level::Stripped)))
     }
 }
 
@@ -68,6 +68,10 @@ pub(super) struct Node {
     /// Whether it is one of the line's own commands.
     pub is_own: bool,
     pub purpose: Purpose,
+    /// For a program or a comparison: its file and its arguments, as they are in each run.
+    pub command: String,
+    /// Whether it got the arguments that follow the line.
+    pub has_arguments: bool,
     /// Its input, output and error.
     pub streams: [Stream; 3],
     /// The parts of the command's standard output and error that were written while it lived.
@@ -136,16 +140,12 @@ pub struct Seen {
     pub(super) reads: Reads,
     /// The threads that the launcher has of its own, if that is an emulator.
     pub(super) emulator_threads: Option<u32>,
-    /// Those of the sought words that were an argument.
-    pub(super) passed: Vec<String>,
+    pub(super) inputs: Inputs,
     /// The files that were started, and the libraries that programs had loaded.
     pub(super) code: FxHashSet<PathBuf>,
     /// The options of each compile that was asked for, but for those that name a file.
     pub(super) compiles: BTreeSet<Vec<String>>,
     pub(super) scribe: Scribe,
-    /// The arguments of shells and of `echo`, and the scripts that ran.
-    pub(super) shell_words: Vec<OsString>,
-    pub(super) scripts: FxHashSet<PathBuf>,
     /// The shared file that it was stopped from writing.
     pub shared_write: Option<PathBuf>,
 }
@@ -187,13 +187,6 @@ impl Seen {
     /// Whether any program ran that is compiled, and is none of this machine's tools.
     pub fn has_run_own_code(&self) -> bool {
         self.nodes.iter().any(|node| node.program().is_some())
-    }
-
-    /// Whether a [sought](super::Watch::sought) word was an argument of some process. Cargo and Go
-    /// may have used it for what they have in their caches.
-    pub fn has_passed(&self, word: &str) -> bool {
-        self.passed.iter().any(|it| it == word)
-            || self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
     }
 
     /// Whether a compile, a program of the target or a check of its output has failed.

@@ -14,6 +14,8 @@ const TIDIERS: [&str; 10] =
 /// Where one of these is given a program's output and fails, the output is wrong.
 const COMPARERS: [&str; 6] = ["cmp", "diff", "md5sum", "sha1sum", "sha256sum", "b3sum"];
 
+const MOST_OPERANDS: usize = 16;
+
 /// What a process does, as far as its arguments show it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Purpose {
@@ -24,9 +26,9 @@ pub(super) struct Purpose {
     /// Whether its failure is of no account where the line goes on.
     pub is_tidying: bool,
     pub is_comparing: bool,
-    /// The files that it compares.
-    pub compared: Vec<PathBuf>,
-    /// Whether one of those was there before the lines began.
+    /// Its first arguments that are no options, taken as files.
+    pub operands: Vec<PathBuf>,
+    /// Whether it compares or prints a file that was there before the lines began.
     pub has_reference: bool,
     /// Whether it is a test driver that keeps what passing tests print to itself.
     pub hides_output: bool,
@@ -61,8 +63,9 @@ impl Purpose {
             is_tidying: is(&TIDIERS) && !is_git_diff && !has(&["apply"])
                 || is(&MAKES) && last_goal.is_some_and(|goal| goal.ends_with("clean")),
             is_comparing: is(&COMPARERS) || is_git_diff,
-            compared: words()
-                .filter(|it| is(&COMPARERS) && (*it == "-" || !it.starts_with('-')))
+            operands: words()
+                .filter(|it| !is_git_diff && (*it == "-" || !it.starts_with('-')))
+                .take(MOST_OPERANDS)
                 .map(|it| exec.directory.join(it))
                 .collect(),
             has_reference: false,

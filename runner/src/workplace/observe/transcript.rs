@@ -8,9 +8,11 @@ use crate::process::trace::{COPIED_BYTES, Exec, Stream, Tap, Writing};
 use crate::workplace::Workplace;
 use regex::Regex;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -33,19 +35,33 @@ pub enum Transcribing<'a> {
 }
 
 /// One start of a program, by what is the same each time that the line runs.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Invocation {
     pub command: String,
     /// How many starts of that command came before it.
     pub earlier: usize,
 }
 
+impl Invocation {
+    pub fn in_short(&self) -> &str {
+        in_short(&self.command)
+    }
+}
+
+/// Without the directory of its program.
+pub(super) fn in_short(command: &str) -> &str {
+    let program = command.split(' ').next().unwrap_or_default();
+    &command[program.rfind('/').map_or(0, |at| at + 1)..]
+}
+
 #[derive(Clone, Debug)]
 pub struct Transcript {
     pub invocation: Invocation,
     pub parts: Vec<Part>,
-    /// Whether it also wrote to the command's standard output, or to where it was not followed.
-    pub has_more: bool,
+    /// The part of the command's standard output that was written while it printed there itself.
+    pub printed: Option<Range<u64>>,
+    /// Whether it also wrote to where it was not followed.
+    pub has_gap: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -206,9 +222,8 @@ impl Workplace {
 }
 
 impl Seen {
-    /// Of the programs that wrote anything that was copied.
     pub fn transcripts(&self) -> Vec<Transcript> {
-        let drafts = self.scribe.drafts.iter().filter(|(_, draft)| !draft.parts.is_empty());
+        let drafts = self.scribe.drafts.iter();
         let transcript = |(&place, draft): (&Place, &Draft)| {
             let node = &self.nodes[place];
             let mut parts = draft.parts.clone();
@@ -216,9 +231,12 @@ impl Seen {
                 *was_read = file.as_ref().is_none_or(|it| self.reads.was_used(it));
             }
             let is_direct = node.streams[1] == self.channels[0] && self.has_printed(node);
-            let has_more =
-                is_direct || draft.has_gap || node.has_named_pipe || node.lost_its_reader;
-            Transcript { invocation: draft.invocation.clone(), parts, has_more }
+            Transcript {
+                invocation: draft.invocation.clone(),
+                parts,
+                printed: is_direct.then(|| node.printed[0].clone()),
+                has_gap: draft.has_gap || node.has_named_pipe || node.lost_its_reader,
+            }
         };
         drafts.map(transcript).collect()
     }

@@ -3,10 +3,10 @@
 use super::binary::header;
 use super::call::{Call, Language};
 use super::level::Level;
-use super::seen::{Flaw, Node, Place, Role, Seen};
+use super::seen::{Flaw, Node, Place, Program, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
-use super::{Kind, SharedWrites, Transcribing, Watch, cgo, start};
+use super::{Kind, SharedWrites, Transcribing, Watch, cgo, inputs, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{Channel, Exec, Observer, Printed, Process, Tap, WriteCount, Writing};
 use crate::process::{End, Monitor, remove_emulator_cores};
@@ -40,8 +40,8 @@ struct Next {
     role: Role,
     purpose: Purpose,
     call: Option<Call>,
-    /// The file and the arguments, where it becomes a program.
     command: String,
+    has_arguments: bool,
 }
 
 pub(in crate::workplace) struct Witness<'a> {
@@ -120,7 +120,8 @@ impl<'a> Witness<'a> {
         let is_users = |about: std::fs::Metadata| {
             about.len() > 0 && about.modified().is_ok_and(|it| it <= workplace.began())
         };
-        purpose.has_reference = purpose.compared.iter().flat_map(|it| it.metadata()).any(is_users);
+        purpose.has_reference = (purpose.is_comparing || purpose.names[0] == "cat")
+            && purpose.operands.iter().flat_map(|it| it.metadata()).any(is_users);
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
         let program = call
             .is_none()
@@ -128,17 +129,16 @@ impl<'a> Witness<'a> {
                 workplace.program(&file, &header, is_declared).or_else(|| workplace.namesake(&exec))
             })
             .flatten();
-        let sought = self.watch.sought.iter().filter(|_| !self.is_below_compiler(place));
-        let passed =
-            Vec::from_iter(sought.filter(|word| purpose.takes(word, &exec, call.as_ref())));
-        self.seen.passed.extend(passed.into_iter().map(|&word| word.to_owned()));
+        if !self.is_below_compiler(place) {
+            self.seen.inputs.note_options(self.watch.sought, &exec, &purpose, call.as_ref());
+        }
+        let has_arguments = inputs::takes_arguments(self.watch.sought, &exec, &purpose);
         self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
         workplace.adjust_for_remaking(&mut exec, &purpose, self.is_below_make(place));
         if purpose.names[0] == "go" {
             cgo::tell_of_sources(&mut exec, &workplace.home.place_of(workplace.root()));
         }
-        self.seen.note_shell_text(&exec, &purpose);
         if let Some(change) = self.watch.change {
             change(&mut exec);
         }
@@ -153,7 +153,11 @@ impl<'a> Witness<'a> {
             !matches!(it.flaw, Some(Flaw::OtherIsa | Flaw::Namesake))
                 && (is_declared || !is_tool || !workplace.toolchain.target().arch().is_host())
         });
-        let command = program.as_ref().map(|_| workplace.command_of(&exec)).unwrap_or_default();
+        let is_named = program.is_some() || purpose.is_comparing;
+        let command = if is_named { workplace.command_of(&exec) } else { String::new() };
+        if program.as_ref().is_some_and(Program::is_targets) && !is_probe(&file) {
+            self.seen.inputs.note_program(self.watch.sought, &command, &exec);
+        }
         if can_run && !is_launched {
             exec = start::launched(exec, &workplace.toolchain);
             if matches!(workplace.toolchain.host(), Host::Command(_))
@@ -181,7 +185,8 @@ impl<'a> Witness<'a> {
         // rustc and Go link through gcc, and a cache may or may not call the compiler.
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
-        self.live.get_mut(&process)?.next = Some(Next { role, purpose, call, command });
+        self.live.get_mut(&process)?.next =
+            Some(Next { role, purpose, call, command, has_arguments });
         (exec != asked).then_some(exec)
     }
 }
@@ -212,6 +217,8 @@ impl Observer for Witness<'_> {
             is_own: parent.is_none() || role == Role::Shell,
             role,
             purpose: Purpose::default(),
+            command: String::new(),
+            has_arguments: false,
             streams: Default::default(),
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
@@ -259,6 +266,10 @@ impl Observer for Witness<'_> {
         node.streams = process.streams();
         let Some(next) = next else { return node.role = Role::Tool };
         (node.role, node.purpose, live.call) = (next.role, next.purpose, next.call);
+        (node.command, node.has_arguments) = (next.command, next.has_arguments);
+        if node.role == Role::Shell {
+            self.seen.inputs.note_stdin(process);
+        }
         let is_asked_for = |it: &PathBuf| !it.starts_with("/dev") && !is_probe(it);
         node.task =
             live.call.as_ref().filter(|it| it.outputs.iter().any(is_asked_for)).map(|it| it.task);
@@ -273,7 +284,12 @@ impl Observer for Witness<'_> {
         if node.is_targets() && live.program.is_none() {
             live.program = Some(live.place);
             let output = Some(&node.streams[1]).filter(|it| !self.seen.channels.contains(it));
-            self.seen.scribe.begin(live.place, next.command, output, self.watch.transcribing);
+            self.seen.scribe.begin(
+                live.place,
+                node.command.clone(),
+                output,
+                self.watch.transcribing,
+            );
         }
         if node.is_targets() {
             self.workplace
@@ -325,8 +341,10 @@ impl Observer for Witness<'_> {
         if matches!(how, Writing::Create | Writing::Remove) {
             return ControlFlow::Continue(());
         }
-        let is_filter = self.seen.nodes[place].is_filter() && !self.is_below_compiler(place);
-        if let Some(writer) = self.program_around(place).or(is_filter.then_some(place)) {
+        let node = &self.seen.nodes[place];
+        let is_followed =
+            node.program().is_some() || node.is_filter() && !self.is_below_compiler(place);
+        if let Some(writer) = self.program_around(place).or(is_followed.then_some(place)) {
             self.seen.nodes[writer].wrote_to(file);
             self.seen.scribe.will_write(writer, file, how);
         } else if matches!(how, Writing::Anew | Writing::MoveHere) {
@@ -352,6 +370,9 @@ impl Observer for Witness<'_> {
         let node = &mut self.seen.nodes[live.place];
         if !live.has_started {
             node.streams = process.streams();
+        }
+        if live.place == 0 && self.watch.kind == Kind::Line {
+            self.seen.inputs.note_stdin(process);
         }
         if let Role::Program(program) = &mut node.role {
             let libraries = process.libraries();
@@ -380,9 +401,11 @@ impl Observer for Witness<'_> {
             self.seen.nodes[live.place].files.clear();
         }
         self.seen.scribe.end(live.place, self.workplace, &self.seen.reads);
+        let has_results =
+            !self.seen.nodes[live.place].files.is_empty() && self.seen.is_fed_by_target(live.place);
         for (file, bytes) in &mut self.seen.nodes[live.place].files {
             *bytes = file.metadata().map_or(0, |about| about.len());
-            if *bytes > 0 {
+            if *bytes > 0 && has_results {
                 self.seen.reads.watch(file);
             }
         }

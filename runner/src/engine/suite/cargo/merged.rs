@@ -66,7 +66,7 @@ impl Unit for Merged {
             let (output, finished, seen) = site.watched_output(&command)?;
             site.monitor.ran(&target.name, &finished);
             site.is_reached.fetch_or(seen.has_run_own_code(), Ordering::Relaxed);
-            let doubt = seen.impostor(target, None).or_else(|| seen.above_level(target));
+            let doubt = seen.impostor(target, None, &[]).or_else(|| seen.above_level(target));
             if doubt.is_none() && matches!(finished.end, End::Exited(0 | 101)) {
                 passed.extend(passes(&site.steady(&output)));
             }

@@ -7,6 +7,7 @@ use crate::engine::suite::terms::{Listed, PASSED, cut_short, failed, ignored};
 use crate::engine::suite::unit::Decoder;
 use crate::model::{Cell, Outcome};
 use crate::process::End;
+use crate::workplace::Seen;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
@@ -33,13 +34,21 @@ pub(super) struct Progress<'a> {
     tests: &'a [Listed],
     /// The tests whose own output has begun.
     printing: FxHashSet<&'a str>,
+    /// In the order in which CTest started their processes.
+    started: Vec<&'a str>,
     /// What CTest itself has said since a test last began.
     remarks: String,
 }
 
 impl<'a> Progress<'a> {
     pub fn new(site: &'a Site<'a>, tests: &'a [Listed]) -> Self {
-        Self { site, tests, printing: FxHashSet::default(), remarks: String::new() }
+        Self {
+            site,
+            tests,
+            printing: FxHashSet::default(),
+            started: Vec::new(),
+            remarks: String::new(),
+        }
     }
 
     fn test(&self, number: &str) -> Option<&'a str> {
@@ -92,6 +101,7 @@ impl Decoder for Progress<'_> {
                 log.print(test, text);
             } else if text.starts_with(HEADER_END) {
                 self.printing.insert(test);
+                self.started.push(test);
             }
         } else if let Some(found) = EVENT.captures(line) {
             let number = found.get(1).or(found.get(2)).map_or("", |number| number.as_str());
@@ -111,6 +121,21 @@ impl Decoder for Progress<'_> {
             log.is_complete = true;
         } else if !line.trim().is_empty() {
             self.remarks += line;
+        }
+    }
+
+    /// A script may hide how a program ended, as `./t | cat` does. That joins the test's output, and so is compared.
+    fn observed(&mut self, seen: &Seen, log: &mut Log) {
+        // Ahead of the tests, CTest may start programs that list them.
+        for (test, mut failures) in
+            self.started.iter().rev().zip(seen.failures_within_children().into_iter().rev())
+        {
+            failures.sort();
+            let finished = log.finished.iter_mut().rfind(|(name, _)| name == test);
+            let output = finished.and_then(|(_, it)| it.output.as_mut());
+            output
+                .into_iter()
+                .for_each(|output| output.extend(failures.iter().map(|it| format!("\n({it})"))));
         }
     }
 

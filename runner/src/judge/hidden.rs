@@ -1,0 +1,224 @@
+//! Differences that the variants' agreement hides: a program writes or ends one way here and another
+//! there, and its line loses that, as where it shows an old file or overwrites one in a loop.
+
+use super::suite::{Comparison, Lexer, Runs};
+use crate::workplace::Invocation;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+/// A log may name these where it tells which code was chosen.
+const FEATURES: [&str; 12] = [
+    "sse", "sse2", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "avx512", "neon", "sve", "generic",
+    "scalar",
+];
+
+/// What one variant's programs gave that may never have reached the comparison.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Aside {
+    pub target: String,
+    /// What a program may call the variant.
+    pub names: Vec<String>,
+    /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
+    pub allowed_endings: Option<Vec<String>>,
+    pub written: BTreeMap<Source, Written>,
+    /// How long its longest run took. A record does not say.
+    #[serde(skip)]
+    pub lasted: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Source {
+    pub way: Way,
+    pub by: Invocation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Way {
+    /// Lines with numbers on standard error, where all that is compared is a word such as "done".
+    Stderr,
+    /// The lines in which a pattern matches, where it keeps only such a word.
+    Matched,
+    /// Files that nothing read, from a program that prints only such a word.
+    Unread,
+    /// Pipes and files that are all that the program gave. Only a trial shows whether they count.
+    PassedOn,
+    /// Files that were read, from a program whose other output is compared.
+    Beside,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Written {
+    /// The names of the files that it went to, or none for a pipe.
+    pub files: Vec<String>,
+    /// One for each run of the line.
+    pub texts: Vec<String>,
+    /// Whether one of its lines is among those that the line printed.
+    pub is_shown: bool,
+    /// Whether something of its program is known to be compared.
+    pub counts: bool,
+}
+
+impl Aside {
+    /// Adds another run on the same target. What that has no match for is forgotten.
+    pub fn add_run(&mut self, mut again: Self) {
+        self.lasted = self.lasted.max(again.lasted);
+        self.written.retain(|source, written| {
+            let more = again.written.remove(source);
+            more.map(|more| written.texts.extend(more.texts)).is_some()
+        });
+    }
+}
+
+/// What one variant has for a source.
+#[derive(Clone, Copy)]
+struct Showing<'a> {
+    aside: &'a Aside,
+    source: &'a Source,
+    written: &'a Written,
+}
+
+/// A source that differs, as each variant that has it shows it.
+pub struct Hidden<'a> {
+    showings: Vec<Showing<'a>>,
+    /// The place of one that differs from the first.
+    other: usize,
+}
+
+/// The variants of one program, side by side.
+pub struct Asides<'a> {
+    all: Vec<&'a Aside>,
+    lexer: Lexer,
+}
+
+impl<'a> Asides<'a> {
+    pub fn new(all: Vec<&'a Aside>) -> Self {
+        let names = all.iter().flat_map(|it| it.names.iter().cloned());
+        let lexer = Lexer::new(names.chain(FEATURES.map(String::from)));
+        let is_recorded = all.iter().any(|it| it.lasted.is_none());
+        Self { all, lexer: if is_recorded { lexer.across_time() } else { lexer } }
+    }
+
+    /// The showings of each source. An argument may name the target, so that is no part of a source here.
+    fn by_source(&self) -> impl Iterator<Item = Vec<Showing<'a>>> {
+        let mut all: BTreeMap<_, Vec<Showing>> = BTreeMap::new();
+        for &aside in &self.all {
+            for (source @ Source { way, by }, written) in &aside.written {
+                let showings = all.entry((way, self.lexer.without_own(&by.command), by.earlier));
+                let showings = showings.or_default();
+                if !showings.last().is_some_and(|it| std::ptr::eq(it.aside, aside)) {
+                    showings.push(Showing { aside, source, written });
+                }
+            }
+        }
+        all.into_values()
+    }
+
+    pub fn differing(&self) -> Vec<Hidden<'a>> {
+        let is_alike = |pair: &[&Aside]| {
+            let [one, other] = [0, 1].map(|it| pair[it].written.values().map(|it| &it.texts));
+            one.eq(other)
+        };
+        if self.all.windows(2).all(is_alike) {
+            return Vec::new();
+        }
+        let hidden = |showings: Vec<Showing<'a>>| {
+            let runs = showings.iter().map(|Showing { aside, written, .. }| Runs {
+                outputs: &written.texts,
+                lasted: aside.lasted.unwrap_or(Duration::MAX),
+            });
+            let comparison = Comparison::of(&Vec::from_iter(runs), &self.lexer);
+            let lines = comparison.lines().next()?;
+            let other = lines.iter().position(|it| *it != lines[0]).unwrap_or(1);
+            Some(Hidden { showings, other })
+        };
+        self.by_source().filter_map(hidden).collect()
+    }
+
+    /// The variants as a record keeps them: without what is known to count.
+    pub fn for_record(&self) -> Vec<Aside> {
+        let open = self.by_source().filter(|all| !all.iter().any(|it| it.written.counts));
+        let open = Vec::from_iter(open.flatten());
+        let kept = |aside: &&Aside| {
+            let own = open.iter().filter(|it| std::ptr::eq(it.aside, *aside));
+            let written = own.map(|it| (it.source.clone(), it.written.clone())).collect();
+            let Aside { target, names, allowed_endings, .. } = aside;
+            let (target, names, allowed_endings) =
+                (target.clone(), names.clone(), allowed_endings.clone());
+            Aside { target, names, allowed_endings, written, lasted: None }
+        };
+        self.all.iter().map(kept).collect()
+    }
+
+    /// Why agreement shows nothing, if a source differs of which nothing counts.
+    pub fn lost_difference(&self) -> Option<String> {
+        self.differing().iter().find(|it| !it.counts()).map(Hidden::explain)
+    }
+
+    /// A line that handles a failure, or a driver that skips a test, may print the same either way.
+    pub fn unlike_endings(&self) -> Option<String> {
+        let mut all =
+            self.all.iter().filter_map(|it| Some((&it.target, it.allowed_endings.as_ref()?)));
+        let first = all.next()?;
+        let other = all.find(|(_, endings)| *endings != first.1)?;
+        let [first, other] = [first, other].map(|(target, endings)| match &endings[..] {
+            [] => format!("none failed on {target}"),
+            _ => format!("they had {} on {target}", endings.join(", ")),
+        });
+        Some(format!(
+            "its programs ended differently, and nothing that is compared shows it: {first}, and {other}. Have the line print each status"
+        ))
+    }
+}
+
+impl Hidden<'_> {
+    pub fn counts(&self) -> bool {
+        self.showings.iter().any(|it| it.written.counts)
+    }
+
+    /// What `aside` calls it.
+    pub fn source_in(&self, aside: &Aside) -> Option<Source> {
+        self.showings.iter().find(|it| std::ptr::eq(it.aside, aside)).map(|it| it.source.clone())
+    }
+
+    fn explain(&self) -> String {
+        let why = match self.showings[0].source.way {
+            Way::Stderr => "it prints no number. Write `stderr: true`",
+            Way::Matched => "what it keeps has no number. Have the pattern match the value too",
+            Way::Unread => {
+                "it prints no number. List that file under `outputs`, or have the line print it"
+            }
+            Way::PassedOn | Way::Beside => {
+                "nothing that is compared depends on it. Have the line print it, or list its file under `outputs`; if it is of no account, send it to /dev/null"
+            }
+        };
+        format!(
+            "{} differs between {}, and {why}. If its ending is its whole result, write `silent: true`",
+            self,
+            self.who()
+        )
+    }
+
+    pub fn who(&self) -> String {
+        match [0, self.other].map(|it| &self.showings[it].aside.target) {
+            [one, other] if one == other => format!("the variants of {one}"),
+            [one, other] => format!("{one} and {other}"),
+        }
+    }
+}
+
+impl fmt::Display for Hidden<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Showing { source: Source { way, by }, written, .. } = self.showings[0];
+        match (way, &written.files[..]) {
+            (Way::Stderr, _) => write!(out, "what it writes to standard error"),
+            (Way::Matched, _) => write!(out, "a line that `lines` matches in part"),
+            (_, []) => write!(out, "what `{}` prints", by.in_short()),
+            (_, [only]) => write!(out, "what `{}` writes to {only}", by.in_short()),
+            (_, [first, ..]) => {
+                write!(out, "what `{}` writes to {first} and elsewhere", by.in_short())
+            }
+        }
+    }
+}

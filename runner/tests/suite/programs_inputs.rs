@@ -1,0 +1,94 @@
+//! What a set gives its lines has to reach something: options, variables, arguments and input.
+
+use crate::programs::program;
+use crate::programs_evidence::{BUILD, PRINTS, run_line, with};
+
+#[test]
+fn an_option_under_for_must_reach_some_process() {
+    let scratch = program(PRINTS, &[]);
+    let run = |build| with(&scratch, &[build, "for: {OPT: [-O0, -O2]}"], "--targets aarch64");
+    run("build: $CC $OPTS p.c -o $OUT").exits(2).says("gives to `OPT`");
+    run("build: $CC $OPT -O1 p.c -o $OUT").exits(2).says("gives to `OPT`");
+    run("build: $CC $OPT p.c -o $OUT").exits(0);
+}
+
+#[test]
+fn something_must_read_each_variable_under_for() {
+    let scratch = program(r#"printf("a=%d\n", !getenv("STYLE"));"#, &[]);
+    scratch.write("set/Makefile", "p:\n\t$(CC) -DKIND=$(KIND) p.c -o $(OUT)\n");
+    let run = |build, values| with(&scratch, &[build, values], "--targets aarch64");
+    run(BUILD, "for: {PROFILE: [dev, release]}").exits(2).says("reads `PROFILE`");
+    run("build: $CC -DSEED=$SEDE+0 p.c -o $OUT", "for: {SEED: [1, 2]}").exits(2).says("`$SEDE`");
+    run("build: make KINDS=$STYLE KIND=int", "for: {STYLE: [old, new]}")
+        .exits(2)
+        .says("same programs");
+    run("build: make", "for: {KIND: [int, long]}").exits(0);
+    for values in ["STYLE: [old, new]", "LC_ALL: [C, POSIX]", "ROUND: [1, 2]"] {
+        with(&scratch, &[BUILD, &format!("for: {{{values}}}")], "--targets aarch64").exits(0);
+    }
+}
+
+#[test]
+fn an_option_that_only_cmake_s_own_trials_get_had_no_effect() {
+    let scratch = program(PRINTS, &[]);
+    let keys = [
+        "build: cmake -B b && cmake --build b && cp b/p $OUT",
+        "for: {CFLAGS: [-ffast-math, -fno-fast-math]}",
+    ];
+    for (flags, code) in [("-O2", 2), ("${CMAKE_C_FLAGS} -O2", 0)] {
+        let lists = format!(
+            "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nset(CMAKE_C_FLAGS \"{flags}\")\nadd_executable(p p.c)"
+        );
+        with(scratch.write("set/CMakeLists.txt", lists), &keys, "--targets x86_64").exits(code);
+    }
+}
+
+#[test]
+fn a_variable_that_is_misspelt_or_set_again_had_no_effect() {
+    let scratch = program(r#"printf("a=%d\n", !getenv("SEED") > 9);"#, &[]);
+    let run =
+        |script, values| run_line(scratch.write("set/all.sh", script), "sh all.sh", &[values]);
+    run("SEED=1; $OUT", "for: {SEED: [1, 2]}").exits(2).says("sets `SEED` itself");
+    run("SEED=${SEED:-1}0; $OUT", "for: {SEED: [1, 2]}").exits(0);
+    run("$OUT", "for: {SEDE: [1, 2]}").exits(2).says("A program has `SEED`");
+    run("$OUT", "for: {LEVEL: [0, 3]}").exits(2).says("reads `LEVEL`");
+}
+
+#[test]
+fn a_variable_of_one_cargo_profile_has_no_effect_on_another() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/Cargo.toml", "[package]\nname = 'p'\nedition = '2021'");
+    scratch.write("set/src/main.rs", r#"fn main() { println!("a=1") }"#);
+    for (option, code) in [("", 2), ("--release", 0)] {
+        let run = format!("run: cargo run -q --target $TRIPLE {option}");
+        let keys = [&*run, "for: {CARGO_PROFILE_RELEASE_OPT_LEVEL: [0, 1]}"];
+        with(&scratch, &keys, "--targets x86_64").exits(code);
+    }
+}
+
+#[test]
+fn arguments_must_reach_a_program() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/deaf.sh", "$OUT").write("set/all.sh", "[ \"$1\" = full ] && $OUT");
+    scratch.write("set/Makefile", "full:\n\t@$(OUT)\n");
+    for line in ["$OUT; echo", "$OUT # all of it", "$OUT | tee log", "$OUT && rm -f", "sh deaf.sh"]
+    {
+        run_line(&scratch, line, &["args: [full]"]).exits(2).says("its `args` follow");
+    }
+    for line in
+        ["$OUT", "$OUT\n", "timeout 60 $RUN $OUT", "sh all.sh", "make", "$OUT \"$@\" | sort"]
+    {
+        run_line(&scratch, line, &["args: [full]"]).exits(0);
+    }
+}
+
+#[test]
+fn standard_input_must_reach_a_program() {
+    let scratch = program(PRINTS, &[]);
+    for line in ["$OUT & wait", "echo x | xargs $OUT"] {
+        run_line(&scratch, line, &["stdin_text: '7'"]).exits(2).says("standard input reached no");
+    }
+    for line in ["$OUT", "sort | $OUT", "xargs $OUT", "cat >in; $OUT <in"] {
+        run_line(&scratch, line, &["stdin_text: '7'"]).exits(0);
+    }
+}
