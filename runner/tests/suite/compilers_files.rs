@@ -70,6 +70,18 @@ fn a_tab_may_follow_the_number_of_a_case() {
 }
 
 #[test]
+fn a_program_that_is_too_large_to_start_is_split() {
+    let limited = |most| {
+        let line = format!(
+            r#"run: sh -c 'test $(grep -c ^def main.pebble) -le {most} && $RUN "$OUT" $1' sh"#
+        );
+        run(&pebble(&[("pebble.yaml", "source:", &format!("{line}\nsource:"))]), "--arms runtime")
+    };
+    limited(1).exits(0);
+    limited(0).exits(2).says("did not print `start`").says("main.pebble starts so:\ndef ");
+}
+
+#[test]
 fn without_means_its_rules_are_failures() {
     let scratch = pebble(&[("pebble.yaml", ", means: a.wrapping_shl(b)", "")]);
     run(&scratch, "--arms runtime").exits(1).says("--compiler 'my language/pebble.yaml'");

@@ -24,6 +24,13 @@ pub struct Answer {
     pub marked: bool,
 }
 
+pub enum Ran {
+    /// In order. There are fewer than cases only if a bound stopped the run.
+    Answered(Vec<Answer>),
+    /// It failed before `start`, as an interpreter does whose program is too large for it.
+    Refused(Error),
+}
+
 /// A built harness, and its cases.
 pub struct Harness<'a> {
     pub compiler: &'a Compiler,
@@ -36,11 +43,13 @@ pub struct Harness<'a> {
 }
 
 impl Harness<'_> {
-    /// The answers in order. There are fewer than cases only if a bound stopped the run.
-    pub fn run(&self, monitor: &Monitor) -> Result<Vec<Answer>> {
-        let mut running = Running { harness: self, monitor, answers: Vec::new() };
-        restart::run(&mut running, self.target, monitor)?;
-        Ok(running.answers)
+    pub fn run(&self, monitor: &Monitor) -> Result<Ran> {
+        let mut running =
+            Running { harness: self, monitor, answers: Vec::new(), is_refused: false };
+        match restart::run(&mut running, self.target, monitor) {
+            Err(why) if running.is_refused => Ok(Ran::Refused(why)),
+            ended => ended.map(|()| Ran::Answered(running.answers)),
+        }
     }
 
     fn never_started(&self, finished: &Finished) -> Error {
@@ -57,6 +66,7 @@ struct Running<'a> {
     harness: &'a Harness<'a>,
     monitor: &'a Monitor,
     answers: Vec<Answer>,
+    is_refused: bool,
 }
 
 impl Protocol for Running<'_> {
@@ -88,7 +98,10 @@ impl Protocol for Running<'_> {
         let outcome = match (state, finished.end) {
             (State::Flawed(flaw), _) => crash(format!("the harness's output {flaw}")),
             (_, End::Cancelled) => return Ok((Ending::OutOfBudget, finished)),
-            (State::Waiting, _) => return Err(harness.never_started(&finished)),
+            (State::Waiting, end) => {
+                self.is_refused = is_first && end != End::TimedOut && !end.is_success();
+                return Err(harness.never_started(&finished));
+            }
             (_, End::TimedOut) => Outcome::Timeout,
             (State::Ended, End::Exited(0)) if !cut_short => return Ok((Ending::Clean, finished)),
             (_, End::Exited(0)) => crash("exit 0 with the harness's output cut short".to_owned()),

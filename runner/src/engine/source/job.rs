@@ -1,9 +1,10 @@
 //! One compiler, on one target, at one level: a harness for all of a batch, if that builds.
 //!
 //! The versions that an error names leave, and the rest are built again. Where errors name none,
-//! halves are built apart, so that one version that breaks a compiler fails alone.
+//! halves are built apart, so that one version that breaks a compiler fails alone. So are they
+//! where the harness does not start.
 
-use super::harness::Harness;
+use super::harness::{Harness, Ran};
 use super::{Pairing, left_unchecked, missing};
 use crate::engine::Run;
 use crate::engine::source::write::{self, Attempt, Bench, Subject, Version, Writer};
@@ -18,6 +19,9 @@ use std::collections::BTreeMap;
 /// After this many builds that failed for no trap, the rest are not searched: enough to find some
 /// ten versions among thousands.
 const FAILED_BUILDS: u32 = 120;
+
+/// So much is shown of a source whose harness does not start.
+const SOURCE_LINES: usize = 30;
 
 pub struct Job<'a> {
     pub run: &'a Run<'a>,
@@ -133,7 +137,14 @@ impl Job<'_> {
             )?;
             builds += 1;
             match attempt {
-                Attempt::Built => self.execute(bench, &unit, results)?,
+                Attempt::Built => match self.execute(bench, &unit, results)? {
+                    Some(why) if unit.len() == 1 => return Err(self.with_source(bench, &why)),
+                    Some(_) => {
+                        let later = unit.split_off(unit.len() / 2);
+                        pending.extend([later, unit]);
+                    }
+                    None => {}
+                },
                 Attempt::Cancelled => break,
                 Attempt::Missing(why) => {
                     let skipped = Cell::Skipped(missing(compiler, selected, why)?);
@@ -180,7 +191,20 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn execute(&self, bench: &Bench, unit: &[&Planned], results: &mut Results) -> Result<()> {
+    fn with_source(&self, bench: &Bench, why: &Error) -> Error {
+        let name = &self.pairing.compiler.source;
+        let source = std::fs::read_to_string(bench.directory().join(name)).unwrap_or_default();
+        let start = Vec::from_iter(source.lines().take(SOURCE_LINES)).join("\n");
+        Error::new(format!("{why}\nThat was with one function. {name} starts so:\n{start}"))
+    }
+
+    /// Gives the reason if the harness did not start.
+    fn execute(
+        &self,
+        bench: &Bench,
+        unit: &[&Planned],
+        results: &mut Results,
+    ) -> Result<Option<Error>> {
         let compiler = &self.pairing.compiler;
         let cases = || {
             unit.iter()
@@ -196,7 +220,10 @@ impl Job<'_> {
             ),
         };
         let is_built_there = bench.take_starts();
-        let answers = harness.run(self.run.monitor)?;
+        let answers = match harness.run(self.run.monitor)? {
+            Ran::Answered(answers) => answers,
+            Ran::Refused(why) => return Ok(Some(why)),
+        };
         if !answers.is_empty() {
             self.rule_out_host(bench, is_built_there)?;
         }
@@ -230,7 +257,7 @@ impl Job<'_> {
                 results.prove(first, bench.count(line)?.unwrap_or(0));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Refuses a harness that has just given the host's results for another target's.
