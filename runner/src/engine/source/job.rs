@@ -194,7 +194,7 @@ impl Job<'_> {
     fn with_source(&self, bench: &Bench, why: &Error) -> Error {
         let name = &self.pairing.compiler.source;
         let source = std::fs::read_to_string(bench.directory().join(name)).unwrap_or_default();
-        let start = Vec::from_iter(source.lines().take(SOURCE_LINES)).join("\n");
+        let start = Vec::from_iter(source.trim_start().lines().take(SOURCE_LINES)).join("\n");
         Error::new(format!("{why}\nThat was with one function. {name} starts so:\n{start}"))
     }
 
