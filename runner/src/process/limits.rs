@@ -16,6 +16,10 @@ const STACK_SHARE: u64 = 4;
 /// that reports a failed `exec`, and two files for its output.
 const DESCRIPTORS_PER_CHILD: u64 = 14;
 
+/// A thread that waits for its turn may hold three descriptors of a project's copy. With one such
+/// thread for so many descriptors, enough are left for the children.
+const DESCRIPTOR_SHARE: u64 = 16;
+
 /// For the standard streams, the scratch directory's lock, signals, records and the cache.
 const OWN_DESCRIPTORS: u64 = 24;
 
@@ -30,7 +34,9 @@ pub fn most_threads() -> usize {
 
 /// Room for one more thread that waits for children, if there is any.
 pub fn spare_thread() -> Option<Permit<'static>> {
-    static THREADS: LazyLock<Permits> = LazyLock::new(|| Permits::new(most_threads()));
+    static THREADS: LazyLock<Permits> = LazyLock::new(|| {
+        Permits::new(most_threads().min((limit(Resource::Nofile) / DESCRIPTOR_SHARE) as usize))
+    });
     THREADS.try_take()
 }
 

@@ -143,7 +143,7 @@ fn many_jobs_fit_few_descriptors_and_a_small_address_space() {
     let host = format!("--jobs 64 --targets {}", std::env::consts::ARCH);
     let scratch = directory(&many_programs());
     scratch.script("slow", "sleep 0.05; echo a=1");
-    after(&scratch, "ulimit -n 256", &host).exits(0);
+    after(&scratch, "ulimit -n 128", &host).exits(0);
     after(&scratch, "ulimit -v 4194304", &host).exits(0);
     after(&directory(SET), "ulimit -v 4194304", "--jobs 64 --targets all").exits(0);
 }
