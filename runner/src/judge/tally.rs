@@ -202,7 +202,8 @@ impl Tally {
                 self.mark(scope, table, panel, headings, row, &mut judged, &mut marks);
             }
             self.count(&marks, 1);
-            self.totals.traps += u64::from(claims_trap(&table.panels[0].claims[row]));
+            let has_run = !marks.ran.is_empty();
+            self.totals.traps += u64::from(has_run && claims_trap(&table.panels[0].claims[row]));
             let crashed =
                 marks.failures.iter().filter(|(likeness, _)| likeness.kind == Kind::Crash);
             crashes.extend(crashed.flat_map(|(likeness, _)| likeness.targets.iter()));

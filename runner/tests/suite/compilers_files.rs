@@ -171,6 +171,12 @@ fn what_a_file_does_not_spell_is_a_counted_skip() {
     let scratch = pebble(&[("pebble.yaml", "  shl:", "  # shl:")]);
     run(&scratch, "--arms runtime").exits(0).says("pebble does not spell `shl` on `i64`");
     assert_eq!(scratch.json("out.json")["totals"]["skipped"], 1);
+
+    let trap = "{name: trap, inputs: {a: i64}, expr: a << 64, over: {a: [1]}}";
+    let plain = "{name: plain, inputs: {a: i64}, expr: a, over: {a: [1]}}";
+    scratch.write("set.yaml", &format!("tests: [{trap}, {plain}]"));
+    run(&scratch, "--arms runtime").exits(0);
+    assert_eq!(scratch.json("out.json")["totals"]["traps"], 0);
 }
 
 #[test]
