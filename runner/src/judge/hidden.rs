@@ -48,12 +48,14 @@ pub enum Way {
     Beside,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Written {
     /// The names of the files that it went to, or none for a pipe.
     pub files: Vec<String>,
     /// One for each run of the line.
     pub texts: Vec<String>,
+    /// Whether it was too long to follow, so that it may differ whatever its texts are.
+    pub is_cut: bool,
     /// Whether one of its lines is among those that the line printed.
     pub is_shown: bool,
     /// Whether something of its program is known to be compared.
@@ -118,12 +120,17 @@ impl<'a> Asides<'a> {
     pub fn differing(&self) -> Vec<Hidden<'a>> {
         let is_alike = |pair: &[&Aside]| {
             let [one, other] = [0, 1].map(|it| pair[it].written.values().map(|it| &it.texts));
-            one.eq(other)
+            one.eq(other) && pair.iter().flat_map(|it| it.written.values()).all(|it| !it.is_cut)
         };
         if self.all.windows(2).all(is_alike) {
             return Vec::new();
         }
         let hidden = |showings: Vec<Showing<'a>>| {
+            if showings.iter().any(|it| it.written.is_cut) {
+                let other =
+                    showings.iter().position(|it| !std::ptr::eq(it.aside, showings[0].aside))?;
+                return Some(Hidden { showings, other });
+            }
             let runs = showings.iter().map(|Showing { aside, written, .. }| Runs {
                 outputs: &written.texts,
                 lasted: aside.lasted.unwrap_or(Duration::MAX),
@@ -177,6 +184,11 @@ impl Hidden<'_> {
         self.showings.iter().any(|it| it.written.counts)
     }
 
+    /// Whether it is too long to tell if it differs.
+    pub fn is_cut(&self) -> bool {
+        self.showings.iter().any(|it| it.written.is_cut)
+    }
+
     /// What `aside` calls it.
     pub fn source_in(&self, aside: &Aside) -> Option<Source> {
         self.showings.iter().find(|it| std::ptr::eq(it.aside, aside)).map(|it| it.source.clone())
@@ -193,9 +205,9 @@ impl Hidden<'_> {
                 "nothing that is compared depends on it. Have the line print it, or list its file under `outputs`; if it is of no account, send it to /dev/null"
             }
         };
+        let differs = if self.is_cut() { "is so long that it may differ" } else { "differs" };
         format!(
-            "{} differs between {}, and {why}. If its ending is its whole result, write `silent: true`",
-            self,
+            "{self} {differs} between {}, and {why}. If its ending is its whole result, write `silent: true`",
             self.who()
         )
     }

@@ -146,3 +146,27 @@ fn a_word_a_label_or_an_empty_file_stands_for_no_result() {
         .exits(2)
         .says("but it is empty");
 }
+
+#[test]
+fn a_file_that_a_filter_overwrites_is_lost() {
+    let scratch = program(DIFFERS, &[]);
+    run_line(&scratch, "$OUT x r; $OUT | tee r", &["outputs: [r]"]).exits(2).says(IN_VAIN);
+    run_line(&scratch, "$OUT >r; sort -o r r", &["outputs: [r]"]).exits(0);
+}
+
+#[test]
+fn a_difference_is_found_however_much_comes_before_it() {
+    let main = r#"for (int n = atoi(argv[1]); n--;) puts("n=1234567"); printf("r=%d\n", argc > 2 && ARM);"#;
+    let scratch = program(main, &[]);
+    run_line(&scratch, "$OUT 20000 x | wc -l", &[]).exits(2).says(IN_VAIN);
+    run_line(&scratch, "$OUT 500000 x | wc -l", &[]).exits(2).says("so long that it may differ");
+    run_line(&scratch, "$OUT 500000 | cksum", &[]).exits(0);
+}
+
+#[test]
+fn a_comparison_that_goes_by_size_alone_has_failed() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/want", "other and longer text\n");
+    scratch.write("set/Makefile", "check:\n\t$(OUT) | tee got\n\t-diff -q got want\n");
+    run_line(&scratch, "make -s", &[]).exits(1).says("`diff`");
+}

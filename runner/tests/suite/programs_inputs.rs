@@ -92,3 +92,79 @@ fn standard_input_must_reach_a_program() {
         run_line(&scratch, line, &["stdin_text: '7'"]).exits(0);
     }
 }
+
+#[test]
+fn a_script_must_take_every_argument() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/first.sh", "$OUT $1").write("set/both.sh", "$OUT $1 ${2:-}");
+    let run = |line| run_line(&scratch, line, &["args: [quiet, full]"]);
+    for line in ["sh first.sh", "sh -o errexit first.sh", r#"sh -c '$OUT "$@"'"#] {
+        run(line).exits(2).says("not all of them");
+    }
+    run("$OUT $1").exits(2).says("only some of its `args`");
+    run("$OUT | awk '{ print $1 }' /dev/stdin; true").exits(2).says("its `args` follow");
+    for line in [
+        "$OUT $2 $1",
+        "echo \"it's\"; $OUT \"$@\"; echo \"it's\"",
+        "sh -e both.sh",
+        r#"sh -c '$OUT "$@"' sh"#,
+        "sh -ec '$OUT $0 $1'",
+    ] {
+        run(line).exits(0);
+    }
+}
+
+#[test]
+fn a_variable_under_env_must_arrive_where_a_program_reads_it() {
+    let scratch = program(r#"printf("a=%d\n", !getenv("LEVEL") > 9);"#, &[]);
+    let run = |script, env| run_line(scratch.write("set/all.sh", script), "sh all.sh", &[env]);
+    for script in ["LEVEL=1; $OUT", "env -u LEVEL $OUT"] {
+        run(script, "env: {LEVEL: 5}").exits(2).says("no program gets that value");
+    }
+    run("$OUT", "env: {LEVELS: 5}").exits(2).says("A program has `LEVEL`");
+    run("$OUT '$LEVEL'", "env: {LEVEL: 5}").exits(2).says("`$LEVEL` as it stands");
+    for script in ["$OUT", "LEVEL=$((LEVEL * 2)); $OUT", "LEVEL=1 $OUT; $OUT"] {
+        run(script, "env: {LEVEL: 5, TZ: UTC, UNUSED: 1}").exits(0);
+    }
+}
+
+#[test]
+fn flags_under_env_must_reach_a_compiler() {
+    let scratch = program(PRINTS, &[]);
+    let run = |assignment, env| {
+        let makefile = format!("CFLAGS {assignment} -O2\np:\n\t$(CC) $(CFLAGS) p.c -o $(OUT)\n");
+        with(scratch.write("set/Makefile", makefile), &["build: make", env], "")
+    };
+    run("=", "env: {CFLAGS: -O2 -ffast-math}").exits(2).says("`-ffast-math`, which its `env`");
+    run("+=", "env: {CXXFLAGS: -ffast-math}").exits(2).says("reached no compiler");
+    run("+=", "env: {CFLAGS: -O1 -ffast-math, CXXFLAGS: -fno-rtti}").exits(0);
+}
+
+#[test]
+fn a_macro_that_no_source_tests_makes_no_variant() {
+    let scratch = program(&format!("\n#ifdef USE_FAST\n#endif\n{PRINTS}"), &[]);
+    let run = |values| with(&scratch, &["build: $CC -D$MODE p.c -o $OUT", values], "");
+    run("for: {MODE: [USE_SLOW, USEFAST]}").exits(2).says("the spelling of any macro");
+    run("for: {MODE: [USE_SLOW, USE_FAST]}").exits(0);
+}
+
+#[test]
+fn a_command_that_yaml_joins_to_the_one_before_never_ran() {
+    let scratch = program(PRINTS, &[]);
+    let run = |key| with(&scratch, &[BUILD, key, "  $RUN $OUT", "  $RUN $OUT second"], "");
+    run("run: >").exits(2).says("write `run: |`");
+    run("run: |").exits(0);
+}
+
+#[test]
+fn a_script_that_its_shell_gives_up_on_has_failed() {
+    let scratch = program(PRINTS, &[]);
+    for (line, script) in [
+        ("sh all.sh", "set -u; trap 'exit 0' EXIT; $OUT; $OUT $SIZE"),
+        ("bash all.sh", "$OUT\nfor n in 08; do $OUT $((n + 1)); done\necho end"),
+    ] {
+        run_line(scratch.write("set/all.sh", script), line, &[]).exits(1).says("all.sh: ");
+    }
+    let script = "$OUT; echo 'input.txt: 3: syntax error' >&2";
+    run_line(scratch.write("set/all.sh", script), "sh all.sh", &[]).exits(0);
+}

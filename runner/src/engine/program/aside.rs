@@ -34,7 +34,9 @@ impl Sorter<'_> {
                     .flat_map(|it| it.canonicalize())
                     .any(|it| self.listed.contains(&it))
             };
-            let is_rewritten = |part: &Part| part.file.iter().any(|it| last_writers[it] > place);
+            let is_rewritten = |part: &Part| {
+                part.is_replaced || part.file.iter().any(|it| last_writers[it] > place)
+            };
             let is_kept = |part: &Part| is_listed(part) && !is_rewritten(part);
             let has_kept_file = transcript.parts.iter().any(is_kept);
             let is_banner = !has_kept_file && is_banner(transcript);
@@ -55,7 +57,8 @@ impl Sorter<'_> {
                     |part: &&Part| Some(part.file.as_ref()?.file_name()?.display().to_string());
                 let lines = parts.iter().flat_map(|it| it.text.lines());
                 let source = Source { way, by: transcript.invocation.clone() };
-                self.add(source, parts.iter().filter_map(name).collect(), lines);
+                let written = self.add(source, parts.iter().filter_map(name).collect(), lines);
+                written.is_cut = parts.iter().any(|it| it.is_cut);
             }
         }
     }
@@ -82,7 +85,7 @@ impl Sorter<'_> {
             .flat_map(|line| whole_matches(pattern, line).map(|it| &line[it]));
         if !kept.any(|it| it.iter().any(u8::is_ascii_digit)) {
             let texts = vec![Vec::from_iter(lines()).join("\n")];
-            let written = Written { files: Vec::new(), texts, is_shown: false, counts: false };
+            let written = Written { texts, ..Written::default() };
             self.written.insert(Source { way: Way::Matched, by: Invocation::default() }, written);
         }
     }
@@ -92,7 +95,7 @@ impl Sorter<'_> {
         source: Source,
         files: Vec<String>,
         lines: impl Iterator<Item = &'b str>,
-    ) {
+    ) -> &mut Written {
         let (mut text, mut is_shown, mut rest) = (String::new(), false, self.printed);
         for line in lines {
             // What was printed is compared, or the pattern has left it out and the report says so.
@@ -106,6 +109,7 @@ impl Sorter<'_> {
             }
         }
         let counts = source.way == Way::Beside;
-        self.written.insert(source, Written { files, texts: vec![text], is_shown, counts });
+        let written = Written { files, texts: vec![text], is_cut: false, is_shown, counts };
+        self.written.entry(source).insert_entry(written).into_mut()
     }
 }

@@ -53,12 +53,18 @@ impl Compared<'_> {
                 self.seen.left_running()?
             ))
         };
+        let joined = || {
+            Some(format!(
+                "`{}` got `$RUN` as an argument, so a second command never ran. YAML joins the lines after `run: >` into one: write `run: |`",
+                self.seen.given_a_command()?
+            ))
+        };
         let lost = || {
             self.lost_input()
                 .or_else(|| self.hollow_output())
                 .filter(|_| computed == Computed::InThisLine)
         };
-        no_test().or_else(diverted).or_else(running).or_else(lost)
+        no_test().or_else(diverted).or_else(running).or_else(joined).or_else(lost)
     }
 
     fn lost_input(&self) -> Option<String> {
@@ -67,8 +73,11 @@ impl Compared<'_> {
             Stdin::Bytes(bytes) => !bytes.is_empty(),
             Stdin::Path(file) => file.metadata().is_ok_and(|it| it.len() > 0),
         };
+        let has_args = self.body.run.is_some() && !self.body.args.is_empty();
         let why = if !self.body.trailing_args().is_empty() && !self.seen.has_used_arguments() {
-            "its `args` follow the last command of its `run` line, and reached no program of the target. Write `\"$@\"` where they belong"
+            "its `args` follow the last command of its `run` line, and not all of them reached a program of the target. Write `\"$@\"` where they belong; `sh -c` takes its first argument as `$0`"
+        } else if has_args && !self.seen.has_placed_arguments() {
+            "its `run` line takes only some of its `args`. Write `\"$@\"` for all of them"
         } else if has_stdin && self.seen.has_ignored_stdin() {
             "its standard input reached no program of the target: one that `xargs` starts, or that runs in the background, gets none. Give it a file with `<`"
         } else {

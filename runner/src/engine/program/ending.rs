@@ -25,6 +25,16 @@ static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
+/// How they say that they gave up a command, or the script, for a fault in it.
+static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+    let faults = "parameter (?:null or )?not set|unbound variable|value too great|[Ss]yntax error|[Bb]ad substitution|arithmetic expression|division by 0|ambiguous redirect|bad array subscript|readonly variable|is read only|can't shift|Illegal option";
+    Regex::new(&format!(r"^(?<shell>[^\s:]+): (?:-c: )?(?:line )?\d+: .*(?:{faults})"))
+        .expect("the pattern is valid")
+});
+
+/// The status of dash after such a fault.
+const FAULTY_SCRIPT: End = End::Exited(2);
+
 /// The status of a command that could not be started.
 const NOT_STARTED: End = End::Exited(127);
 
@@ -58,11 +68,17 @@ pub(super) fn mishap(seen: &Seen, finished: &Finished, allowed: Allowed) -> Opti
             allowed.phase == Phase::Build && !subject.contains('/') || shell.ends_with("configure");
         shell == SHELL_NAME || !is_programs && !is_question
     };
-    seen.mishap(finished.end, allowed).or_else(|| {
-        let has_complained = finished.stderr.lines().any(is_complaint);
-        (has_complained && !allowed.handled.contains(&NOT_STARTED))
-            .then(|| Mishap::of_line(NOT_STARTED))
-    })
+    let is_fault = |line: &str| {
+        let shell = FAULT.captures(line).map(|it| it["shell"].to_owned());
+        shell.is_some_and(|it| it == SHELL_NAME || seen.has_run_script(&it))
+    };
+    let told = |tells: &dyn Fn(&str) -> bool, end| {
+        (finished.stderr.lines().any(tells) && !allowed.handled.contains(&end))
+            .then(|| Mishap::of_line(end))
+    };
+    (seen.mishap(finished.end, allowed))
+        .or_else(|| told(&is_complaint, NOT_STARTED))
+        .or_else(|| told(&is_fault, FAULTY_SCRIPT))
 }
 
 /// Whether a message says that a file of this name, or something in such a directory, is not there.

@@ -3,6 +3,7 @@
 use super::compared::Compared;
 use super::ending::{self, SHELL_NAME};
 use super::evidence::{Evidence, Facts};
+use super::given;
 use super::watch::{Spooling, Watched};
 use crate::build::toolchain::build_timeout;
 use crate::engine::file_name;
@@ -106,10 +107,9 @@ impl<'a> Instance<'a> {
         };
         let workplace = workplaces.open(order, monitor)?;
         let option = |(name, value): &(String, String)| {
-            let word = value.split_whitespace().next()?;
-            let is_option =
-                word.len() > 2 && ["-O", "-f", "-m", "-D"].iter().any(|it| word.starts_with(it));
-            is_option.then(|| (name.clone(), word.to_owned()))
+            let word =
+                given::options_in(value).next().filter(|it| value.trim_start().starts_with(it));
+            Some((name.clone(), word?.to_owned()))
         };
         let options = environment.iter().filter_map(option).collect();
         Ok(Self {
@@ -249,9 +249,9 @@ impl<'a> Instance<'a> {
         let spooling = Spooling { body, home: &workplace.home, lines: &lines, earlier };
         let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
         let kind = if body.run.is_some() { Kind::Line } else { Kind::Command };
-        let variables = Vec::from_iter(self.environment.iter().map(|(name, _)| name.as_str()));
-        let sought =
-            Sought { options: &sought, arguments: body.trailing_args(), variables: &variables };
+        let variables = body.env.iter().chain(&self.environment);
+        let variables = Vec::from_iter(variables.map(|(name, _)| name.as_str()));
+        let sought = Sought { options: &sought, arguments: &body.args, variables: &variables };
         let watch = Watch { kind, sought, ..watch };
         let (watched, seen) = spooling.watch(self.command(), monitor, |command, on_stdout| {
             workplace.run(command, watch, monitor, on_stdout)

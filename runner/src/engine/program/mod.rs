@@ -9,8 +9,10 @@ mod attempt;
 mod compared;
 mod ending;
 mod evidence;
+mod given;
 mod instance;
 mod printout;
+mod readers;
 mod trials;
 mod variables;
 mod watch;
@@ -187,7 +189,9 @@ fn report_hidden(Program { run, name, .. }: &Program, test: usize, all: &Asides,
     if is_agreed {
         all.unlike_endings().into_iter().for_each(|why| run.doubt(test, None, why));
         run.record(test, 0, || Entry::Asides(all.for_record()));
-        for hidden in all.differing().iter().filter(|it| it.counts()).take(FILES_NAMED) {
+        for hidden in
+            all.differing().iter().filter(|it| it.counts() && !it.is_cut()).take(FILES_NAMED)
+        {
             let who = hidden.who();
             run.left_unchecked(
                 test,

@@ -62,7 +62,7 @@ impl Attempt<'_> {
         let written = self.evidence.aside.written.iter_mut();
         for (_, written) in written.filter(|(source, _)| group.contains(source)) {
             // Where no trial is safe, one of its lines among those printed has to do.
-            written.counts = has_changed.unwrap_or(written.is_shown);
+            written.counts = has_changed.unwrap_or(written.is_shown || written.is_cut);
         }
         has_changed == Some(true)
     }

@@ -1,26 +1,14 @@
 //! Whether the variables of `for` had any effect. If they had none, a target's variants are all one.
 
-use crate::lang::suggest;
+use super::given;
+use super::readers::{
+    OF_A_TOOL, expanded_in_lines, expansions, is_in_programs, likely_slip, may_read, may_test_macro,
+};
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Seen, Workplace};
-use regex::bytes::Regex;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::hash::BuildHasher;
-use std::path::Path;
-use std::sync::LazyLock;
-
-/// A file of these kinds reads no variable as it is built, and may have a macro or a key of that name.
-const PASSIVE: [&str; 9] = ["c", "h", "cc", "cpp", "cxx", "hpp", "md", "yaml", "yml"];
-
-/// The names that tools and libraries give to their variables. Others are plain words, of which those are full.
-static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
-    regex::Regex::new(r"_|^(GO|PYTHON|PERL|RUST|LANG)|(FLAGS|LIBS|PATH|DIR)$|^(CC|CXX|CPP|FC|LD|AR|AS|TZ|HOME|TERM)$")
-        .expect("the pattern is valid")
-});
-
-static EXPANSION: LazyLock<regex::Regex> =
-    LazyLock::new(|| regex::Regex::new(r"\$\{?(\w+)").expect("the pattern is valid"));
 
 /// What one variant shows of its variables.
 #[derive(Debug, Default)]
@@ -42,27 +30,25 @@ impl Effects {
         built: Option<&Seen>,
         seen: &Seen,
     ) -> Self {
-        let is_overridden = |&(place, (name, given)): &(usize, &(String, String))| {
-            let mut values = seen.starts().iter().map(|(_, values)| values[place].as_ref());
-            let is_expanded =
-                [&body.build, &body.run].into_iter().flat_map(expansions).any(|it| it == name);
-            !is_expanded
-                && values.len() > 0
-                && values.all(|it| it.is_some_and(|it| it != given.as_str()))
+        let is_overridden = |(name, given): &&(String, String)| {
+            let values = seen.values_given(name);
+            !expanded_in_lines(body).any(|it| it == name)
+                && !values.is_empty()
+                && values.iter().all(|it| it.is_some_and(|it| it != given.as_str()))
         };
+        let commands = Vec::from_iter([seen].into_iter().chain(built));
+        let mut unread = unread(body, workplace, &commands);
+        unread.extend(given::lost(body, environment, workplace, &commands));
         let programs = Vec::from_iter(
             seen.programs().filter(|_| !environment.is_empty()).map(|it| workplace.identity(it)),
         );
         let compiles = (built.map(Seen::compiles), seen.compiles());
         Self {
-            overridden: environment
-                .iter()
-                .enumerate()
-                .find(is_overridden)
-                .map(|(_, (name, _))| name.clone()),
+            overridden: environment.iter().find(is_overridden).map(|(name, _)| name.clone()),
             run_print: rustc_hash::FxBuildHasher.hash_one((seen.starts(), programs, compiles)),
-            unread: unread(body, workplace, &Vec::from_iter([seen].into_iter().chain(built))),
-            build_print: built.and_then(|built| build_print(body, workplace, built, seen)),
+            unread,
+            build_print: built
+                .and_then(|built| build_print(body, environment, workplace, built, seen)),
         }
     }
 }
@@ -76,7 +62,7 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
         let first = variants[0].build_print;
         first.is_some() && variants.iter().all(|it| it.build_print == first)
     };
-    let alike = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, and that the project does not override it";
+    let alike = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro";
     let is_one_run = |variants: &Vec<&Effects>| {
         variants.len() > 1 && variants.iter().all(|it| it.run_print == variants[0].run_print)
     };
@@ -101,12 +87,6 @@ pub(super) fn lost_option(
     ))
 }
 
-fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
-    line.iter()
-        .flat_map(|it| EXPANSION.captures_iter(it))
-        .filter_map(|it| Some(it.get(1)?.as_str()))
-}
-
 /// `for: {ROUND: [1, 2, 3]}` is a way to repeat a run.
 fn only_counts(body: &ProgramTest, name: &str) -> bool {
     let values = body.environments.iter().flatten().filter(|(it, _)| it == name);
@@ -119,20 +99,6 @@ fn only_counts(body: &ProgramTest, name: &str) -> bool {
             .is_some_and(|(least, most)| most - least < numbers.len()),
         None => values.iter().all(|it| it.len() < 2),
     }
-}
-
-/// The words in capitals that the programs have as strings of C's, which `getenv` may be given.
-fn capitals(seen: &Seen) -> Vec<String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\x00([A-Z][A-Z_]{3,})\b").expect("the pattern is valid")
-    });
-    let files = BTreeSet::from_iter(seen.programs()).into_iter().flat_map(std::fs::read);
-    let words = |code: Vec<u8>| {
-        Vec::from_iter(
-            WORD.captures_iter(&code).map(|it| String::from_utf8_lossy(&it[1]).into_owned()),
-        )
-    };
-    files.flat_map(words).collect()
 }
 
 /// Whether the variable is for a profile of Cargo's that no call of it has chosen.
@@ -172,6 +138,7 @@ fn names_files(body: &ProgramTest, name: &str) -> bool {
 /// Stands for how the programs were compiled and what came of it, where `for` is meant to change just that.
 fn build_print(
     body: &ProgramTest,
+    environment: &Environment,
     workplace: &Workplace,
     built: &Seen,
     seen: &Seen,
@@ -189,67 +156,39 @@ fn build_print(
     // A build that runs programs of its own may leave other files to read.
     let is_whole = !built.compiles().is_empty() && !built.has_run_own_code();
     let programs = || Vec::from_iter(seen.programs().map(|it| workplace.identity(it)));
-    (is_meant && is_whole)
-        .then(|| rustc_hash::FxBuildHasher.hash_one((built.compiles(), programs())))
+    let is_idle_macro = |option: &str| {
+        let name = option.strip_prefix("-D").and_then(|it| it.split('=').next());
+        name.is_some_and(|name| {
+            environment.iter().any(|(_, value)| value.contains(name))
+                && !may_test_macro(workplace, name)
+        })
+    };
+    (is_meant && is_whole).then(|| {
+        let options = BTreeSet::from_iter(built.compiles().iter().flatten());
+        let idle = Vec::from_iter(options.into_iter().filter(|it| is_idle_macro(it)));
+        let compiles = built.compiles().iter();
+        let compiles =
+            compiles.map(|all| Vec::from_iter(all.iter().filter(|it| !idle.contains(it))));
+        rustc_hash::FxBuildHasher.hash_one((BTreeSet::from_iter(compiles), programs()))
+    })
 }
 
 /// The variables of `for` of which this variant shows no use, each with what to change.
 fn unread(body: &ProgramTest, workplace: &Workplace, commands: &[&Seen]) -> BTreeSet<String> {
-    let expanded = Vec::from_iter([&body.build, &body.run].into_iter().flat_map(expansions));
-    let is_set = |name: &&str| workplace.toolchain.variables().iter().any(|(it, _)| it == *name);
     let why = |name: &String| {
-        let slip = suggest(name, expanded.iter().copied().filter(|it| it.len() > 1 && !is_set(it)));
-        let is_near = |it: &String| strsim::damerau_levenshtein(it, name) == 1;
-        let near = || commands.iter().flat_map(|it| capitals(it)).find(is_near);
+        let slip = || likely_slip(body, workplace, commands, name);
         let is_idle = is_for_other_profile(commands, name);
-        let is_used = expanded.contains(&&**name)
-            || only_counts(body, name) && slip.is_none() && !is_idle && near().is_none()
-            || !is_idle && may_read(workplace, commands, name);
-        let remedy = || match (slip, near()) {
-            _ if is_idle => "Cargo built with another profile".to_owned(),
-            (Some(slip), _) => format!("A line has `${slip}`, which is not set"),
-            (_, Some(near)) => format!("A program has `{near}`"),
-            _ => format!("Use `${name}` in a line"),
+        let is_used = expanded_in_lines(body).any(|it| it == name)
+            || !is_idle
+                && (only_counts(body, name) && slip().is_none()
+                    || may_read(workplace, commands, name));
+        let remedy = || match is_idle {
+            true => "Cargo built with another profile".to_owned(),
+            false => slip().unwrap_or_else(|| format!("Use `${name}` in a line")),
         };
         (!is_used).then(|| {
             format!("nothing that it ran reads `{name}`, so the values that `for` gives it had no effect. {}", remedy())
         })
     };
     body.environments[0].iter().filter_map(|(name, _)| why(name)).collect()
-}
-
-/// Anywhere, since Rust's and Go's strings have no end mark.
-fn is_in_programs(seen: &Seen, name: &str) -> bool {
-    let has = |code: Vec<u8>| memchr::memmem::find(&code, name.as_bytes()).is_some();
-    seen.programs().any(|file| std::fs::read(file).ok().is_none_or(has))
-}
-
-/// Whether the name is in any code that ran, or in a script, Makefile or other such file of the project.
-fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) -> bool {
-    let pattern = |edge| Regex::new(&format!("(?-u){edge}{}{edge}", regex::escape(name))).ok();
-    let (apart, whole) = (pattern("[^_]"), pattern(r"\b"));
-    let has = |pattern: &Option<Regex>, file: &Path| {
-        let both = pattern.as_ref().zip(std::fs::read(file).ok());
-        both.is_none_or(|(pattern, bytes)| pattern.is_match(&bytes))
-    };
-    // As `CARGO_PROFILE_RELEASE_LTO` is, which Cargo puts together.
-    let is_its_own = |tool: &Path| {
-        let tool = tool.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
-        let tool = tool.trim_end_matches(|it: char| !it.is_alphabetic());
-        tool.len() > 2 && name.starts_with(tool)
-    };
-    let is_active = |file: &Path| {
-        file.is_file() && file.extension().is_none_or(|it| !PASSIVE.iter().any(|kind| it == *kind))
-    };
-    let project = walkdir::WalkDir::new(workplace.root()).into_iter();
-    let is_copied = |it: &walkdir::DirEntry| {
-        it.file_name() != ".git" && !workplace.home.left_out().iter().any(|out| out == it.path())
-    };
-    let mut project = project.filter_entry(is_copied).flatten();
-    commands.iter().any(|it| is_in_programs(it, name))
-        || commands
-            .iter()
-            .flat_map(|it| it.code())
-            .any(|it| is_its_own(it) || OF_A_TOOL.is_match(name) && has(&apart, it))
-        || project.any(|it| is_active(it.path()) && has(&whole, it.path()))
 }

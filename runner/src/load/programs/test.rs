@@ -4,6 +4,7 @@ use super::Tolerance;
 use crate::process::{End, Stdin};
 use regex::bytes::Regex;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 /// The name of the case that says how a run ended.
 pub const ENDING: &str = "(ending)";
@@ -55,8 +56,16 @@ pub struct ProgramTest {
 impl ProgramTest {
     /// Its `args`, where they follow a `run` line that does not place them itself.
     pub fn trailing_args(&self) -> &[String] {
-        let places_them =
-            |line: &String| ["$@", "$*", "$1", "${1", "${@"].iter().any(|mark| line.contains(mark));
+        // The `$1` between single quotes is another program's, such as awk's.
+        static PIECE: LazyLock<regex::Regex> = LazyLock::new(|| {
+            regex::Regex::new(r#"(?s)'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^'"\\]+"#)
+                .expect("the pattern is valid")
+        });
+        let places_them = |line: &String| {
+            let mut pieces = PIECE.find_iter(line).map(|it| it.as_str());
+            let marks = ["$@", "$*", "$1", "${1", "${@"];
+            pieces.any(|it| !it.starts_with('\'') && marks.iter().any(|mark| it.contains(mark)))
+        };
         if self.run.iter().all(places_them) { &[] } else { &self.args }
     }
 }

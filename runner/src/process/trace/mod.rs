@@ -13,7 +13,7 @@ mod tracer;
 
 pub use printed::{Channel, Printed};
 pub use process::{Exec, Process, Stream, WriteCount};
-pub use tap::{COPIED_BYTES, Tap};
+pub use tap::Tap;
 
 use super::End;
 use super::sys::ptrace;

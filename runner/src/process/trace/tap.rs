@@ -5,8 +5,8 @@ use crate::process::sys::ptrace::{Bytes, Write};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-/// So much is copied. Each line may cost two stops.
-pub const COPIED_BYTES: usize = 64 << 10;
+/// A process that writes so much is let go.
+const COPIED_BYTES: usize = 4 << 20;
 
 /// `IOV_MAX`, and the most that Linux writes in one call.
 const MOST_PIECES: u64 = 1024;
@@ -32,18 +32,22 @@ impl Tap {
         Self { pipe, alter, bytes: Vec::new(), calls: 0 }
     }
 
-    /// The start of what was written, unless the process was let go first.
+    /// All that was written, unless the process was let go first.
     pub fn bytes(&self) -> Option<&[u8]> {
-        (self.calls < MOST_CALLS).then_some(&self.bytes)
+        self.is_copying().then_some(&self.bytes)
+    }
+
+    fn is_copying(&self) -> bool {
+        self.bytes.len() < COPIED_BYTES && self.calls < MOST_CALLS
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.alter.is_some() || self.bytes.len() < COPIED_BYTES && self.calls < MOST_CALLS
+        self.alter.is_some() || self.is_copying()
     }
 
     /// A thread is about to make a system call, which may be a write.
     pub(super) fn begin(&mut self, task: Process, write: Option<Write>) -> Option<Begun> {
-        self.calls += u32::from(self.bytes.len() < COPIED_BYTES && self.calls < MOST_CALLS);
+        self.calls += u32::from(self.is_copying());
         let write = write.filter(|it| task.stream(it.descriptor) == self.pipe)?;
         let memory = task.memory()?;
         let most = if self.alter.is_some() { LONGEST_WRITE } else { COPIED_BYTES as u64 };

@@ -224,8 +224,10 @@ impl Inquiry<'_> {
                 && node.wrote == Some(0)
                 && purpose.operands.len() == 2
                 && purpose.operands.iter().all(|it| seen.reads.holds_output(it));
+            // `diff -q` opens neither file if their sizes differ.
+            let names_output = purpose.operands.iter().any(|it| seen.reads.holds_output(it));
             purpose.is_comparing
-                && seen.is_fed_by_target(place)
+                && (names_output || seen.is_fed_by_target(place))
                 && !seen.replaces_if_changed(place)
                 && !is_asked
         };

@@ -5,12 +5,13 @@ use super::seen::{Node, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use crate::process::trace::{Exec, Process, Stream};
 use regex::bytes::Regex;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
-/// The ways in which a shell script takes its arguments, or leaves that to another.
-static TAKES_ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m-u)\$\{?[1-9@*#]|\b(?:shift|getopts|source)\b|^\s*\. |\bfor \w+\s*;?\s*do\b")
+/// The ways in which a shell script takes all its arguments, or leaves that to another.
+static TAKES_ALL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)\$\{?[@*!]|\b(?:shift|getopts|source|eval)\b|^\s*\. |\bfor \w+\s*;?\s*do\b")
         .expect("the pattern is valid")
 });
 
@@ -19,7 +20,7 @@ static TAKES_ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Sought<'a> {
     /// A compiler's options: see [`Seen::has_passed`].
     pub options: &'a [&'a str],
-    /// Those that follow the line.
+    /// Those of the line.
     pub arguments: &'a [String],
     /// The names of variables.
     pub variables: &'a [&'a str],
@@ -28,8 +29,9 @@ pub struct Sought<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Inputs {
     passed: Vec<String>,
+    pub has_placed: bool,
     /// Each command of the target's, with its values of the sought variables.
-    starts: Vec<(String, Vec<Option<OsString>>)>,
+    starts: Vec<(String, BTreeMap<String, OsString>)>,
     /// The arguments of each call of Cargo.
     cargo: Vec<Vec<OsString>>,
     stdin: Option<Stream>,
@@ -60,7 +62,8 @@ impl Inputs {
     }
 
     pub fn note_program(&mut self, sought: Sought, command: &str, exec: &Exec) {
-        let values = sought.variables.iter().map(|name| exec.variable(name).map(OsString::from));
+        let value = |&name: &&str| Some((name.to_owned(), exec.variable(name)?.into()));
+        let values = sought.variables.iter().filter_map(value);
         self.starts.push((command.to_owned(), values.collect()));
     }
 
@@ -72,31 +75,63 @@ impl Inputs {
     }
 }
 
-/// Whether `exec` gets the sought arguments, and is no script that ignores all it gets.
+/// Whether `exec` gets the sought arguments, and is no script that ignores one of them.
 pub(super) fn takes_arguments(sought: Sought, exec: &Exec, purpose: &Purpose) -> bool {
-    let last = &exec.arguments[exec.arguments.len().saturating_sub(sought.arguments.len())..];
-    let is_deaf = || {
-        let script = exec.arguments.get(1).filter(|_| !purpose.names[1].is_empty());
-        let script = script.map_or(exec.file.clone(), |it| exec.directory.join(it));
-        std::fs::read(script).is_ok_and(|text| !TAKES_ARGUMENTS.is_match(&text))
+    let Some(first) = exec.arguments.len().checked_sub(sought.arguments.len()) else {
+        return false;
+    };
+    let last = exec.arguments[first..].iter().map(|it| it.to_string_lossy());
+    let misses_one = |(text, zero): (Vec<u8>, usize)| {
+        let is_named = |number: usize| {
+            let forms = [format!("${number}"), format!("${{{number}")];
+            forms.iter().any(|it| memchr::memmem::find(&text, it.as_bytes()).is_some())
+        };
+        let mut numbers = (first.max(zero)..exec.arguments.len()).map(|place| place - zero);
+        numbers.any(|it| !is_named(it) && (it == 0 || !TAKES_ALL.is_match(&text)))
     };
     !sought.arguments.is_empty()
-        && last.iter().map(|it| it.to_string_lossy()).eq(sought.arguments.iter().map(|it| &**it))
-        && !(purpose.is_shell && is_deaf())
+        && last.eq(sought.arguments.iter().map(|it| &**it))
+        && !(purpose.is_shell && script_of(exec, purpose).is_some_and(misses_one))
+}
+
+/// The text that a shell runs, and the place of its `$0` among the arguments.
+fn script_of(exec: &Exec, purpose: &Purpose) -> Option<(Vec<u8>, usize)> {
+    if purpose.names[1].is_empty() {
+        return Some((std::fs::read(&exec.file).ok()?, 0));
+    }
+    let words = Vec::from_iter(exec.arguments.iter().map(|it| it.as_encoded_bytes()));
+    let is_option = |place: usize| {
+        words[place].starts_with(b"-") || place > 1 && words[place - 1].ends_with(b"o")
+    };
+    let place = (1..words.len()).find(|&place| !is_option(place))?;
+    let is_inline =
+        |word: &&[u8]| word.len() > 1 && word[0] == b'-' && word[1] != b'-' && word.contains(&b'c');
+    match words[1..place].iter().any(is_inline) {
+        true => Some((words[place].to_vec(), place + 1)),
+        false => Some((std::fs::read(exec.directory.join(&exec.arguments[place])).ok()?, place)),
+    }
 }
 
 impl Seen {
     /// Whether a sought option was an argument of some process. Cargo and Go may have used it for
     /// what they have in their caches.
     pub fn has_passed(&self, word: &str) -> bool {
-        self.inputs.passed.iter().any(|it| it == word)
-            || self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
+        self.inputs.passed.iter().any(|it| it == word) || self.has_cached_builds()
+    }
+
+    pub fn has_cached_builds(&self) -> bool {
+        self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
     }
 
     /// Whether the sought arguments went to one of the target's programs, or to what builds or starts one.
     pub fn has_used_arguments(&self) -> bool {
         let acts = self.at_or_below(|it| it.is_targets() || it.role == Role::Compiler);
         self.places().any(|(place, it)| it.has_arguments && it.role != Role::Shell && acts[place])
+    }
+
+    /// Whether the line itself takes each of the sought arguments.
+    pub fn has_placed_arguments(&self) -> bool {
+        self.inputs.has_placed
     }
 
     /// Whether nothing read the line's standard input, and no program of the target could have.
@@ -109,8 +144,20 @@ impl Seen {
     }
 
     /// Each start of one of the target's programs: its command, and its values of the sought variables.
-    pub fn starts(&self) -> &[(String, Vec<Option<OsString>>)] {
+    pub fn starts(&self) -> &[(String, BTreeMap<String, OsString>)] {
         &self.inputs.starts
+    }
+
+    /// What each of those had as the value of one sought variable.
+    pub fn values_given(&self, name: &str) -> Vec<Option<&OsString>> {
+        self.starts().iter().map(|(_, values)| values.get(name)).collect()
+    }
+
+    /// A program of the target that got `$RUN` as an argument, and started nothing.
+    pub fn given_a_command(&self) -> Option<&str> {
+        let is_childless = |place| self.nodes.iter().all(|it| it.parent != Some(place));
+        let mut given = self.places().filter(|(_, it)| it.is_targets() && it.has_starter);
+        given.find(|&(place, _)| is_childless(place)).map(|(_, it)| it.name())
     }
 
     /// The arguments of each call of Cargo.

@@ -70,8 +70,10 @@ pub(super) struct Node {
     pub purpose: Purpose,
     /// For a program or a comparison: its file and its arguments, as they are in each run.
     pub command: String,
-    /// Whether it got the arguments that follow the line.
+    /// Whether it got the arguments of the line.
     pub has_arguments: bool,
+    /// Whether `$RUN` is among its arguments.
+    pub has_starter: bool,
     /// Its input, output and error.
     pub streams: [Stream; 3],
     /// The parts of the command's standard output and error that were written while it lived.
@@ -195,6 +197,14 @@ impl Seen {
             it.task.is_some() || it.is_targets() || it.purpose.is_comparing || it.has_read_results
         };
         self.nodes.iter().any(|it| it.has_failed() && is_codes(it))
+    }
+
+    /// Whether a shell ran under this name, other than for `configure` or for a program of the target.
+    pub fn has_run_script(&self, name: &str) -> bool {
+        let name = name.rsplit('/').next().unwrap_or(name);
+        let is_it =
+            |it: &Node| it.role == Role::Tool && it.purpose.is_shell && it.is_called(&[name]);
+        name != "configure" && self.nodes.iter().any(is_it)
     }
 
     pub fn has_compiled(&self) -> bool {

@@ -4,10 +4,10 @@
 
 use super::reads::Reads;
 use super::seen::{MOST_FILES, Place, Seen};
-use crate::process::trace::{COPIED_BYTES, Exec, Stream, Tap, Writing};
+use crate::process::trace::{Exec, Stream, Tap, Writing};
 use crate::workplace::Workplace;
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,8 +17,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// So much of a file is read. All but its start goes into a digest.
+/// A longer file is not read.
 const READ_BYTES: u64 = 64 << 20;
+
+/// So much of a text is kept as it is. The rest goes into a digest.
+const KEPT_BYTES: usize = 64 << 10;
 
 /// The parts of a path that `mktemp`, Cargo or Go choose.
 static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -71,6 +74,17 @@ pub struct Part {
     pub text: String,
     /// Whether anything read that pipe or file, at any time.
     pub was_read: bool,
+    /// Whether something else has since written that file anew.
+    pub is_replaced: bool,
+    /// Whether it is too long to have been followed to its end. It then has no text.
+    pub is_cut: bool,
+}
+
+impl Part {
+    fn new(file: Option<PathBuf>, text: Option<String>) -> Self {
+        let is_cut = text.is_none();
+        Self { file, text: text.unwrap_or_default(), was_read: true, is_replaced: false, is_cut }
+    }
 }
 
 #[derive(Debug)]
@@ -88,6 +102,8 @@ struct Draft {
 pub(super) struct Scribe {
     drafts: BTreeMap<Place, Draft>,
     starts: FxHashMap<String, usize>,
+    /// Those that any part is of.
+    files: FxHashSet<PathBuf>,
 }
 
 impl Scribe {
@@ -136,14 +152,15 @@ impl Scribe {
         let Some(draft) = self.drafts.get_mut(&place) else { return };
         if let Some(tap) = draft.tap.take() {
             let text = tap.bytes().and_then(|bytes| workplace.text_of(bytes).ok());
-            draft.has_gap |= text.is_none();
-            draft.parts.extend(text.map(|text| Part { file: None, text, was_read: true }));
+            draft.parts.push(Part::new(None, text));
         }
         for (file, start) in draft.files.drain(..) {
             let text = reads.unnoticed(&file, || {
                 let mut opened = File::open(&file)?;
                 opened.seek(SeekFrom::Start(start))?;
-                let text = workplace.text_of(opened.take(READ_BYTES))?;
+                let is_whole = opened.metadata()?.len().saturating_sub(start) <= READ_BYTES;
+                let text =
+                    is_whole.then(|| workplace.text_of(opened.take(READ_BYTES))).transpose()?;
                 if draft.is_garbled && file.canonicalize()?.starts_with(workplace.home.path()) {
                     garble_file(&file, start)?;
                 }
@@ -151,9 +168,19 @@ impl Scribe {
             });
             // The kernel's name for an open file that has none left, such as Python's `TemporaryFile`.
             draft.has_gap |= file.as_os_str().as_encoded_bytes().ends_with(b" (deleted)");
-            draft.parts.extend(text.map(|text| Part { file: Some(file), text, was_read: true }));
+            self.files.insert(file.clone());
+            draft.parts.extend(text.map(|text| Part::new(Some(file), text)));
         }
-        draft.parts.retain(|part| !part.text.is_empty());
+        draft.parts.retain(|part| part.is_cut || !part.text.is_empty());
+    }
+
+    pub fn note_replaced(&mut self, file: &Path) {
+        if self.files.contains(file) {
+            let parts = self.drafts.values_mut().flat_map(|it| &mut it.parts);
+            parts
+                .filter(|it| it.file.as_deref() == Some(file))
+                .for_each(|it| it.is_replaced = true);
+        }
     }
 }
 
@@ -172,7 +199,7 @@ fn garble(bytes: &mut [u8]) {
 
 fn garble_file(file: &Path, mut start: u64) -> io::Result<()> {
     let file = File::options().read(true).write(true).open(file)?;
-    let mut piece = vec![0; COPIED_BYTES];
+    let mut piece = vec![0; KEPT_BYTES];
     while let length @ 1.. = file.read_at(&mut piece, start)? {
         garble(&mut piece[..length]);
         file.write_all_at(&piece[..length], start)?;
@@ -190,7 +217,7 @@ struct Abridged {
 
 impl Write for Abridged {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (kept, rest) = bytes.split_at(bytes.len().min(COPIED_BYTES - self.start.len()));
+        let (kept, rest) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.start.len()));
         self.start.extend(kept);
         self.rest.update(rest);
         Ok(bytes.len())
@@ -227,6 +254,8 @@ impl Seen {
         let transcript = |(&place, draft): (&Place, &Draft)| {
             let node = &self.nodes[place];
             let mut parts = draft.parts.clone();
+            // How much it wrote before it noticed is a matter of timing.
+            parts.retain(|it| it.file.is_some() || !node.lost_its_reader);
             for Part { file, was_read, .. } in &mut parts {
                 *was_read = file.as_ref().is_none_or(|it| self.reads.was_used(it));
             }

@@ -42,6 +42,7 @@ struct Next {
     call: Option<Call>,
     command: String,
     has_arguments: bool,
+    has_starter: bool,
 }
 
 pub(in crate::workplace) struct Witness<'a> {
@@ -133,6 +134,8 @@ impl<'a> Witness<'a> {
             self.seen.inputs.note_options(self.watch.sought, &exec, &purpose, call.as_ref());
         }
         let has_arguments = inputs::takes_arguments(self.watch.sought, &exec, &purpose);
+        let has_starter =
+            exec.arguments.iter().skip(1).any(|it| workplace.toolchain.is_starter(it.as_ref()));
         self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
         workplace.adjust_for_remaking(&mut exec, &purpose, self.is_below_make(place));
@@ -186,7 +189,7 @@ impl<'a> Witness<'a> {
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
         self.live.get_mut(&process)?.next =
-            Some(Next { role, purpose, call, command, has_arguments });
+            Some(Next { role, purpose, call, command, has_arguments, has_starter });
         (exec != asked).then_some(exec)
     }
 }
@@ -219,6 +222,7 @@ impl Observer for Witness<'_> {
             purpose: Purpose::default(),
             command: String::new(),
             has_arguments: false,
+            has_starter: false,
             streams: Default::default(),
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
@@ -266,9 +270,11 @@ impl Observer for Witness<'_> {
         node.streams = process.streams();
         let Some(next) = next else { return node.role = Role::Tool };
         (node.role, node.purpose, live.call) = (next.role, next.purpose, next.call);
-        (node.command, node.has_arguments) = (next.command, next.has_arguments);
+        node.command = next.command;
+        (node.has_arguments, node.has_starter) = (next.has_arguments, next.has_starter);
         if node.role == Role::Shell {
             self.seen.inputs.note_stdin(process);
+            self.seen.inputs.has_placed = node.has_arguments;
         }
         let is_asked_for = |it: &PathBuf| !it.starts_with("/dev") && !is_probe(it);
         node.task =
@@ -340,6 +346,9 @@ impl Observer for Witness<'_> {
         }
         if matches!(how, Writing::Create | Writing::Remove) {
             return ControlFlow::Continue(());
+        }
+        if matches!(how, Writing::Anew | Writing::MoveHere) {
+            self.seen.scribe.note_replaced(file);
         }
         let node = &self.seen.nodes[place];
         let is_followed =

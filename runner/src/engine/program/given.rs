@@ -1,0 +1,82 @@
+//! Whether the variables of a set arrive as it gives them.
+//!
+//! A variable under `env` may go unread, as `TZ` often does. It is lost only where something shows
+//! that it was meant to have an effect.
+
+use super::readers::{
+    expanded_in_lines, is_expanded_in_project, is_in_programs, likely_slip, may_read,
+};
+use crate::load::{Environment, ProgramTest};
+use crate::workplace::{Seen, Workplace};
+
+/// A set may give all of these to a project that uses one.
+const COMPILER_FLAGS: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
+
+/// Any program's bytes may hold a shorter name by chance.
+const SHORTEST_NAME: usize = 3;
+
+/// The options among a variable's words that change what a compiler makes.
+pub(super) fn options_in(value: &str) -> impl Iterator<Item = &str> {
+    let starts = ["-O", "-f", "-m", "-D"];
+    value
+        .split_whitespace()
+        .filter(move |word| word.len() > 2 && starts.iter().any(|it| word.starts_with(it)))
+}
+
+/// What to change, for each loss. `commands` starts with the run.
+pub(super) fn lost(
+    body: &ProgramTest,
+    environment: &Environment,
+    workplace: &Workplace,
+    commands: &[&Seen],
+) -> Vec<String> {
+    let seen = commands[0];
+    let is_in_lines = |name: &str| expanded_in_lines(body).any(|it| it == name);
+    let replaced = |(name, given): &(String, String)| {
+        let values = seen.values_given(name);
+        let is_lost = !values.is_empty()
+            && !values.iter().flatten().any(|it| it.to_string_lossy().contains(given))
+            && name.len() >= SHORTEST_NAME
+            && !is_in_lines(name)
+            && is_in_programs(seen, name)
+            && !is_expanded_in_project(workplace, name);
+        is_lost.then(|| format!("its `env` gives `{name}`, and no program gets that value: a script, a Makefile or `env` sets or clears it on the way"))
+    };
+    let misspelt = |(name, _): &(String, String)| {
+        let slip = (!is_in_lines(name)).then(|| likely_slip(body, workplace, commands, name))??;
+        (!may_read(workplace, commands, name))
+            .then(|| format!("nothing that it ran reads `{name}`, which its `env` gives. {slip}"))
+    };
+    let unexpanded = |(name, _): &(String, String)| {
+        let forms = [format!("${name}"), format!("${{{name}}}")];
+        let mut words = seen.starts().iter().flat_map(|(command, _)| command.split([' ', '=']));
+        let word = words.find(|word| forms.iter().any(|it| it == word))?;
+        Some(format!(
+            "a program gets `{word}` as it stands, and not its value. Variables are expanded only in a line, outside single quotes"
+        ))
+    };
+    let of_env = body.env.iter().filter_map(|it| replaced(it).or_else(|| misspelt(it)));
+    let of_all = body.env.iter().chain(environment).filter_map(unexpanded);
+    of_env.chain(of_all).chain(lost_flags(body, commands)).collect()
+}
+
+fn lost_flags(body: &ProgramTest, commands: &[&Seen]) -> Option<String> {
+    let compiles = Vec::from_iter(commands.iter().flat_map(|it| it.compiles()));
+    // Cargo and Go may have used them for what they have in their caches.
+    if compiles.is_empty() || commands.iter().any(|it| it.has_cached_builds()) {
+        return None;
+    }
+    let is_passed = |word: &str| {
+        word.contains(['/', '$', '"', '\'', '\\'])
+            || compiles.iter().any(|options| options.iter().any(|it| it == word))
+    };
+    let given = body.env.iter().filter(|(name, value)| {
+        COMPILER_FLAGS.contains(&name.as_str()) && options_in(value).next().is_some()
+    });
+    let lost =
+        given.map(|(name, value)| Some((name, options_in(value).find(|it| !is_passed(it))?)));
+    let (name, word) = lost.collect::<Option<Vec<_>>>()?.into_iter().next()?;
+    Some(format!(
+        "`{word}`, which its `env` gives in `{name}`, reached no compiler. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+    ))
+}
