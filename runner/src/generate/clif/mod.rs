@@ -12,6 +12,7 @@ mod memory;
 mod mix;
 mod numbers;
 mod program;
+mod released;
 mod rules;
 mod support;
 

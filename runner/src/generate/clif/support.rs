@@ -1,7 +1,8 @@
-//! What each target can lower, learnt by compiling an instruction alone when it is first wanted.
+//! What each target should lower: what the released Cranelift does, and whatever else compiles
+//! alone when it is first wanted.
 
 use super::forms::{FORMS, Form, Immediates};
-use super::mix::is_rare;
+use super::released::{Released, has_vectors, is_unusual};
 use crate::clif::Isa;
 use crate::engine::cranelift;
 use crate::engine::cranelift::codegen::{Codegen, Compiled, Listings, compile};
@@ -32,6 +33,7 @@ pub struct Backend {
     pub target: Arc<Target>,
     pub isa: Isa,
     codegen: Codegen,
+    released: Option<Released>,
     /// One for each of [`FORMS`].
     lowers: Vec<OnceLock<bool>>,
 }
@@ -41,6 +43,7 @@ impl Backend {
         let codegen = Codegen::new(&target, Opt::None, &[])?;
         Ok(Self {
             isa: cranelift::isa(&target),
+            released: Released::of(&target),
             target,
             codegen,
             lowers: vec![OnceLock::new(); FORMS.len()],
@@ -60,10 +63,13 @@ impl Backend {
         matches!(self.isa, Isa::X86_64 | Isa::Aarch64)
     }
 
-    /// A panic that the released Cranelift does not have is no refusal. The form is then used, and
+    /// A failure that the released Cranelift does not have is no refusal. The form is then used, and
     /// so the search reports it.
     fn compiles(&self, form: &Form) -> bool {
         *self.lowers[form.place].get_or_init(|| {
+            if self.released.as_ref().is_some_and(|released| released.lowers(form)) {
+                return true;
+            }
             let alone = self.alone(form);
             alone.is_checked() || self.is_new_panic(form, &alone)
         })
@@ -73,16 +79,11 @@ impl Backend {
         let is_listed =
             |(isa, opcodes): &(Isa, &[Opcode])| *isa == self.isa && opcodes.contains(&form.opcode);
         alone.refusal().is_some_and(|message| message.starts_with("Cranelift panicked"))
-            && !is_rare(form)
+            && !is_unusual(form, has_vectors(&self.target))
             && !REFUSED_BY_PANIC.iter().any(is_listed)
-            && form.types().all(|ty| !ty.is_vector() || self.has_vectors())
     }
 
-    fn has_vectors(&self) -> bool {
-        self.isa != Isa::Riscv64 || self.target.features.contains("has_v")
-    }
-
-    fn alone(&self, form: &Form) -> Compiled {
+    pub(super) fn alone(&self, form: &Form) -> Compiled {
         let mut function = Function::with_name_signature(
             Default::default(),
             self.codegen.signature(&form.operands, &form.results),
@@ -105,7 +106,20 @@ impl Backend {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::generate::clif::forms::forms_of;
+    use crate::generate::clif::mix::is_rare;
     use std::collections::BTreeSet;
+
+    #[test]
+    fn an_instruction_stays_in_use_when_its_lowering_is_lost() {
+        let level = |name| Arc::new(crate::target::built_in_named(name).unwrap().clone());
+        let plain = || Backend::new(level("riscv64")).unwrap();
+        let patched =
+            Backend { codegen: plain().codegen, ..Backend::new(level("riscv64-v")).unwrap() };
+        let swizzle = forms_of(Opcode::Swizzle).iter().find(|form| !is_rare(form)).unwrap();
+        assert!(!patched.alone(swizzle).is_checked());
+        assert!(patched.lowers(swizzle) && !plain().lowers(swizzle));
+    }
 
     #[test]
     fn every_panic_of_the_released_cranelift_on_a_lone_instruction_is_listed() {
