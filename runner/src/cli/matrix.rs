@@ -70,9 +70,12 @@ pub struct Sets {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     arguments.common.prepare(arguments.rules.file.as_deref())?;
     let settings = settings(arguments)?;
-    let sets = load::sets(&arguments.sets.paths)?;
+    let mut sets = load::sets(&arguments.sets.paths)?;
     if arguments.sets.paths.is_empty() && sets.iter().all(|set| set.path.is_none()) {
         point_to_test();
+        // The library's `.clif` sets would pass, and say nothing of another compiler.
+        let is_clif = |test: &Test| matches!(test.body, Body::Clif(_));
+        sets.retain(|set| settings.compilers.cranelift || !set.tests.iter().any(is_clif));
     }
     if settings.rules.is_some() {
         let tests = settings.selection.tests(&sets)?;

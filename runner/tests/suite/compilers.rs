@@ -165,3 +165,11 @@ fn eval_takes_a_compiler_and_a_misspelt_one_gets_a_suggestion() {
         .says("divide-by-zero");
     scratch.run("eval 1 --compiler clnag").exits(2).says("did you mean `clang`");
 }
+
+#[test]
+fn the_library_leaves_out_its_clif_sets_for_another_compiler() {
+    let scratch = Scratch::new();
+    let command = "matrix --filter faults_clif::compare_and_swap --compiler c";
+    scratch.run(command).exits(2).says("no test matches");
+    scratch.run(&format!("{command} --compiler cranelift")).exits(0);
+}

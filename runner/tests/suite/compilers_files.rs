@@ -245,6 +245,7 @@ fn output_that_is_absent_repeated_or_cut_short_never_passes() {
     scripted(r"printf 'start\n0 -1\n1 -2\nend\n'; exit 3").1.exits(1).says("exit 3");
     scripted("exit 0").1.exits(2).says("did not print `start`");
     scripted("exit 3").1.exits(2).says("did not print `start`");
+    scripted("kill -FPE $$").1.exits(2).says("flush every line");
 }
 
 #[test]

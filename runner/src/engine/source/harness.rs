@@ -54,8 +54,12 @@ impl Harness<'_> {
 
     fn never_started(&self, finished: &Finished) -> Error {
         let (name, target, end) = (&self.compiler.name, self.target, finished.end);
+        let hint = match end {
+            End::Signalled { .. } | End::TimedOut => ". If it buffers its output, flush every line",
+            _ => "",
+        };
         let message = format!(
-            "the harness of {name} did not print `start` on {target}: {end}\n{}",
+            "the harness of {name} did not print `start` on {target}: {end}{hint}\n{}",
             finished.stderr
         );
         Error::new(message.trim_end())
