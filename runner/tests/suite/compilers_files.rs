@@ -174,7 +174,7 @@ fn what_a_file_does_not_spell_is_a_counted_skip() {
 
     let trap = "{name: trap, inputs: {a: i64}, expr: a << 64, over: {a: [1]}}";
     let plain = "{name: plain, inputs: {a: i64}, expr: a, over: {a: [1]}}";
-    scratch.write("set.yaml", &format!("tests: [{trap}, {plain}]"));
+    scratch.write("set.yaml", format!("tests: [{trap}, {plain}]"));
     run(&scratch, "--arms runtime").exits(0);
     assert_eq!(scratch.json("out.json")["totals"]["traps"], 0);
 }
