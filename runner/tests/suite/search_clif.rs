@@ -252,6 +252,31 @@ fn two_equal_constants_are_shrunk_to_one() {
     assert_eq!(findings[0].instructions, [5, 4]);
 }
 
+/// `ctz` looks at the upper half of what a narrow operand was cut from.
+fn counts_run_on(function: &mut Function) {
+    for inst in all(function, Opcode::Ctz) {
+        let cut = function.dfg.value_def(function.dfg.inst_args(inst)[0]).inst();
+        let Some(cut) = cut.filter(|it| all(function, Opcode::Ireduce).contains(it)) else {
+            continue;
+        };
+        let (wide, ty) = (function.dfg.inst_args(cut)[0], function.dfg.ctrl_typevar(inst));
+        let count = FuncCursor::new(function).at_inst(inst).ins().ctz(wide);
+        function.replace(inst).ireduce(ty, count);
+    }
+}
+
+#[test]
+fn upper_bits_are_one_cause_whatever_they_were_cut_from() {
+    for ty in ["i64", "i128"] {
+        let body = format!("block0(v0: {ty}):\nv1 = ireduce.i32 v0\nv2 = ctz v1\nreturn v2");
+        let text = format!(
+            "test run\nfunction %f({ty}) -> i32 {{\n{body}\n}}\n; run: %f(0x800000000000000) == 32\n"
+        );
+        let findings = minimize(&Scratch::new(), &text, &planted(counts_run_on));
+        assert_eq!(findings[0].signature, "ctz ireduce []");
+    }
+}
+
 #[test]
 fn a_written_result_does_not_carry_over_to_a_changed_function() {
     let scratch = Scratch::new();

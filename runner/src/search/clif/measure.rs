@@ -85,7 +85,8 @@ pub(super) fn size(program: &Program, isas: usize) -> Size {
             .iter()
             .chain(&signature.returns)
             .filter(|it| it.extension != ArgumentExtension::None);
-        oddities += (extended.count() + function.sized_stack_slots.len()) as u64
+        let wide = signature.params.iter().filter(|it| it.value_type == I128);
+        oddities += (extended.count() + wide.count() + function.sized_stack_slots.len()) as u64
             + u64::from(signature.call_conv != CallConv::SystemV);
     }
     for (function, instruction) in program.instructions() {

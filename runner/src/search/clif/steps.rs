@@ -144,7 +144,8 @@ pub(super) fn steps(program: &Program, trace: &Trace) -> Vec<Step> {
     for (place, body) in places.iter().filter(|(place, _)| place.function == 0) {
         let is_narrow = |value: &&Value| matches!(body.dfg.value_type(**value), I8 | I16 | I32);
         for &result in body.dfg.inst_results(place.instruction).iter().filter(is_narrow) {
-            steps.extend([u64::MAX, 1].map(|upper| Step::Cut(result, upper)));
+            // A count of zeros that runs on is wrong only where the next bit is clear.
+            steps.extend([u64::MAX, 1, 2].map(|upper| Step::Cut(result, upper)));
             steps.extend([Opcode::Uextend, Opcode::Sextend].map(|by| Step::ReturnWide(result, by)));
         }
     }
