@@ -299,6 +299,30 @@ pub fn step(mut h: u64, i: u32) -> u64 {
 }
 
 #[test]
+fn a_call_through_a_pointer_is_not_blamed_for_what_its_callee_does() {
+    let rust = "fn ease(t: f32) -> f32 {
+    1.0 - (t * 1.57).cos() // here
+}
+fn main() {
+    let (table, mut h): ([fn(f32) -> f32; 1], u64) = ([ease], 0);
+    for f in std::hint::black_box(table) {
+        for i in 0..100_000 {
+            h = (h ^ u64::from(f(i as f32 / 1e5).to_bits())).wrapping_mul(31);
+        }
+    }
+    println!(\"{h:x}\");
+}";
+    let build = r#"rustc -O --target $TRIPLE $RUSTFLAGS main.rs -o "$OUT""#;
+    assert_explained(&project("main.rs", build, rust), "x86_64,x86_64-musl", "libm proved");
+    let before = "double slope(double t) {\nreturn 1 - tan(t); // here\n}\ndouble (*volatile f)(double) = slope;";
+    assert_explained(
+        &in_loop(before, "h += bits(f(i / 7.0));"),
+        "x86_64,x86_64-musl",
+        "libm proved",
+    );
+}
+
+#[test]
 fn a_cause_is_named_whose_difference_leaves_only_through_another() {
     let scratch = in_loop("", "double t = tan(i / 7.0);\nh += bits(atan2(t, 0.3));");
     explain(&scratch, "matrix set.yaml --targets x86_64,x86_64-musl").exits(1);

@@ -6,7 +6,7 @@
 
 use super::align::{Pairing, align};
 use super::file::{Class, Event, Trace};
-use crate::explain::source::{Kind, Operand, Spot, SpotId, Spots};
+use crate::explain::source::{Callee, Kind, Operand, Spot, SpotId, Spots};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
@@ -73,6 +73,7 @@ pub fn compare(sides: [Traced; 2], spots: usize, handed: &BTreeSet<SpotId>) -> C
         pairs: vec![(0, UNUSED); PAIRS],
         singles: [0, 1].map(|_| vec![(0, UNUSED); 1 << 16]),
         last: None,
+        last_key: (0, 0),
         place: 0,
         strays: Default::default(),
     };
@@ -109,6 +110,8 @@ struct Search<'a> {
     singles: [Vec<(u64, Taint)>; 2],
     /// The latest difference, and its time.
     last: Option<(usize, Taint)>,
+    /// That time, and the key of its values.
+    last_key: (usize, u64),
     /// How many pairs have been seen.
     place: usize,
     strays: [std::collections::VecDeque<Stray>; 2],
@@ -190,7 +193,7 @@ impl Search<'_> {
         for (singles, event) in self.singles.iter_mut().zip(events) {
             singles[single_place(event)] = (event.bits, taint);
         }
-        self.last = Some((self.place, taint));
+        (self.last, self.last_key) = (Some((self.place, taint)), (self.place, key));
     }
 
     /// The oldest difference among the operands.
@@ -215,7 +218,11 @@ impl Search<'_> {
         let (known, taint) = self.pairs[(key >> 44) as usize];
         let may_be_chance = spot.kind == Kind::Memory && !events.into_iter().any(is_telling);
         let by_value = (known == key && !may_be_chance).then_some(taint);
-        let is_own_call = self.sides[0].spots.calls_own(spot);
+        // No name tells whose function a pointer or a closure is, but the project's own has just
+        // given these very values.
+        let is_returned = matches!(spot.kind, Kind::Call(_, Callee::ByName | Callee::Foreign))
+            && self.last_key == (self.place - 1, key);
+        let is_own_call = is_returned || self.sides[0].spots.calls_own(spot);
         let passes_on = is_own_call || matches!(spot.kind, Kind::Variable | Kind::Memory);
         let is_seen = |operand: &Operand| *operand != Operand::Untraced;
         let inherited = match passes_on {
