@@ -84,7 +84,11 @@ pub fn print(
         (LABEL, "Crashes", vec![pattern]),
         (WARY, "Known fault", faults),
         (WARY, "To do", advice),
-        (WARY, "Install", Vec::from_iter(install.map(str::to_owned))),
+        (
+            WARY,
+            "Install",
+            Vec::from_iter(install.map(|it| format!("{it}  # for all that is missing above"))),
+        ),
     ] {
         text.extend(distinct(lines).iter().map(|line| status(style, word, &clean(line))));
     }

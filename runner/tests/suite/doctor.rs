@@ -107,5 +107,5 @@ fn doctor_shows_a_grid_and_ends_with_one_command_for_what_the_chosen_targets_lac
     for part in ["qemu-user", "nodejs", "g++-powerpc64le-linux-gnu", "wasi-libc", "golang-go"] {
         assert!(last.contains(part), "{last}");
     }
-    assert!(last.ends_with("rustup target add powerpc64le-unknown-linux-gnu wasm32-wasip1"));
+    assert!(last.contains("rustup target add powerpc64le-unknown-linux-gnu wasm32-wasip1  # "));
 }

@@ -35,7 +35,7 @@ fn in_a_project_the_workflow_runs_its_tests_with_the_compilers_that_they_need() 
         scratch.write(".git/HEAD", "");
         files.iter().for_each(|(name, text)| _ = scratch.write(&format!("a: b/{name}"), text));
         let init = format!("init 'a: b' --targets x86_64,s390x --from {GIT}#abc");
-        scratch.run(&init).exits(0).says("Next in a: b: runner test");
+        scratch.run(&init).exits(0).says("Next in a: b: runner test --targets x86_64,s390x");
         assert!(!scratch.path("a: b/cases").exists());
         assert!(script(&scratch, "Run").starts_with("runner test --targets x86_64,s390x "));
         assert_eq!(step(&scratch, "Run")["working-directory"], "a: b");
@@ -54,7 +54,11 @@ fn the_workflow_hands_the_arguments_to_the_projects_tool() {
     let (scratch, init) = (Scratch::new(), format!("init --from {GIT}#abc -- -run 'A|B' ./codec"));
     scratch.write(".git/HEAD", "").run(&init).exits(2).says("there is none");
     assert!(!scratch.path("cases").exists());
-    scratch.write("go.mod", "").run(&init).exits(0).says("runner test -- -run 'A|B' ./codec\n");
+    scratch
+        .write("go.mod", "")
+        .run(&init)
+        .exits(0)
+        .says("runner test --targets x86_64,aarch64 -- -run 'A|B' ./codec\n");
     assert!(script(&scratch, "Run").ends_with("report.html\" -- -run 'A|B' ./codec\n"));
 }
 

@@ -100,8 +100,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let place =
         if directory == "." { String::new() } else { format!(" in {}", directory.display()) };
     let command = if project.is_some() { "test" } else { "matrix" };
-    let args = workflow::last_words(&arguments.args);
-    terminal::emit(&format!("{notes}\nNext{place}: runner {command}{args}\n"))
+    let (list, args) = (workflow::list_as_word(&list), workflow::last_words(&arguments.args));
+    terminal::emit(&format!("{notes}\nNext{place}: runner {command} --targets {list}{args}\n"))
         .map(|()| Status::Pass)
 }
 

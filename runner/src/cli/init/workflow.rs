@@ -136,10 +136,7 @@ impl Workflow<'_> {
             Some(_) => ("Run the tests on each target", "test"),
             None => ("Run the sets", "matrix"),
         };
-        let targets = shlex::try_quote(self.targets.0).expect("an argument has no NUL");
-        let is_list =
-            self.targets.0.chars().all(|c| c.is_ascii_alphanumeric() || ",-_./".contains(c));
-        let targets = if is_list { self.targets.0.to_owned() } else { inert(&targets) };
+        let targets = inert(&list_as_word(self.targets.0));
         step(
             name,
             &self.place(),
@@ -156,6 +153,14 @@ impl Workflow<'_> {
             "" => String::new(),
             directory => format!("        working-directory: {}\n", quoted(directory)),
         }
+    }
+}
+
+/// A value of `--targets` in a shell line. Its commas alone need no quotes.
+pub fn list_as_word(list: &str) -> String {
+    match list.chars().all(|c| c.is_ascii_alphanumeric() || ",-_./".contains(c)) {
+        true => list.to_owned(),
+        false => shlex::try_quote(list).expect("an argument has no NUL").into_owned(),
     }
 }
 
