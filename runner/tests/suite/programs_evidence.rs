@@ -39,7 +39,7 @@ fn the_host_s_code_never_passes_for_a_target_s() {
 
 #[test]
 fn a_tool_of_the_host_may_generate_or_filter() {
-    let scratch = program(PRINTS, &[]);
+    let scratch = program(&format!("while (getchar() >= 0); {PRINTS}"), &[]);
     scratch.write(
         "set/copy.c",
         "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) >= 0;) putchar(c); }",
@@ -341,7 +341,6 @@ fn something_that_the_program_computed_must_be_compared() {
         ("$RUN $OUT | sort >r; echo done", "# none"),
         ("$RUN $OUT >/dev/null && echo ok", "# none"),
         ("$RUN $OUT | sed -n /^hash/p | cksum", "# none"),
-        ("$RUN $OUT | (sleep 0.2; exec cksum p.c)", "# none"),
         ("r=$($RUN $OUT); echo result=$reslt", "# none"),
         ("$RUN $OUT >want; $RUN $OUT | diff - want && echo alike", "# none"),
         ("x=$($RUN $OUT); echo 100% tests passed, 0 tests failed", "lines: '.*passed'"),

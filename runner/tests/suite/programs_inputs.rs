@@ -168,3 +168,74 @@ fn a_script_that_its_shell_gives_up_on_has_failed() {
     let script = "$OUT; echo 'input.txt: 3: syntax error' >&2";
     run_line(scratch.write("set/all.sh", script), "sh all.sh", &[]).exits(0);
 }
+
+#[test]
+fn a_function_or_a_message_does_not_take_a_scripts_arguments() {
+    let scratch = program(PRINTS, &[]);
+    let run = |rest| {
+        let script =
+            format!("go() {{\n  ${{OUT}} \"$@\"\n}}\n# takes $1\necho \"with $*\"\n{rest}\n");
+        run_line(scratch.write("set/all.sh", script), "sh all.sh", &["args: [full]"])
+    };
+    run("go").exits(2).says("not all of them");
+    for rest in ["go \"$@\"", "echo $1 | xargs $OUT"] {
+        run(rest).exits(0);
+    }
+}
+
+#[test]
+fn a_variable_that_a_makefile_or_a_script_fixes_had_no_effect_however_short_its_name() {
+    let scratch = program(r#"printf("a=%d\n", N > 999);"#, &[]);
+    let run = |assignment, key| {
+        let makefile = format!("N {assignment} 1\np:\n\t$(CC) -DN=$(N) p.c -o $(OUT)\n");
+        with(
+            scratch.write("set/Makefile", makefile),
+            &["build: make", key],
+            "--targets x86_64,aarch64",
+        )
+    };
+    for key in ["env: {N: 200}", "for: {N: [7, 200]}"] {
+        run("=", key).exits(2);
+        run("?=", key).exits(0);
+    }
+
+    let scratch = program(r#"printf("a=%d\n", !getenv("N") > 9);"#, &[]);
+    let run = |script| run_line(scratch.write("set/all.sh", script), "sh all.sh", &["env: {N: 5}"]);
+    for script in ["env -u N $OUT", "N=1\n$OUT $N"] {
+        run(script).exits(2).says("no program gets that value");
+    }
+    run("$OUT $N\nN=1\n$OUT $N").exits(0);
+}
+
+#[test]
+fn a_level_of_optimisation_under_env_must_hold_where_a_source_is_compiled() {
+    let scratch = program(PRINTS, &[]);
+    let run = |build| with(&scratch, &[build, "env: {CFLAGS: -O2}"], "");
+    run("build: $CC -c p.c && $CC $CFLAGS p.o -o $OUT").exits(2).says("`-O2`, which its `env`");
+    run("build: $CC $CFLAGS -c p.c && $CC p.o -o $OUT").exits(0);
+}
+
+#[test]
+fn a_command_must_read_what_a_program_pipes_into_it() {
+    let body = r#"if (argc > 1) while (getchar() >= 0); puts("a=1");"#;
+    let scratch = program(body, &[]);
+    for line in [
+        "$OUT | $OUT",
+        "(sleep 1; $OUT) | $OUT",
+        "$OUT; $OUT | sha256sum p.c",
+        "$OUT | (sleep 0.2; exec cksum p.c)",
+    ] {
+        run_line(&scratch, line, &[]).exits(2).says("read none of it");
+    }
+    run_line(&scratch, "$OUT | $OUT -", &[]).exits(0);
+}
+
+#[test]
+fn output_that_is_sent_elsewhere_is_refused_or_named() {
+    let scratch = program(r#"puts("a=1"); fputs("b=2\n", stderr);"#, &[]);
+    run_line(&scratch, "$OUT 2>/dev/null", &["stderr: true"]).exits(2).says("to /dev/null");
+    run_line(&scratch, "$OUT 2>1", &[]).exits(0).says("wrote to 1;");
+    let build = |rest| with(&scratch, &[&format!("{BUILD} && $OUT {rest}")], "");
+    build("").exits(0).says("while s::p was built");
+    build(">built.log").exits(0).says("wrote to built.log").omits("was built");
+}

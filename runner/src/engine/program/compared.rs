@@ -61,6 +61,7 @@ impl Compared<'_> {
         };
         let lost = || {
             self.lost_input()
+                .or_else(|| self.unread_pipe())
                 .or_else(|| self.hollow_output())
                 .filter(|_| computed == Computed::InThisLine)
         };
@@ -84,6 +85,15 @@ impl Compared<'_> {
             return None;
         };
         Some(why.to_owned())
+    }
+
+    fn unread_pipe(&self) -> Option<String> {
+        let [writer, reader] = self.seen.unread_pipe()?;
+        let reader =
+            if reader.is_empty() { "the next command".into() } else { format!("`{reader}`") };
+        Some(format!(
+            "`{writer}` prints into a pipe, and {reader} read none of it. To run one after the other, write `&&`"
+        ))
     }
 
     fn hollow_output(&self) -> Option<String> {
@@ -119,12 +129,13 @@ impl Compared<'_> {
         !self.body.compares_stderr && self.seen.has_program_on_stderr()
     }
 
-    /// The names of the files that its programs wrote, and that nothing reads or compares.
-    pub fn unlisted_files(&self) -> Vec<String> {
+    /// The names of the files that the programs of `line` wrote, and that nothing reads or compares.
+    pub fn unlisted_files(&self, line: &Seen) -> Vec<String> {
         let is_unlisted = |file: &PathBuf| {
             !self.files.iter().any(|it| it.canonicalize().ok() == file.canonicalize().ok())
         };
-        let unlisted = self.seen.unread_files().into_iter().filter(is_unlisted);
+        let errors = line.stderr_files().filter(|it| !line.holds_output(it)).map(PathBuf::from);
+        let unlisted = line.unread_files().into_iter().chain(errors).filter(is_unlisted);
         unlisted.filter_map(|it| name_of(&it)).collect()
     }
 
@@ -175,8 +186,9 @@ impl Compared<'_> {
         let is_missed = self.body.compares_stderr && self.watched.finished.stderr.is_empty();
         let is_listed =
             |file: &Path| self.files.iter().any(|it| it.file_name() == file.file_name());
-        let file = self.seen.stderr_files().find(|it| is_missed && !is_listed(it))?;
-        name_of(file)
+        let file = self.seen.stderr_files().find(|it| !is_listed(it)).and_then(name_of);
+        let nowhere = || self.seen.drops_all_stderr().then(|| "/dev/null".to_owned());
+        file.or_else(nowhere).filter(|_| is_missed)
     }
 
     /// Whether all that is compared may be a word such as "done", and the set does not say so.

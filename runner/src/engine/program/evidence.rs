@@ -24,6 +24,7 @@ pub(super) struct Evidence {
     pub unproved: Option<String>,
     /// What its programs wrote that is not compared.
     pub has_stderr: bool,
+    pub has_build_output: bool,
     pub unlisted_files: Vec<String>,
     /// The user's own files that its line printed.
     pub old_files: Vec<String>,
@@ -70,7 +71,9 @@ impl Facts<'_> {
             *if is_host { &mut evidence.only_tools } else { &mut evidence.doubt } = Some(why);
         }
         evidence.has_stderr = self.run.has_other_stderr();
-        evidence.unlisted_files = self.run.unlisted_files();
+        evidence.has_build_output = self.built.is_some_and(Seen::has_direct_output);
+        let lines = [seen].into_iter().chain(self.built);
+        evidence.unlisted_files = lines.flat_map(|it| self.run.unlisted_files(it)).collect();
         evidence.aside = self.run.aside(self.environment);
         evidence.old_files.extend(seen.old_files_shown().filter_map(name_of));
         let mut lost_option = None;

@@ -4,16 +4,15 @@
 //! that it was meant to have an effect.
 
 use super::readers::{
-    expanded_in_lines, is_expanded_in_project, is_in_programs, likely_slip, may_read,
+    expanded_in_lines, is_expanded_in_project, is_fixed_in_project, is_in_programs, likely_slip,
+    may_read,
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Seen, Workplace};
+use std::ffi::OsString;
 
 /// A set may give all of these to a project that uses one.
 const COMPILER_FLAGS: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
-
-/// Any program's bytes may hold a shorter name by chance.
-const SHORTEST_NAME: usize = 3;
 
 /// The options among a variable's words that change what a compiler makes.
 pub(super) fn options_in(value: &str) -> impl Iterator<Item = &str> {
@@ -32,15 +31,27 @@ pub(super) fn lost(
 ) -> Vec<String> {
     let seen = commands[0];
     let is_in_lines = |name: &str| expanded_in_lines(body).any(|it| it == name);
+    let is_read = |name: &str| is_in_programs(workplace, seen, name);
     let replaced = |(name, given): &(String, String)| {
+        let has_given = |values: &[Option<&OsString>]| {
+            values.iter().flatten().any(|it| it.to_string_lossy().contains(given))
+        };
+        let is_replaced = |values: &[Option<&OsString>]| !values.is_empty() && !has_given(values);
         let values = seen.values_given(name);
-        let is_lost = !values.is_empty()
-            && !values.iter().flatten().any(|it| it.to_string_lossy().contains(given))
-            && name.len() >= SHORTEST_NAME
-            && !is_in_lines(name)
-            && is_in_programs(seen, name)
-            && !is_expanded_in_project(workplace, name);
-        is_lost.then(|| format!("its `env` gives `{name}`, and no program gets that value: a script, a Makefile or `env` sets or clears it on the way"))
+        let is_cleared =
+            || is_replaced(&values) && is_read(name) && !is_expanded_in_project(workplace, name);
+        // A shell and `make` pass a variable on with the value that they have set it to.
+        let is_reset_in = |line: &&Seen| {
+            let all = [line.values_compiled_with(name), line.values_given(name)].concat();
+            is_replaced(&all) && all.iter().all(Option::is_some)
+        };
+        let is_reset = || {
+            commands.iter().any(is_reset_in)
+                && !COMPILER_FLAGS.contains(&name.as_str())
+                && !(has_given(&values) && is_read(name))
+                && is_fixed_in_project(workplace, name)
+        };
+        (!is_in_lines(name) && (is_cleared() || is_reset())).then(|| format!("its `env` gives `{name}`, and no program gets that value: a script, a Makefile or `env` sets or clears it on the way"))
     };
     let misspelt = |(name, _): &(String, String)| {
         let slip = (!is_in_lines(name)).then(|| likely_slip(body, workplace, commands, name))??;
@@ -61,14 +72,12 @@ pub(super) fn lost(
 }
 
 fn lost_flags(body: &ProgramTest, commands: &[&Seen]) -> Option<String> {
-    let compiles = Vec::from_iter(commands.iter().flat_map(|it| it.compiles()));
-    // Cargo and Go may have used them for what they have in their caches.
-    if compiles.is_empty() || commands.iter().any(|it| it.has_cached_builds()) {
+    if commands.iter().all(|it| it.compiles().is_empty()) {
         return None;
     }
     let is_passed = |word: &str| {
         word.contains(['/', '$', '"', '\'', '\\'])
-            || compiles.iter().any(|options| options.iter().any(|it| it == word))
+            || commands.iter().any(|it| it.has_compiled_with(word))
     };
     let given = body.env.iter().filter(|(name, value)| {
         COMPILER_FLAGS.contains(&name.as_str()) && options_in(value).next().is_some()
@@ -77,6 +86,6 @@ fn lost_flags(body: &ProgramTest, commands: &[&Seen]) -> Option<String> {
         given.map(|(name, value)| Some((name, options_in(value).find(|it| !is_passed(it))?)));
     let (name, word) = lost.collect::<Option<Vec<_>>>()?.into_iter().next()?;
     Some(format!(
-        "`{word}`, which its `env` gives in `{name}`, reached no compiler. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+        "`{word}`, which its `env` gives in `{name}`, reached no compiler of a source. Pass `${name}` on, as in `make {name}=\"${name}\"`"
     ))
 }

@@ -140,11 +140,19 @@ impl<'a> Instance<'a> {
         shell.args([options, line, SHELL_NAME])
     }
 
+    fn sought_options(&self) -> Vec<&str> {
+        self.options.iter().map(|(_, word)| word.as_str()).collect()
+    }
+
+    fn sought_variables(&self) -> Vec<&str> {
+        self.body.env.iter().chain(&self.environment).map(|(name, _)| name.as_str()).collect()
+    }
+
     pub fn build(&mut self, watch: Watch) -> Step<()> {
         let Some(line) = &self.body.build else { return Ok(Ok(())) };
         let (command, mut stdout) = (self.shell(line, Phase::Build), Vec::new());
-        let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
-        let sought = Sought { options: &sought, ..Sought::default() };
+        let (options, variables) = (self.sought_options(), self.sought_variables());
+        let sought = Sought { options: &options, variables: &variables, arguments: &[] };
         let watch = Watch { kind: Kind::Line, sought, ..watch };
         let (finished, seen) = self.workplace.run(&command, watch, self.monitor, &mut |bytes| {
             stdout.extend(&bytes[..bytes.len().min(BUILD_OUTPUT_KEPT - stdout.len())]);
@@ -247,11 +255,9 @@ impl<'a> Instance<'a> {
         let lines = results.join("stdout");
         let earlier = earlier.map(|it| &*it.lines);
         let spooling = Spooling { body, home: &workplace.home, lines: &lines, earlier };
-        let sought = Vec::from_iter(self.options.iter().map(|(_, word)| word.as_str()));
         let kind = if body.run.is_some() { Kind::Line } else { Kind::Command };
-        let variables = body.env.iter().chain(&self.environment);
-        let variables = Vec::from_iter(variables.map(|(name, _)| name.as_str()));
-        let sought = Sought { options: &sought, arguments: &body.args, variables: &variables };
+        let (options, variables) = (self.sought_options(), self.sought_variables());
+        let sought = Sought { options: &options, variables: &variables, arguments: &body.args };
         let watch = Watch { kind, sought, ..watch };
         let (watched, seen) = spooling.watch(self.command(), monitor, |command, on_stdout| {
             workplace.run(command, watch, monitor, on_stdout)

@@ -265,6 +265,9 @@ fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
         attempts.iter().any(|attempt| attempt.evidence.has_stderr).then(|| {
             format!("what {name} printed to standard error; `stderr: true` compares it")
         }),
+        attempts.iter().any(|attempt| attempt.evidence.has_build_output).then(|| {
+            format!("what programs printed while {name} was built; only those of its `run` line are compared")
+        }),
         attempts.iter().any(|attempt| attempt.has_unforced_make).then(|| {
             format!("that {name} used no generated file of your own build: `make -B` fails in this project, so clean it first")
         }),

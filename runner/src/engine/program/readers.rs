@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 /// A file of these kinds reads no variable as it is built, and may have a macro or a key of that name.
 const PASSIVE: [&str; 9] = ["c", "h", "cc", "cpp", "cxx", "hpp", "md", "yaml", "yml"];
 
+const SHORTEST_RARE_NAME: usize = 3;
+
 /// The names that tools and libraries give to their variables. Others are plain words, of which those are full.
 pub(super) static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
     regex::Regex::new(r"_|^(GO|PYTHON|PERL|RUST|LANG)|(FLAGS|LIBS|PATH|DIR)$|^(CC|CXX|CPP|FC|LD|AR|AS|TZ|HOME|TERM)$")
@@ -44,10 +46,24 @@ fn capitals(seen: &Seen) -> Vec<String> {
     files.flat_map(words).collect()
 }
 
-/// Anywhere, since Rust's and Go's strings have no end mark.
-pub(super) fn is_in_programs(seen: &Seen, name: &str) -> bool {
+/// Anywhere, since Rust's and Go's strings have no end mark. Any program's bytes may hold a short
+/// name by chance, so a source has to have that as a string too.
+pub(super) fn is_in_programs(workplace: &Workplace, seen: &Seen, name: &str) -> bool {
     let has = |code: Vec<u8>| memchr::memmem::find(&code, name.as_bytes()).is_some();
     seen.programs().any(|file| std::fs::read(file).ok().is_none_or(has))
+        && (name.len() >= SHORTEST_RARE_NAME || is_quoted_in_project(workplace, name))
+}
+
+fn is_quoted_in_project(workplace: &Workplace, name: &str) -> bool {
+    let pattern = Regex::new(&format!(r#"(?-u)["`$]\{{?{}\b"#, regex::escape(name))).ok();
+    project_files(workplace).any(|it| has(&pattern, &it))
+}
+
+/// Whether a script or a Makefile sets the variable to a constant, whatever value it had.
+pub(super) fn is_fixed_in_project(workplace: &Workplace, name: &str) -> bool {
+    let name = regex::escape(name);
+    let pattern = Regex::new(&format!(r"(?m-u)^(?:export )?{name}[ \t]*:?=[^$`\n;]*(?:;|$)")).ok();
+    project_files(workplace).any(|it| is_active(&it) && has(&pattern, &it))
 }
 
 /// Whether the name is in any code that ran, or in a script, Makefile or other such file of the project.
@@ -60,7 +76,7 @@ pub(super) fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) ->
         let tool = tool.trim_end_matches(|it: char| !it.is_alphabetic());
         tool.len() > 2 && name.starts_with(tool)
     };
-    commands.iter().any(|it| is_in_programs(it, name))
+    commands.iter().any(|it| is_in_programs(workplace, it, name))
         || commands
             .iter()
             .flat_map(|it| it.code())

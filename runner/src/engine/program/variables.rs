@@ -145,8 +145,9 @@ fn build_print(
 ) -> Option<u64> {
     let is_for_build = |(name, _): &(String, String)| {
         let is_in = |line| expansions(line).any(|it| it == name);
-        let may_be_read_later =
-            || body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(seen, name);
+        let may_be_read_later = || {
+            body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(workplace, seen, name)
+        };
         (is_in(&body.build) || !may_be_read_later())
             && !is_in(&body.run)
             && !only_counts(body, name)

@@ -198,6 +198,16 @@ impl Seen {
             .filter(|it| it.metadata().is_ok_and(|it| it.len() > 0))
     }
 
+    /// Whether programs of the target ran, and the standard error of each went to a device.
+    pub fn drops_all_stderr(&self) -> bool {
+        let mut programs = self.nodes.iter().filter(|it| it.is_targets()).peekable();
+        programs.peek().is_some() && programs.all(|it| it.streams[2] == Stream::Other)
+    }
+
+    pub fn holds_output(&self, file: &Path) -> bool {
+        self.reads.holds_output(file)
+    }
+
     pub fn has_program_on_stderr(&self) -> bool {
         let has = |it: &Node| {
             it.is_targets() && it.streams[2] == self.channels[1] && !it.printed[1].is_empty()

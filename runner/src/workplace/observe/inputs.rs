@@ -5,7 +5,7 @@ use super::seen::{Node, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use crate::process::trace::{Exec, Process, Stream};
 use regex::bytes::Regex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
@@ -13,6 +13,16 @@ use std::sync::LazyLock;
 static TAKES_ALL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m-u)\$\{?[@*!]|\b(?:shift|getopts|source|eval)\b|^\s*\. |\bfor \w+\s*;?\s*do\b")
         .expect("the pattern is valid")
+});
+
+static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)^[ \t]*(?:function \w+(?: *\(\))?|\w+ *\(\))\s*\{")
+        .expect("the pattern is valid")
+});
+
+/// A comment, or an `echo` that is a line's only command and prints where the line does.
+static IDLE_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)^(?:[ \t]*#.*|echo [^\n;&|>`(\\]*)$").expect("the pattern is valid")
 });
 
 /// What to look for in every process.
@@ -26,12 +36,23 @@ pub struct Sought<'a> {
     pub variables: &'a [&'a str],
 }
 
+impl Sought<'_> {
+    fn values_in(&self, exec: &Exec) -> BTreeMap<String, OsString> {
+        let value = |&name: &&str| Some((name.to_owned(), exec.variable(name)?.into()));
+        self.variables.iter().filter_map(value).collect()
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Inputs {
     passed: Vec<String>,
     pub has_placed: bool,
     /// Each command of the target's, with its values of the sought variables.
     starts: Vec<(String, BTreeMap<String, OsString>)>,
+    /// Their values for each call of a compiler on a source.
+    compiles: Vec<BTreeMap<String, OsString>>,
+    /// The options of all those calls.
+    source_options: BTreeSet<String>,
     /// The arguments of each call of Cargo.
     cargo: Vec<Vec<OsString>>,
     stdin: Option<Stream>,
@@ -56,15 +77,17 @@ impl Inputs {
         let passed =
             sought.options.iter().filter(|word| !is_trial && purpose.takes(word, exec, call));
         self.passed.extend(passed.map(|&word| word.to_owned()));
+        if let Some(call) = call.filter(|it| it.has_source && !is_trial) {
+            self.source_options.extend(call.options.iter().cloned());
+            self.compiles.push(sought.values_in(exec));
+        }
         if purpose.names[0] == "cargo" {
             self.cargo.push(exec.arguments.clone());
         }
     }
 
     pub fn note_program(&mut self, sought: Sought, command: &str, exec: &Exec) {
-        let value = |&name: &&str| Some((name.to_owned(), exec.variable(name)?.into()));
-        let values = sought.variables.iter().filter_map(value);
-        self.starts.push((command.to_owned(), values.collect()));
+        self.starts.push((command.to_owned(), sought.values_in(exec)));
     }
 
     /// The first process has started, or is about to end.
@@ -82,6 +105,7 @@ pub(super) fn takes_arguments(sought: Sought, exec: &Exec, purpose: &Purpose) ->
     };
     let last = exec.arguments[first..].iter().map(|it| it.to_string_lossy());
     let misses_one = |(text, zero): (Vec<u8>, usize)| {
+        let text = where_arguments_count(&text);
         let is_named = |number: usize| {
             let forms = [format!("${number}"), format!("${{{number}")];
             forms.iter().any(|it| memchr::memmem::find(&text, it.as_bytes()).is_some())
@@ -92,6 +116,23 @@ pub(super) fn takes_arguments(sought: Sought, exec: &Exec, purpose: &Purpose) ->
     !sought.arguments.is_empty()
         && last.eq(sought.arguments.iter().map(|it| &**it))
         && !(purpose.is_shell && script_of(exec, purpose).is_some_and(misses_one))
+}
+
+/// A script less its comments, its messages and its functions, which have arguments of their own.
+fn where_arguments_count(script: &[u8]) -> Vec<u8> {
+    let (mut kept, mut rest) = (Vec::new(), script);
+    while let Some(head) = FUNCTION.find(rest) {
+        let mut depth = 1;
+        let closes = |byte: &u8| {
+            depth += i32::from(*byte == b'{') - i32::from(*byte == b'}');
+            depth == 0
+        };
+        let Some(length) = rest[head.end()..].iter().position(closes) else { break };
+        kept.extend(&rest[..head.start()]);
+        rest = &rest[head.end() + length..];
+    }
+    kept.extend(rest);
+    IDLE_LINE.replace_all(&kept, b"").into_owned()
 }
 
 /// The text that a shell runs, and the place of its `$0` among the arguments.
@@ -119,7 +160,12 @@ impl Seen {
         self.inputs.passed.iter().any(|it| it == word) || self.has_cached_builds()
     }
 
-    pub fn has_cached_builds(&self) -> bool {
+    /// The same for any option, and the calls of a compiler on a source.
+    pub fn has_compiled_with(&self, option: &str) -> bool {
+        self.inputs.source_options.contains(option) || self.has_cached_builds()
+    }
+
+    fn has_cached_builds(&self) -> bool {
         self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
     }
 
@@ -151,6 +197,11 @@ impl Seen {
     /// What each of those had as the value of one sought variable.
     pub fn values_given(&self, name: &str) -> Vec<Option<&OsString>> {
         self.starts().iter().map(|(_, values)| values.get(name)).collect()
+    }
+
+    /// The same, for each call of a compiler on a source.
+    pub fn values_compiled_with(&self, name: &str) -> Vec<Option<&OsString>> {
+        self.inputs.compiles.iter().map(|values| values.get(name)).collect()
     }
 
     /// A program of the target that got `$RUN` as an argument, and started nothing.

@@ -86,7 +86,7 @@ pub(super) struct Node {
     pub has_named_pipe: bool,
     /// Whether a file with a program's output was read while it lived.
     pub has_read_results: bool,
-    /// For a filter, the bytes that it left in its pipe.
+    /// The bytes that it left in the pipe which is its input.
     pub unread: u64,
     /// For a compiler that was asked for a file, and not just whether it could make one: the task.
     pub task: Option<Stamp>,

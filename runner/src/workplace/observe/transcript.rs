@@ -92,6 +92,8 @@ struct Draft {
     invocation: Invocation,
     is_garbled: bool,
     tap: Option<Tap>,
+    /// How many bytes its pipe took, where that is known.
+    piped: Option<u64>,
     /// Each file, with the place in it from which on the program writes.
     files: Vec<(PathBuf, u64)>,
     parts: Vec<Part>,
@@ -126,8 +128,9 @@ impl Scribe {
         let pipe = output.filter(|it| matches!(it, Stream::Pipe(_)));
         let tap = pipe.map(|it| Tap::new(it.clone(), is_garbled.then_some(garble)));
         let (files, parts) = Default::default();
-        self.drafts
-            .insert(program, Draft { invocation, is_garbled, tap, files, parts, has_gap: false });
+        let draft =
+            Draft { invocation, is_garbled, tap, piped: None, files, parts, has_gap: false };
+        self.drafts.insert(program, draft);
         // The shell has emptied it by now, if it is to be.
         output
             .and_then(Stream::file)
@@ -151,6 +154,7 @@ impl Scribe {
     pub fn end(&mut self, place: Place, workplace: &Workplace, reads: &Reads) {
         let Some(draft) = self.drafts.get_mut(&place) else { return };
         if let Some(tap) = draft.tap.take() {
+            draft.piped = tap.bytes().map(|it| it.len() as u64);
             let text = tap.bytes().and_then(|bytes| workplace.text_of(bytes).ok());
             draft.parts.push(Part::new(None, text));
         }
@@ -249,6 +253,19 @@ impl Workplace {
 }
 
 impl Seen {
+    /// The only program that wrote into a pipe, and the command after it, which read none of that.
+    /// Whether the program was then killed for its write is a matter of timing.
+    pub fn unread_pipe(&self) -> Option<[&str; 2]> {
+        self.scribe.drafts.iter().find_map(|(&place, draft)| {
+            let (writer, piped) = (&self.nodes[place], draft.piped?);
+            let pipe = &writer.streams[1];
+            let reader = &self.nodes[self.readers(pipe).next()?];
+            let writers = self.nodes.iter().filter(|it| it.is_targets() && it.streams[1] == *pipe);
+            let is_unread = reader.unread == piped && (piped > 0 || writer.lost_its_reader);
+            (is_unread && writers.count() == 1).then(|| [writer.name(), reader.name()])
+        })
+    }
+
     pub fn transcripts(&self) -> Vec<Transcript> {
         let drafts = self.scribe.drafts.iter();
         let transcript = |(&place, draft): (&Place, &Draft)| {

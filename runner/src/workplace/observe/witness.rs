@@ -8,7 +8,9 @@ use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
 use super::{Kind, SharedWrites, Transcribing, Watch, cgo, inputs, start};
 use crate::model::{Error, Host, Result};
-use crate::process::trace::{Channel, Exec, Observer, Printed, Process, Tap, WriteCount, Writing};
+use crate::process::trace::{
+    Channel, Exec, Observer, Printed, Process, Stream, Tap, WriteCount, Writing,
+};
 use crate::process::{End, Monitor, remove_emulator_cores};
 use crate::target::System;
 use crate::workplace::{Workplace, without_dots};
@@ -388,7 +390,7 @@ impl Observer for Witness<'_> {
             self.workplace.add_libraries(program, &libraries);
             self.seen.code.extend(libraries);
         }
-        if node.is_filter() {
+        if matches!(node.streams[0], Stream::Pipe(_)) {
             node.unread = process.unread_input();
         }
         // QEMU writes a core file of its own making.
