@@ -46,7 +46,7 @@ fn in_source(kind: CauseKind, language: Language) -> &'static str {
             "call the `libm` crate, which is the same code on every target, here and for the other math functions"
         }
         (Libm, Go) => {
-            "bring your own version of this function, with each product in `float64(...)`"
+            "bring your own version of this function: copy the one in Go's `math` that is written in Go, and put each product in `float64(...)`"
         }
         (Libm, _) => "compile one math library into the program, with -ffp-contract=off",
         (Libc, _) => {

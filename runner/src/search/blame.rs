@@ -127,7 +127,11 @@ impl Witnesses {
         } else if (optimised || folded) && (isas.len() > 1 || sound_isas.is_empty()) {
             (Suspect::Optimiser, "the optimiser".to_owned())
         } else if isas.len() != 1 {
-            (Suspect::Shared, "code that the backends share, or the claim".to_owned())
+            let is_spelt =
+                |it: &Variant| it.site.compiler.as_ref().is_some_and(|it| it != "cranelift");
+            let other =
+                if self.wrong.iter().any(is_spelt) { "the compiler file" } else { "the claim" };
+            (Suspect::Shared, format!("code that the backends share, or {other}"))
         } else if !sound_levels.is_empty() {
             (Suspect::FeatureLevel, format!("the {} backend at some feature levels", isas[0]))
         } else {

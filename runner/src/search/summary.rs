@@ -278,7 +278,7 @@ impl Books {
             let reached = members.values().filter(|&&programs| programs > 0).count();
             match census.coverage.is_listed(group) {
                 true => format!("{reached} of {} {group}", members.len()),
-                false => format!("{reached} {group}"),
+                false => count(reached as u64, group.trim_end_matches('s')),
             }
         });
         notes.push(format!("They reached {}.", list(reached)));

@@ -177,6 +177,9 @@ fn what_a_file_does_not_spell_is_a_counted_skip() {
     scratch.write("set.yaml", format!("tests: [{trap}, {plain}]"));
     run(&scratch, "--arms runtime").exits(0);
     assert_eq!(scratch.json("out.json")["totals"]["traps"], 0);
+
+    let scratch = pebble(&[("pebble.yaml", "literal, call, mixed", "literal, mixed")]);
+    run(&scratch, "--arms runtime,call").exits(0).says("`arms.call`, which only one arm needs");
 }
 
 #[test]

@@ -63,6 +63,21 @@ fn the_workflow_hands_the_arguments_to_the_projects_tool() {
 }
 
 #[test]
+fn the_workflow_gets_a_baseline_that_lies_in_the_project() {
+    let scratch = Scratch::new();
+    scratch
+        .write(".git/HEAD", "")
+        .write("lib/go.mod", "")
+        .write("far.rec", "")
+        .write("lib/old one.rec", "");
+    let init = |options| scratch.run(&format!("init lib --from {GIT}#abc {options}"));
+    init("--baseline far.rec").exits(2).says("CI would not have far.rec");
+    init("--baseline 'lib/old one.rec' --ignore-output TestSize -- -short").exits(0);
+    let end = " --baseline 'old one.rec' --ignore-output TestSize -- -short\n";
+    assert!(script(&scratch, "Run").ends_with(end));
+}
+
+#[test]
 fn without_from_the_workflow_is_pinned_to_this_binarys_commit_or_init_asks() {
     let scratch = Scratch::new();
     let init = scratch.write("go.mod", "").run("init");

@@ -1,7 +1,7 @@
 //! `runner test` where nothing, or not the target's code, would run.
 
 use crate::suites::{failures, run};
-use crate::support::Scratch;
+use crate::support::{Finished, Scratch, project};
 
 fn cmake(lines: &str, source: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -93,6 +93,18 @@ func TestOne(t *testing.T) {}
     run(&scratch, "test --targets x86_64").exits(1).says("a goroutine leaked");
     assert_eq!(failures(&scratch), ["(process): crash on x86_64 at nowhere:null"]);
     run(&scratch, "test -- -c").exits(2).says("cannot be given `-c`");
+}
+
+#[test]
+fn an_option_that_the_tests_do_not_take_is_no_failure_of_theirs() {
+    for (example, option) in [("go-test", "--baseline old.rec"), ("cargo-test", "-- --baseline")] {
+        let example = project(&format!("examples/{example}"));
+        let command = format!("test {} --targets x86_64 -- {option}", example.display());
+        Finished::of(&mut Scratch::new().with_compilers(&command))
+            .exits(2)
+            .says("do not take the option")
+            .says("baseline");
+    }
 }
 
 #[test]

@@ -35,6 +35,12 @@ pub struct Arguments {
     from: Option<Origin>,
     #[command(flatten)]
     targets: TargetList,
+    /// Have the workflow fail only on what is newly wrong since this record, which you commit
+    #[arg(long, value_name = "RECORD")]
+    baseline: Vec<PathBuf>,
+    /// Have it leave out what these tests print, as for `runner test`
+    #[arg(long, value_name = "TEXT", conflicts_with = "sets")]
+    ignore_output: Vec<String>,
     /// Write a starter set and run the sets, even in a Cargo, Go or CMake project
     #[arg(long)]
     sets: bool,
@@ -54,9 +60,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 shown(&project.directory)
             ))?;
         }
-        None if !arguments.args.is_empty() => {
+        None if !arguments.args.is_empty() || !arguments.ignore_output.is_empty() => {
             return Err(Error::new(format!(
-                "the arguments after `--` are for a Cargo, Go or CMake project, and there is none in or above {}",
+                "--ignore-output and the arguments after `--` are for a Cargo, Go or CMake project, and there is none in or above {}",
                 directory.display()
             )));
         }
@@ -73,6 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     // GitHub looks for workflows at the root of a repository alone.
     let repository = works_in.ancestors().find(|above| above.join(".git").exists());
     let root = repository.unwrap_or(works_in);
+    let last_words = arguments.last_words(works_in)?;
     let (file, mut notes) = (root.join(WORKFLOW), Vec::new());
     match &origin {
         Some(origin) => {
@@ -81,7 +88,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 origin,
                 targets: (&list, &targets),
                 project: project.as_ref(),
-                args: &arguments.args,
+                last_words: &last_words,
                 directory,
             };
             write(&file, &workflow.text())?;
@@ -100,12 +107,37 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let place =
         if directory == "." { String::new() } else { format!(" in {}", directory.display()) };
     let command = if project.is_some() { "test" } else { "matrix" };
-    let (list, args) = (workflow::list_as_word(&list), workflow::last_words(&arguments.args));
-    terminal::emit(&format!("{notes}\nNext{place}: runner {command} --targets {list}{args}\n"))
-        .map(|()| Status::Pass)
+    let list = workflow::list_as_word(&list);
+    terminal::emit(&format!(
+        "{notes}\nNext{place}: runner {command} --targets {list}{last_words}\n"
+    ))
+    .map(|()| Status::Pass)
 }
 
 impl Arguments {
+    /// How the command ends that is run in `directory`.
+    fn last_words(&self, directory: &Path) -> Result<String> {
+        let mut words = Vec::new();
+        for record in &self.baseline {
+            let name = record.display();
+            let real = record
+                .canonicalize()
+                .map_err(|cause| Error::io(format_args!("read {name}"), cause))?;
+            let outside = |_| {
+                Error::new(format!("CI would not have {name}; move it into {}", shown(directory)))
+            };
+            let inside = real.strip_prefix(directory).map_err(outside)?;
+            words.extend(["--baseline".to_owned(), inside.display().to_string()]);
+        }
+        words.extend(
+            self.ignore_output.iter().flat_map(|it| ["--ignore-output".into(), it.clone()]),
+        );
+        words.extend((!self.args.is_empty()).then(|| "--".to_owned()));
+        let quoted =
+            |word: &String| shlex::try_quote(word).expect("an argument has no NUL").into_owned();
+        Ok(words.iter().chain(&self.args).map(|word| format!(" {}", quoted(word))).collect())
+    }
+
     fn origin(&self) -> Result<Option<Origin>> {
         let (own, host) = (Origin::of_this_binary(), std::env::consts::ARCH);
         let Some(given) = self.from.clone() else { return Ok(own) };

@@ -17,8 +17,8 @@ pub struct Workflow<'a> {
     pub targets: (&'a str, &'a [Selected]),
     /// Without one, it runs the sets.
     pub project: Option<&'a Project>,
-    /// For the project's tool.
-    pub args: &'a [String],
+    /// The end of the runner's command, quoted for the shell.
+    pub last_words: &'a str,
     /// Where the runner works, from the root of the repository.
     pub directory: &'a Path,
 }
@@ -143,7 +143,7 @@ impl Workflow<'_> {
             &format!(
                 "runner {command} --targets {targets} --markdown \"$GITHUB_STEP_SUMMARY\" \\\n  \
              --junit \"$RUNNER_TEMP/reports/report.xml\" --html \"$RUNNER_TEMP/reports/report.html\"{}\n",
-                inert(&last_words(self.args))
+                inert(self.last_words)
             ),
         )
     }
@@ -162,12 +162,6 @@ pub fn list_as_word(list: &str) -> String {
         true => list.to_owned(),
         false => shlex::try_quote(list).expect("an argument has no NUL").into_owned(),
     }
-}
-
-/// How a command ends that passes `args` on.
-pub fn last_words(args: &[String]) -> String {
-    let words = shlex::try_join(args.iter().map(String::as_str)).expect("an argument has no NUL");
-    if args.is_empty() { words } else { format!(" -- {words}") }
 }
 
 /// `keys` are whole lines of the step.

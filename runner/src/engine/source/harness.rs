@@ -227,8 +227,10 @@ impl Stream<'_> {
             return Outcome::Trap(None);
         }
         let Some(message) = said.strip_prefix("trap ") else {
-            let unreadable =
-                || crash(format!("the harness printed `{}`, which is no `{ty}`", quote(said)));
+            let form = if ty.is_float() { ": print its bits, as `0x` and hexadecimal" } else { "" };
+            let unreadable = || {
+                crash(format!("the harness printed `{}`, which is no `{ty}`{form}", quote(said)))
+            };
             return bits(said, ty)
                 .map_or_else(unreadable, |bits| Outcome::value(Value { ty, bits }.as_result()));
         };

@@ -13,7 +13,7 @@ use super::unit::{Found, Unit};
 use super::{ctest, go};
 use crate::build::toolchain::Built;
 use crate::load::BuildTool;
-use crate::model::{Cell, Outcome, Result};
+use crate::model::{Cell, Error, Outcome, Result};
 use crate::plan::Shard;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -160,6 +160,12 @@ impl<'a> First<'a> {
         unit: Box<dyn Unit>,
     ) -> Result<()> {
         let listing = unit.list(site)?;
+        if let Some(option) = listing.as_ref().err().and_then(|(_, said)| refused_option(said)) {
+            return Err(Error::new(format!(
+                "the tests of {} do not take the option {option}. The runner's own options go before `--`",
+                unit.title().set
+            )));
+        }
         let piece = Arc::new(Piece::new(side, unit, listing.clone().unwrap_or_default()));
         if let Err((end, said)) = listing {
             let notes =
@@ -261,4 +267,10 @@ pub(super) fn jobs(piece: &Piece, tests: Vec<String>) -> Vec<(Option<Lane>, Vec<
         Sharing::Beside => vec![(None, tests)],
         Sharing::ProcessEach => tests.into_iter().map(|test| (None, vec![test])).collect(),
     }
+}
+
+/// In the words of Go's `flag` and of libtest.
+fn refused_option(said: &str) -> Option<&str> {
+    let starts = ["flag provided but not defined: ", "error: Unrecognized option: "];
+    said.lines().find_map(|line| starts.iter().find_map(|start| line.strip_prefix(start)))
 }

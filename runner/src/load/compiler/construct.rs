@@ -94,6 +94,10 @@ impl Construct {
         format!("{}.{self}", self.signature().0)
     }
 
+    pub fn is_for_one_arm(self) -> bool {
+        self.signature().0 == Section::Arms
+    }
+
     pub(super) fn signature(self) -> (Section, &'static [Slot]) {
         use Section::{Arms, Arrays, Operators, Statements, Values};
         use Slot::{

@@ -12,7 +12,7 @@ pub enum Unspelled {
     Type(Type),
     #[error("`{0}` on `{1}`")]
     Operator(Op, Type),
-    #[error("`{}`", .0.key())]
+    #[error("`{}`{}", .0.key(), if .0.is_for_one_arm() { ", which only one arm needs" } else { "" })]
     Construct(Construct),
 }
 
