@@ -22,6 +22,9 @@ pub struct Aside {
     pub names: Vec<String>,
     /// For a run that ended well, the endings of its programs that a line or a test driver allowed.
     pub allowed_endings: Option<Vec<String>>,
+    /// The failures of tools that may have checked their output. A record does not say.
+    #[serde(skip)]
+    pub refusals: Vec<String>,
     pub written: BTreeMap<Source, Written>,
     /// How long its longest run took. A record does not say.
     #[serde(skip)]
@@ -46,6 +49,8 @@ pub enum Way {
     PassedOn,
     /// Files that were read, from a program whose other output is compared.
     Beside,
+    /// What a tool made of a program's output, and gave to a shell. A trial shows whether it counts.
+    Captured,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -140,20 +145,23 @@ impl<'a> Asides<'a> {
             let other = lines.iter().position(|it| *it != lines[0]).unwrap_or(1);
             Some(Hidden { showings, other })
         };
-        self.by_source().filter_map(hidden).collect()
+        let all = Vec::from_iter(self.by_source().filter_map(hidden));
+        // A tool may have had other input, such as the name of the machine.
+        let is_programs = |it: &Hidden| it.showings[0].source.way != Way::Captured;
+        if all.iter().any(is_programs) { all } else { Vec::new() }
     }
 
     /// The variants as a record keeps them: without what is known to count.
     pub fn for_record(&self) -> Vec<Aside> {
         let open = self.by_source().filter(|all| !all.iter().any(|it| it.written.counts));
-        let open = Vec::from_iter(open.flatten());
+        let open = Vec::from_iter(open.flatten().filter(|it| it.source.way != Way::Captured));
         let kept = |aside: &&Aside| {
             let own = open.iter().filter(|it| std::ptr::eq(it.aside, *aside));
             let written = own.map(|it| (it.source.clone(), it.written.clone())).collect();
             let Aside { target, names, allowed_endings, .. } = aside;
             let (target, names, allowed_endings) =
                 (target.clone(), names.clone(), allowed_endings.clone());
-            Aside { target, names, allowed_endings, written, lasted: None }
+            Aside { target, names, allowed_endings, written, ..Aside::default() }
         };
         self.all.iter().map(kept).collect()
     }
@@ -161,6 +169,24 @@ impl<'a> Asides<'a> {
     /// Why agreement shows nothing, if a source differs of which nothing counts.
     pub fn lost_difference(&self) -> Option<String> {
         self.differing().iter().find(|it| !it.counts()).map(Hidden::explain)
+    }
+
+    /// Where the programs' output differs, a check that fails on one side alone has found that.
+    pub fn unheard_check(&self) -> Option<String> {
+        let first = self.all.first()?;
+        let other = self.all.iter().find(|it| it.refusals != first.refusals)?;
+        let count =
+            |aside: &Aside, what: &String| aside.refusals.iter().filter(|it| *it == what).count();
+        let (aside, what) =
+            [(first, other), (other, first)].into_iter().find_map(|(own, other)| {
+                Some((own, own.refusals.iter().find(|it| count(own, it) > count(other, it))?))
+            })?;
+        let hidden = self.differing().into_iter().find(|it| !it.is_cut())?;
+        Some(format!(
+            "{hidden} differs between {}, and only {} has an {what}, which its line goes on from. Have it stop there, as with `set -e` and `|| exit 1`, or print the status",
+            hidden.who(),
+            aside.target
+        ))
     }
 
     /// A line that handles a failure, or a driver that skips a test, may print the same either way.
@@ -200,6 +226,9 @@ impl Hidden<'_> {
             Way::Matched => "what it keeps has no number. Have the pattern match the value too",
             Way::Unread => {
                 "it prints no number. List that file under `outputs`, or have the line print it"
+            }
+            Way::Captured => {
+                "the shell that takes it does nothing with that. Print it, or have a check of it end the script"
             }
             Way::PassedOn | Way::Beside => {
                 "nothing that is compared depends on it. Have the line print it, or list its file under `outputs`; if it is of no account, send it to /dev/null"

@@ -177,6 +177,15 @@ impl Workplace {
         self.project.root()
     }
 
+    /// The user's own files that a copy has.
+    pub fn project_files(&self) -> impl Iterator<Item = PathBuf> {
+        let is_copied = |it: &walkdir::DirEntry| {
+            it.file_name() != ".git" && !self.home.left_out().iter().any(|out| out == it.path())
+        };
+        let entries = walkdir::WalkDir::new(self.root()).into_iter().filter_entry(is_copied);
+        entries.flatten().map(walkdir::DirEntry::into_path).filter(|it| it.is_file())
+    }
+
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
         *self.began.lock().unwrap_or_else(PoisonError::into_inner) = SystemTime::now();

@@ -108,3 +108,21 @@ pub fn without_dots(path: &Path) -> PathBuf {
     }
     plain
 }
+
+/// The files that Git tracks in a project.
+pub(super) struct Committed<'a> {
+    root: &'a Path,
+    /// It has each path whole: see `gitformat-index(5)`.
+    index: Vec<u8>,
+}
+
+impl<'a> Committed<'a> {
+    pub fn under(root: &'a Path) -> Self {
+        Self { root, index: std::fs::read(root.join(".git/index")).unwrap_or_default() }
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        let name = file.strip_prefix(self.root).unwrap_or(file).as_os_str().as_encoded_bytes();
+        memchr::memmem::find(&self.index, &[name, &[0]].concat()).is_some()
+    }
+}

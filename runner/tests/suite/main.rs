@@ -27,6 +27,7 @@ mod matrix;
 mod platforms;
 mod process;
 mod programs;
+mod programs_checks;
 mod programs_copies;
 mod programs_evidence;
 mod programs_examples;

@@ -154,6 +154,11 @@ fn a_command_that_yaml_joins_to_the_one_before_never_ran() {
     let run = |key| with(&scratch, &[BUILD, key, "  $RUN $OUT", "  $RUN $OUT second"], "");
     run("run: >").exits(2).says("write `run: |`");
     run("run: |").exits(0);
+
+    let run = |line| run_line(&scratch, &format!("cp $OUT a; $CC -O1 p.c -o b; {line}"), &[]);
+    run("./a ./b").exits(2).says("`a` got `b` as an argument");
+    run("./a || ./b").exits(0).says("b, which s::p builds and never runs");
+    run("./b; ./a ./b").exits(0).omits("never runs");
 }
 
 #[test]

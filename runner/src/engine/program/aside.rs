@@ -77,6 +77,11 @@ impl Sorter<'_> {
         }
     }
 
+    pub fn add_captured(&mut self, by: &Invocation, text: &str) {
+        let written = Written { texts: vec![text.to_owned()], ..Written::default() };
+        self.written.insert(Source { way: Way::Captured, by: by.clone() }, written);
+    }
+
     /// Where the pattern keeps only labels, as `checksum` does of `checksum is 12`.
     pub fn add_matched(&mut self, pattern: &Regex) {
         let lines = || self.printed.lines().filter(|it| pattern.is_match(it.as_bytes()));

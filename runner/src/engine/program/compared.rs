@@ -1,6 +1,7 @@
 //! Whether something that a variant's programs computed is among what is compared.
 
 use super::aside::Sorter;
+use super::readers::is_made;
 use super::watch::Watched;
 use crate::judge::hidden::Aside;
 use crate::load::{Environment, ProgramTest};
@@ -43,7 +44,7 @@ impl Compared<'_> {
         };
         let diverted = || {
             Some(format!(
-                "it has `stderr: true`, and its line sends standard error to {}. Take the `2>` out",
+                "it has `stderr: true`, and its line sends standard error to {}. Let that through, or drop the key",
                 self.diverted_stderr()?
             ))
         };
@@ -54,9 +55,11 @@ impl Compared<'_> {
             ))
         };
         let joined = || {
+            let (program, command) = self.seen.given_a_command()?;
+            let is_starter = self.workplace.toolchain.is_starter(command);
+            let command = if is_starter { "$RUN".to_owned() } else { name_of(command)? };
             Some(format!(
-                "`{}` got `$RUN` as an argument, so a second command never ran. YAML joins the lines after `run: >` into one: write `run: |`",
-                self.seen.given_a_command()?
+                "`{program}` got `{command}` as an argument, so a second command never ran. Start each on a line of its own, and write `run: |`, since YAML otherwise joins lines into one"
             ))
         };
         let lost = || {
@@ -65,7 +68,12 @@ impl Compared<'_> {
                 .or_else(|| self.hollow_output())
                 .filter(|_| computed == Computed::InThisLine)
         };
-        no_test().or_else(diverted).or_else(running).or_else(joined).or_else(lost)
+        no_test()
+            .or_else(diverted)
+            .or_else(running)
+            .or_else(joined)
+            .or_else(|| self.old_result())
+            .or_else(lost)
     }
 
     fn lost_input(&self) -> Option<String> {
@@ -85,6 +93,28 @@ impl Compared<'_> {
             return None;
         };
         Some(why.to_owned())
+    }
+
+    /// A file of the user's that stands in for this run's result.
+    fn old_result(&self) -> Option<String> {
+        let home = &self.workplace.home;
+        let is_users = |file: &Path| {
+            home.original_of(file).is_some_and(|it| it.is_file())
+                && !self.body.files.iter().any(|it| file.ends_with(it))
+        };
+        let is_product = |file: &Path| {
+            is_users(file)
+                && name_of(file).is_some_and(|it| is_made(self.body, self.workplace, &it))
+        };
+        let compared = self.seen.old_files_compared().find_map(|(files, is_only_check)| {
+            let is_check = is_only_check && files.into_iter().all(is_users);
+            files.into_iter().find(|it| is_product(it)).or(is_check.then_some(files[0]))
+        });
+        let file = compared.or_else(|| self.seen.old_files_shown().find(|it| is_product(it)))?;
+        Some(format!(
+            "its line takes {} for a result, and that was there before the run. Have the line write it each time; if it is an input, list it under `files`",
+            name_of(file)?
+        ))
     }
 
     fn unread_pipe(&self) -> Option<String> {
@@ -162,6 +192,7 @@ impl Compared<'_> {
             .iter()
             .filter(|_| !self.body.is_silent)
             .for_each(|it| sorter.add_matched(it));
+        seen.captures().for_each(|(by, text)| sorter.add_captured(by, text));
         if is_all_words && self.has_other_stderr() {
             let ([_, ranges], all) = (seen.reach().printed, &finished.stderr);
             let parts = ranges
@@ -176,6 +207,7 @@ impl Compared<'_> {
             target: target.name.clone(),
             names: target.spellings().into_iter().chain(values).collect(),
             allowed_endings: Some(seen.failed_endings()),
+            refusals: seen.refusals(),
             written: sorter.written,
             lasted: Some(finished.elapsed),
         }
@@ -187,8 +219,7 @@ impl Compared<'_> {
         let is_listed =
             |file: &Path| self.files.iter().any(|it| it.file_name() == file.file_name());
         let file = self.seen.stderr_files().find(|it| !is_listed(it)).and_then(name_of);
-        let nowhere = || self.seen.drops_all_stderr().then(|| "/dev/null".to_owned());
-        file.or_else(nowhere).filter(|_| is_missed)
+        file.or_else(|| self.seen.sink_of_stderr().map(str::to_owned)).filter(|_| is_missed)
     }
 
     /// Whether all that is compared may be a word such as "done", and the set does not say so.

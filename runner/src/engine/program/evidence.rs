@@ -28,6 +28,7 @@ pub(super) struct Evidence {
     pub unlisted_files: Vec<String>,
     /// The user's own files that its line printed.
     pub old_files: Vec<String>,
+    pub never_run: Vec<String>,
     pub aside: Aside,
 }
 
@@ -72,8 +73,10 @@ impl Facts<'_> {
         }
         evidence.has_stderr = self.run.has_other_stderr();
         evidence.has_build_output = self.built.is_some_and(Seen::has_direct_output);
-        let lines = [seen].into_iter().chain(self.built);
-        evidence.unlisted_files = lines.flat_map(|it| self.run.unlisted_files(it)).collect();
+        let lines = Vec::from_iter([seen].into_iter().chain(self.built));
+        let never_run = Seen::never_run(&lines, workplace).into_iter().filter(|_| !is_trusted);
+        evidence.never_run.extend(never_run.filter_map(name_of));
+        evidence.unlisted_files = lines.iter().flat_map(|it| self.run.unlisted_files(it)).collect();
         evidence.aside = self.run.aside(self.environment);
         evidence.old_files.extend(seen.old_files_shown().filter_map(name_of));
         let mut lost_option = None;

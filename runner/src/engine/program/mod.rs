@@ -72,6 +72,7 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         hold_trials(run, test, &mut attempts, &sides);
         let all = asides(&attempts);
         let is_open = all.lost_difference().is_some()
+            || all.unheard_check().is_some()
             || run.recorder.is_some() && all.for_record().iter().any(|it| !it.written.is_empty());
         if is_open || !is_agreed {
             run_again(run, &mut attempts, &mut sides)?;
@@ -187,7 +188,10 @@ fn hold_trials(
 fn report_hidden(Program { run, name, .. }: &Program, test: usize, all: &Asides, is_agreed: bool) {
     all.lost_difference().into_iter().for_each(|why| run.doubt(test, None, why));
     if is_agreed {
-        all.unlike_endings().into_iter().for_each(|why| run.doubt(test, None, why));
+        all.unlike_endings()
+            .or_else(|| all.unheard_check())
+            .into_iter()
+            .for_each(|why| run.doubt(test, None, why));
         run.record(test, 0, || Entry::Asides(all.for_record()));
         for hidden in
             all.differing().iter().filter(|it| it.counts() && !it.is_cut()).take(FILES_NAMED)
@@ -253,6 +257,7 @@ fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
     let left_out = attempts.iter().map(|attempt| attempt.left_out).max().unwrap_or_default();
     let files = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.unlisted_files));
     let old = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.old_files));
+    let idle = BTreeSet::from_iter(attempts.iter().flat_map(|it| &it.evidence.never_run));
     let named = |files: &BTreeSet<&String>| {
         capped(files.iter().map(|&file| file.clone()), FILES_NAMED).join(", ")
     };
@@ -273,6 +278,7 @@ fn report_unchecked(program: &Program, test: usize, attempts: &[&Attempt]) {
         }),
         (!files.is_empty()).then(|| format!("what {name} wrote to {}; `outputs` compares files", named(&files))),
         (!old.is_empty()).then(|| format!("{}, which {name} prints: that was there before the run", named(&old))),
+        (!idle.is_empty()).then(|| format!("{}, which {name} builds and never runs", named(&idle))),
         lines::left_out(name, left_out),
     ];
     unchecked.into_iter().flatten().for_each(|what| run.left_unchecked(test, what));

@@ -5,7 +5,7 @@ use crate::load::ProgramTest;
 use crate::workplace::{Seen, Workplace};
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 /// A file of these kinds reads no variable as it is built, and may have a macro or a key of that name.
@@ -56,14 +56,14 @@ pub(super) fn is_in_programs(workplace: &Workplace, seen: &Seen, name: &str) -> 
 
 fn is_quoted_in_project(workplace: &Workplace, name: &str) -> bool {
     let pattern = Regex::new(&format!(r#"(?-u)["`$]\{{?{}\b"#, regex::escape(name))).ok();
-    project_files(workplace).any(|it| has(&pattern, &it))
+    workplace.project_files().any(|it| has(&pattern, &it))
 }
 
 /// Whether a script or a Makefile sets the variable to a constant, whatever value it had.
 pub(super) fn is_fixed_in_project(workplace: &Workplace, name: &str) -> bool {
     let name = regex::escape(name);
     let pattern = Regex::new(&format!(r"(?m-u)^(?:export )?{name}[ \t]*:?=[^$`\n;]*(?:;|$)")).ok();
-    project_files(workplace).any(|it| is_active(&it) && has(&pattern, &it))
+    workplace.project_files().any(|it| is_active(&it) && has(&pattern, &it))
 }
 
 /// Whether the name is in any code that ran, or in a script, Makefile or other such file of the project.
@@ -81,13 +81,24 @@ pub(super) fn may_read(workplace: &Workplace, commands: &[&Seen], name: &str) ->
             .iter()
             .flat_map(|it| it.code())
             .any(|it| is_its_own(it) || OF_A_TOOL.is_match(name) && has(&apart, it))
-        || project_files(workplace).any(|it| is_active(&it) && has(&whole, &it))
+        || workplace.project_files().any(|it| is_active(&it) && has(&whole, &it))
 }
 
 /// Whether a script or a Makefile of the project takes the variable's value.
 pub(super) fn is_expanded_in_project(workplace: &Workplace, name: &str) -> bool {
     let pattern = Regex::new(&format!(r"(?-u)\$[({{]*{}\b", regex::escape(name))).ok();
-    project_files(workplace).any(|it| is_active(&it) && has(&pattern, &it))
+    workplace.project_files().any(|it| is_active(&it) && has(&pattern, &it))
+}
+
+/// Whether a line, a script or a Makefile has a way to write a file of this name.
+pub(super) fn is_made(body: &ProgramTest, workplace: &Workplace, name: &str) -> bool {
+    let name = regex::escape(name);
+    let pattern = format!(r#"(?m-u)(?:>|\btee) *"?(?:\S*/)?{name}(?:[\s";)]|$)|^{name} *:.*\n\t"#);
+    let pattern = Regex::new(&pattern).ok();
+    let mut lines = [&body.build, &body.run].into_iter().flatten();
+    pattern.as_ref().is_some_and(|it| lines.any(|line| it.is_match(line.as_bytes())))
+        || pattern.is_some()
+            && workplace.project_files().any(|it| is_active(&it) && has(&pattern, &it))
 }
 
 /// Whether a source could test the macro. Those that start with `_`, and `NDEBUG`, are the system's.
@@ -96,7 +107,7 @@ pub(super) fn may_test_macro(workplace: &Workplace, name: &str) -> bool {
     let is_set = |file: &Path| file.extension().is_some_and(|it| it == "yaml" || it == "yml");
     name.starts_with('_')
         || name == "NDEBUG"
-        || project_files(workplace).any(|it| !is_set(&it) && has(&pattern, &it))
+        || workplace.project_files().any(|it| !is_set(&it) && has(&pattern, &it))
 }
 
 /// What cannot be searched may have anything.
@@ -107,14 +118,6 @@ fn has(pattern: &Option<Regex>, file: &Path) -> bool {
 
 fn is_active(file: &Path) -> bool {
     file.extension().is_none_or(|it| !PASSIVE.iter().any(|kind| it == *kind))
-}
-
-fn project_files(workplace: &Workplace) -> impl Iterator<Item = PathBuf> {
-    let is_copied = |it: &walkdir::DirEntry| {
-        it.file_name() != ".git" && !workplace.home.left_out().iter().any(|out| out == it.path())
-    };
-    let entries = walkdir::WalkDir::new(workplace.root()).into_iter().filter_entry(is_copied);
-    entries.flatten().map(walkdir::DirEntry::into_path).filter(|it| it.is_file())
 }
 
 /// The mistake that is likely if nothing reads the variable: a line or a program has a name like it.

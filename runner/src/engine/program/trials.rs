@@ -21,10 +21,11 @@ pub(super) fn suspects(attempt: &Attempt, all: &Asides, scope: Scope) -> Vec<Sou
     let aside = &attempt.evidence.aside;
     let mut suspects = Vec::from_iter(all.differing().iter().filter_map(|it| it.source_in(aside)));
     if scope == Scope::All {
-        let others = aside.written.keys().filter(|it| !suspects.contains(it)).cloned();
+        let is_other = |it: &&Source| it.way == Way::PassedOn && !suspects.contains(it);
+        let others = aside.written.keys().filter(is_other).cloned();
         suspects.extend(Vec::from_iter(others));
     }
-    suspects.retain(|it| it.way == Way::PassedOn);
+    suspects.retain(|it| matches!(it.way, Way::PassedOn | Way::Captured));
     suspects
 }
 

@@ -234,6 +234,10 @@ impl Call {
         Vec::from_iter([name].into_iter().chain(self.machine.iter().cloned())).join(" ")
     }
 
+    pub fn links_a_program(&self) -> bool {
+        self.language == Language::C && !["-c", "-S", "-r", "-shared"].iter().any(|it| self.has(it))
+    }
+
     /// Whether what it makes is for Cargo to run on the host.
     pub fn is_for_cargo(&self) -> bool {
         self.last("--crate-name=").is_some_and(|name| name.starts_with("build_script_"))

@@ -163,8 +163,10 @@ impl Seen {
     /// Whether a `diff` or its like has found a program's output equal to a file of the user's.
     pub fn has_met_reference(&self) -> bool {
         self.places().any(|(place, it)| {
-            let is_pair = it.purpose.operands.len() == 2 && it.is_called(&["diff", "cmp"]);
-            is_pair && it.purpose.has_reference && !it.has_failed() && self.is_fed_by_target(place)
+            it.compares_pair()
+                && !it.purpose.old_operands.is_empty()
+                && !it.has_failed()
+                && self.is_fed_by_target(place)
         })
     }
 
@@ -172,15 +174,6 @@ impl Seen {
     pub fn has_direct_output(&self) -> bool {
         let is_direct = |it: &Node| it.streams[1] == self.channels[0] && self.has_printed(it);
         self.nodes.iter().any(|it| it.is_targets() && is_direct(it))
-    }
-
-    /// The files that `cat` has printed, and that were there before the lines began.
-    pub fn old_files_shown(&self) -> impl Iterator<Item = &Path> {
-        let shows = |&(place, it): &(Place, &Node)| {
-            it.purpose.has_reference && it.is_called(&["cat"]) && self.speaks_for_itself(place)
-        };
-        let operands = self.places().filter(shows).flat_map(|(_, it)| &it.purpose.operands);
-        operands.filter(|it| !self.reads.holds_output(it)).map(|it| &**it)
     }
 
     /// Whether one of the target's programs, or a filter of its output, has opened the file to write.
@@ -198,10 +191,20 @@ impl Seen {
             .filter(|it| it.metadata().is_ok_and(|it| it.len() > 0))
     }
 
-    /// Whether programs of the target ran, and the standard error of each went to a device.
-    pub fn drops_all_stderr(&self) -> bool {
-        let mut programs = self.nodes.iter().filter(|it| it.is_targets()).peekable();
-        programs.peek().is_some() && programs.all(|it| it.streams[2] == Stream::Other)
+    /// Where the standard error of the target's programs was lost, other than in a file.
+    pub fn sink_of_stderr(&self) -> Option<&str> {
+        let programs = || self.places().filter(|(_, it)| it.is_targets());
+        let is_kept_back = |&(place, it): &(Place, &Node)| {
+            let files: u64 = it.files.iter().map(|(_, bytes)| bytes).sum();
+            let elsewhere = self.scribe.piped(place).map(|piped| piped + files);
+            it.streams[2] != it.streams[1]
+                && self.is_captured(&it.streams[2])
+                && elsewhere.zip(it.wrote).is_some_and(|(elsewhere, all)| all > elsewhere)
+        };
+        let is_dropped =
+            programs().next().is_some() && programs().all(|(_, it)| it.streams[2] == Stream::Other);
+        let keeper = programs().find(is_kept_back).map(|_| "a driver that does not pass it on");
+        keeper.or(is_dropped.then_some("/dev/null"))
     }
 
     pub fn holds_output(&self, file: &Path) -> bool {

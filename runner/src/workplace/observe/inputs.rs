@@ -1,12 +1,18 @@
 //! Whether what a set gives its line has reached anything: options, arguments, variables and input.
 
-use super::call::Call;
+use super::binary::header;
+use super::call::{Call, file_name};
 use super::seen::{Node, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use crate::process::trace::{Exec, Process, Stream};
+use crate::workplace::{Workplace, without_dots};
 use regex::bytes::Regex;
+use rustc_hash::FxBuildHasher;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::hash::BuildHasher;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// The ways in which a shell script takes all its arguments, or leaves that to another.
@@ -118,6 +124,19 @@ pub(super) fn takes_arguments(sought: Sought, exec: &Exec, purpose: &Purpose) ->
         && !(purpose.is_shell && script_of(exec, purpose).is_some_and(misses_one))
 }
 
+pub(super) fn commands_among_arguments(workplace: &Workplace, exec: &Exec) -> Vec<PathBuf> {
+    let is_command = |file: &PathBuf| {
+        let is_program = || {
+            file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o100 != 0)
+                && !file_name(file).contains(".so")
+                && workplace.program(file, &header(file), false).is_some_and(|it| it.is_targets())
+        };
+        workplace.toolchain.is_starter(file) || is_program()
+    };
+    let files = exec.arguments.iter().skip(1).map(|it| without_dots(&exec.directory.join(it)));
+    files.filter(is_command).collect()
+}
+
 /// A script less its comments, its messages and its functions, which have arguments of their own.
 fn where_arguments_count(script: &[u8]) -> Vec<u8> {
     let (mut kept, mut rest) = (Vec::new(), script);
@@ -204,11 +223,24 @@ impl Seen {
         self.inputs.compiles.iter().map(|values| values.get(name)).collect()
     }
 
-    /// A program of the target that got `$RUN` as an argument, and started nothing.
-    pub fn given_a_command(&self) -> Option<&str> {
+    /// A program of the target that started nothing, with an argument that was meant as a command:
+    /// `$RUN`, or a program that never ran.
+    pub fn given_a_command(&self) -> Option<(&str, &Path)> {
         let is_childless = |place| self.nodes.iter().all(|it| it.parent != Some(place));
-        let mut given = self.places().filter(|(_, it)| it.is_targets() && it.has_starter);
-        given.find(|&(place, _)| is_childless(place)).map(|(_, it)| it.name())
+        let has_run = |file: &Path| self.programs().any(|it| without_dots(it) == file);
+        self.places().find_map(|(place, it)| {
+            let command = it.commands.iter().find(|it| !has_run(it))?;
+            (it.is_targets() && is_childless(place)).then_some((it.name(), &**command))
+        })
+    }
+
+    /// The programs that these lines have built, and of which no copy ran in any of them.
+    pub fn never_run<'a>(lines: &[&'a Self], workplace: &Workplace) -> Vec<&'a Path> {
+        let print = |file: &Path| Some(FxBuildHasher.hash_one(workplace.identity(file)?));
+        let own = lines.iter().flat_map(|it| it.code()).filter(|it| !workplace.is_installed(it));
+        let ran = BTreeSet::from_iter(own.filter_map(|it| print(it)));
+        let linked = lines.iter().flat_map(|it| &it.linked).map(|it| &**it);
+        linked.filter(|it| print(it).is_some_and(|it| !ran.contains(&it))).collect()
     }
 
     /// The arguments of each call of Cargo.

@@ -8,6 +8,7 @@
 use super::binary::header;
 use super::tools::Purpose;
 use crate::process::trace::Exec;
+use crate::workplace::project::Committed;
 use crate::workplace::{Workplace, without_dots};
 use regex::Regex;
 use rustc_hash::FxHashMap;
@@ -122,12 +123,8 @@ impl Workplace {
 fn has_product_beside_it(makefile: &Path, root: &Path) -> bool {
     let text = String::from_utf8_lossy(&fs::read(makefile).unwrap_or_default()).into_owned();
     let directory = makefile.parent().expect("a file is in a directory");
-    // It has each path whole: see `gitformat-index(5)`.
-    let index = LazyCell::new(|| fs::read(root.join(".git/index")).unwrap_or_default());
-    let is_product = |file: PathBuf| {
-        let name = file.strip_prefix(root).unwrap_or(&file).as_os_str().as_encoded_bytes();
-        file.is_file() && memchr::memmem::find(&index, &[name, &[0]].concat()).is_none()
-    };
+    let committed = LazyCell::new(|| Committed::under(root));
+    let is_product = |file: PathBuf| file.is_file() && !committed.has(&file);
     let is_there = |target: &str| match target.strip_prefix('%').filter(|it| !it.is_empty()) {
         Some(end) => {
             let entries = fs::read_dir(directory).into_iter().flatten().flatten();

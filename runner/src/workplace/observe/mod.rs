@@ -6,6 +6,7 @@
 mod binary;
 mod call;
 mod cgo;
+mod checks;
 mod delivery;
 mod endings;
 mod flaws;

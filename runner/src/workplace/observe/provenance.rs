@@ -10,12 +10,22 @@ use crate::process::{End, Monitor};
 use crate::target::Libc;
 use crate::workplace::Workplace;
 use crate::workplace::machine::real_path;
+use crate::workplace::project::Committed;
 use object::elf::ELFMAG;
+use regex::bytes::Regex;
+use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// A program that these copy is as old as it was.
 const COPIERS: [&str; 2] = ["cp", "install"];
+
+/// How an object's table of strings has the file that it was compiled from.
+static SOURCE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)[\x00/]([\w.+-]+\.(?:c|cc|cpp|cxx))\x00").expect("the pattern is valid")
+});
 
 impl Workplace {
     /// What a compiled file is to the target, unless it is a tool of this machine.
@@ -144,9 +154,10 @@ impl Workplace {
             let whole = Binary::read(input)
                 .map(|it| it.identity)
                 .filter(|&it| self.ledger().origin(it).is_some());
+            let unknown = LazyCell::new(|| self.unknown_input(input));
             for part in whole.map_or_else(|| binary::parts(input), |it| vec![it]) {
                 let known = self.ledger().origin(part).cloned();
-                let part = known.or_else(|| self.unknown_input(input));
+                let part = known.or_else(|| (*unknown).clone());
                 origin = part.filter(|it| it.level > origin.level).unwrap_or(origin);
             }
         }
@@ -196,6 +207,30 @@ impl Workplace {
         }
     }
 
+    /// Whether the user's object or library is older than a source that it names, or than a header
+    /// beside that. A checkout gives what is committed its times in no order.
+    fn is_outdated(&self, input: &Path) -> bool {
+        let original = self.home.original_of(input).unwrap_or_else(|| input.into());
+        let modified = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
+        let (Some(made), Ok(bytes)) = (modified(&original), std::fs::read(input)) else {
+            return false;
+        };
+        let names =
+            FxHashSet::from_iter(SOURCE_NAME.captures_iter(&bytes).map(|it| it[1].to_vec()));
+        let is_newer = |file: &Path| modified(file).is_some_and(|it| it > made);
+        let has_newer_header = |source: &Path| {
+            let beside = source.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten();
+            let is_header =
+                |it: &PathBuf| it.extension().is_some_and(|it| it == "h" || it == "hpp");
+            beside.flatten().map(|it| it.path()).filter(is_header).any(|it| is_newer(&it))
+        };
+        let mut sources =
+            self.project_files().filter(|it| names.contains(file_name(it).as_bytes()));
+        !names.is_empty()
+            && !Committed::under(self.root()).has(&original)
+            && sources.any(|it| is_newer(&it) || has_newer_header(&it))
+    }
+
     /// What it means for a program that no call made this object, or a member of this archive.
     fn unknown_input(&self, input: &Path) -> Option<Origin> {
         let target = self.toolchain.target();
@@ -209,8 +244,10 @@ impl Workplace {
             target.is_base_level() && (target.is_hosts_platform() || !target.arch().is_host());
         let is_shared_object = has("o") && !real_path(input)?.starts_with(self.home.path());
         let is_source = ["s", "S"].into_iter().any(has);
-        let is_vendored = level == Level::Prebuilt && is_distinct && !is_shared_object;
-        (!is_vendored && !is_source && !self.is_listed(input))
+        let is_vendored = || {
+            level == Level::Prebuilt && is_distinct && !is_shared_object && !self.is_outdated(input)
+        };
+        (!is_source && !self.is_listed(input) && !is_vendored())
             .then(|| Origin { level, call: file_name(input) })
     }
 }

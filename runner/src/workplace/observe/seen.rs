@@ -72,8 +72,8 @@ pub(super) struct Node {
     pub command: String,
     /// Whether it got the arguments of the line.
     pub has_arguments: bool,
-    /// Whether `$RUN` is among its arguments.
-    pub has_starter: bool,
+    /// For a program: its arguments that are `$RUN` or another program of the target.
+    pub commands: Vec<PathBuf>,
     /// Its input, output and error.
     pub streams: [Stream; 3],
     /// The parts of the command's standard output and error that were written while it lived.
@@ -115,6 +115,10 @@ impl Node {
         self.role == Role::Tool && matches!(self.streams[0], Stream::Pipe(_))
     }
 
+    pub fn compares_pair(&self) -> bool {
+        self.purpose.operands.len() == 2 && self.is_called(&["diff", "cmp"])
+    }
+
     pub fn has_failed(&self) -> bool {
         self.end.is_some_and(|end| !end.is_success())
     }
@@ -147,6 +151,8 @@ pub struct Seen {
     pub(super) code: FxHashSet<PathBuf>,
     /// The options of each compile that was asked for, but for those that name a file.
     pub(super) compiles: BTreeSet<Vec<String>>,
+    /// The programs that a C compiler was asked for.
+    pub(super) linked: BTreeSet<PathBuf>,
     pub(super) scribe: Scribe,
     /// The shared file that it was stopped from writing.
     pub shared_write: Option<PathBuf>,

@@ -28,8 +28,8 @@ pub(super) struct Purpose {
     pub is_comparing: bool,
     /// Its first arguments that are no options, taken as files.
     pub operands: Vec<PathBuf>,
-    /// Whether it compares or prints a file that was there before the lines began.
-    pub has_reference: bool,
+    /// The files that it compares or prints, of those that were there before the lines began.
+    pub old_operands: Vec<PathBuf>,
     /// Whether it is a test driver that keeps what passing tests print to itself.
     pub hides_output: bool,
 }
@@ -68,7 +68,7 @@ impl Purpose {
                 .take(MOST_OPERANDS)
                 .map(|it| exec.directory.join(it))
                 .collect(),
-            has_reference: false,
+            old_operands: Vec::new(),
             hides_output: is_driver && !is_verbose,
             names: [name, script],
         }

@@ -142,6 +142,18 @@ impl Scribe {
         self.drafts.get_mut(&program)?.tap.as_mut()
     }
 
+    /// How many bytes a program's pipe took, where that is known.
+    pub fn piped(&self, program: Place) -> Option<u64> {
+        self.drafts.get(&program)?.piped
+    }
+
+    /// What a process wrote into its pipe.
+    pub fn piped_text(&self, place: Place) -> Option<(&Invocation, &str)> {
+        let draft = self.drafts.get(&place).filter(|it| it.piped.is_some())?;
+        let part = draft.parts.iter().find(|it| it.file.is_none());
+        Some((&draft.invocation, part.map_or("", |it| &it.text)))
+    }
+
     pub fn will_write(&mut self, program: Place, file: &Path, how: Writing) {
         let Some(Draft { files, .. }) = self.drafts.get_mut(&program) else { return };
         if files.len() < MOST_FILES && files.iter().all(|(known, _)| known != file) {
@@ -253,10 +265,14 @@ impl Workplace {
 }
 
 impl Seen {
+    fn drafts_of_programs(&self) -> impl Iterator<Item = (&Place, &Draft)> {
+        self.scribe.drafts.iter().filter(|&(&place, _)| self.nodes[place].is_targets())
+    }
+
     /// The only program that wrote into a pipe, and the command after it, which read none of that.
     /// Whether the program was then killed for its write is a matter of timing.
     pub fn unread_pipe(&self) -> Option<[&str; 2]> {
-        self.scribe.drafts.iter().find_map(|(&place, draft)| {
+        self.drafts_of_programs().find_map(|(&place, draft)| {
             let (writer, piped) = (&self.nodes[place], draft.piped?);
             let pipe = &writer.streams[1];
             let reader = &self.nodes[self.readers(pipe).next()?];
@@ -267,7 +283,6 @@ impl Seen {
     }
 
     pub fn transcripts(&self) -> Vec<Transcript> {
-        let drafts = self.scribe.drafts.iter();
         let transcript = |(&place, draft): (&Place, &Draft)| {
             let node = &self.nodes[place];
             let mut parts = draft.parts.clone();
@@ -284,6 +299,6 @@ impl Seen {
                 has_gap: draft.has_gap || node.has_named_pipe || node.lost_its_reader,
             }
         };
-        drafts.map(transcript).collect()
+        self.drafts_of_programs().map(transcript).collect()
     }
 }

@@ -44,7 +44,7 @@ struct Next {
     call: Option<Call>,
     command: String,
     has_arguments: bool,
-    has_starter: bool,
+    commands: Vec<PathBuf>,
 }
 
 pub(in crate::workplace) struct Witness<'a> {
@@ -120,11 +120,14 @@ impl<'a> Witness<'a> {
         let file = exec.file.clone();
         let header = header(&file);
         let mut purpose = Purpose::of(&exec, &header);
-        let is_users = |about: std::fs::Metadata| {
-            about.len() > 0 && about.modified().is_ok_and(|it| it <= workplace.began())
+        let is_old = |file: &&PathBuf| {
+            let began = workplace.began();
+            file.metadata()
+                .is_ok_and(|it| it.len() > 0 && it.modified().is_ok_and(|it| it <= began))
         };
-        purpose.has_reference = (purpose.is_comparing || purpose.names[0] == "cat")
-            && purpose.operands.iter().flat_map(|it| it.metadata()).any(is_users);
+        if purpose.is_comparing || purpose.names[0] == "cat" {
+            purpose.old_operands = purpose.operands.iter().filter(is_old).cloned().collect();
+        }
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
         let program = call
             .is_none()
@@ -136,8 +139,10 @@ impl<'a> Witness<'a> {
             self.seen.inputs.note_options(self.watch.sought, &exec, &purpose, call.as_ref());
         }
         let has_arguments = inputs::takes_arguments(self.watch.sought, &exec, &purpose);
-        let has_starter =
-            exec.arguments.iter().skip(1).any(|it| workplace.toolchain.is_starter(it.as_ref()));
+        let commands = match program.as_ref().is_some_and(Program::is_targets) {
+            true => inputs::commands_among_arguments(workplace, &exec),
+            false => Vec::new(),
+        };
         self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
         workplace.adjust_for_remaking(&mut exec, &purpose, self.is_below_make(place));
@@ -158,7 +163,9 @@ impl<'a> Witness<'a> {
             !matches!(it.flaw, Some(Flaw::OtherIsa | Flaw::Namesake))
                 && (is_declared || !is_tool || !workplace.toolchain.target().arch().is_host())
         });
-        let is_named = program.is_some() || purpose.is_comparing;
+        let is_named = program.is_some()
+            || purpose.is_comparing
+            || !matches!(self.watch.transcribing, Transcribing::Nothing);
         let command = if is_named { workplace.command_of(&exec) } else { String::new() };
         if program.as_ref().is_some_and(Program::is_targets) && !is_probe(&file) {
             self.seen.inputs.note_program(self.watch.sought, &command, &exec);
@@ -191,7 +198,7 @@ impl<'a> Witness<'a> {
         let call = call.filter(|it| it.language != Language::C || !self.is_below_compiler(place));
         let call = call.map(|call| Call::of(&exec).unwrap_or(call));
         self.live.get_mut(&process)?.next =
-            Some(Next { role, purpose, call, command, has_arguments, has_starter });
+            Some(Next { role, purpose, call, command, has_arguments, commands });
         (exec != asked).then_some(exec)
     }
 }
@@ -224,7 +231,7 @@ impl Observer for Witness<'_> {
             purpose: Purpose::default(),
             command: String::new(),
             has_arguments: false,
-            has_starter: false,
+            commands: Vec::new(),
             streams: Default::default(),
             printed: printed_so_far(printed).map(|start| start..u64::MAX),
             wrote: None,
@@ -273,7 +280,7 @@ impl Observer for Witness<'_> {
         let Some(next) = next else { return node.role = Role::Tool };
         (node.role, node.purpose, live.call) = (next.role, next.purpose, next.call);
         node.command = next.command;
-        (node.has_arguments, node.has_starter) = (next.has_arguments, next.has_starter);
+        (node.has_arguments, node.commands) = (next.has_arguments, next.commands);
         if node.role == Role::Shell {
             self.seen.inputs.note_stdin(process);
             self.seen.inputs.has_placed = node.has_arguments;
@@ -300,12 +307,16 @@ impl Observer for Witness<'_> {
             );
         }
         if node.is_targets() {
-            self.workplace
-                .toolchain
-                .launch()
-                .address_space
-                .into_iter()
-                .for_each(|it| process.limit_memory(it));
+            let limit = self.workplace.toolchain.launch().address_space;
+            limit.into_iter().for_each(|it| process.limit_memory(it));
+        } else if live.program.is_none() {
+            let place = live.place;
+            let is_starting = |it: &Live| !it.has_started && it.place + 1 == place;
+            self.seen.tap_filter(
+                place,
+                self.live.values().any(is_starting),
+                self.watch.transcribing,
+            );
         }
     }
 
@@ -365,7 +376,8 @@ impl Observer for Witness<'_> {
     }
 
     fn tap(&mut self, process: Process) -> Option<&mut Tap> {
-        self.seen.scribe.tap(self.live.get(&process)?.program?)
+        let live = self.live.get(&process)?;
+        self.seen.scribe.tap(live.program.unwrap_or(live.place))
     }
 
     fn signalled_by_kin(&mut self, process: Process, signal: i32) {
@@ -430,6 +442,9 @@ impl Observer for Witness<'_> {
         if let Some(call) = live.call {
             if self.seen.nodes[live.place].task.is_some() {
                 let options = call.options.iter().filter(|it| !it.contains('/'));
+                if call.links_a_program() && end.is_success() && !self.seen.is_trial(live.place) {
+                    self.seen.linked.extend(call.outputs.iter().cloned());
+                }
                 self.seen.compiles.insert(call.compiler.iter().chain(options).cloned().collect());
             }
             self.workplace.compiled(&call, end, self.monitor);

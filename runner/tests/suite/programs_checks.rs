@@ -1,0 +1,95 @@
+//! A line's own check must be heard, and must be of this run's results.
+
+use crate::programs::program;
+use crate::programs_evidence::{run_line, with};
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+/// Only its second line differs between x86_64 and aarch64.
+const SPLITS: &str = r#"volatile char c = 200; printf("n=3\nv=%d\n", c);"#;
+
+#[test]
+fn a_check_that_finds_the_difference_is_heard_although_its_script_goes_on() {
+    let scratch = program(SPLITS, &[]);
+    let run = |check| {
+        let script = format!("$OUT >got; head -n 1 got\n{check}\necho end");
+        run_line(scratch.write("set/all.sh", script), "sh all.sh", &[])
+    };
+    for check in ["grep -q v=-56 got", "! grep -q v=200 got", "awk '/200/ { exit 3 }' <got | cat"] {
+        run(check).exits(2).says("which its line goes on from");
+    }
+    for check in [r#"[ "$(grep v= got)" = v=-56 ]"#, "all=$(cat got); v=$(echo $all | cut -c 5-)"] {
+        run(check).exits(2).says("the shell that takes it");
+    }
+    for check in [
+        "grep -q absent got",
+        "n=$(grep n= got); echo $n",
+        "v=$(tail -n 1 got); case $v in v=-56 | v=200) echo either ;; esac",
+    ] {
+        run(check).exits(0);
+    }
+}
+
+#[test]
+fn a_question_about_the_machine_is_no_check_of_a_result() {
+    let scratch = program(r#"puts("n=3");"#, &[]);
+    run_line(
+        &scratch,
+        "$OUT | cat; if uname -m | grep -q x86; then m=$(uname -m | tr a b); fi",
+        &[],
+    )
+    .exits(0);
+}
+
+#[test]
+fn an_old_file_is_no_result() {
+    let scratch = program(r#"puts("n=3");"#, &[]);
+    scratch.write("set/old", "n=3\n").write("set/expected", "n=3\n");
+    for line in [
+        "$OUT; [ -f old ] || $OUT >old; cat old",
+        "$OUT; [ -f old ] || $OUT >old; diff old expected",
+        "$OUT | tee new; diff old expected",
+    ] {
+        run_line(&scratch, line, &[]).exits(2).says("takes old for a result");
+        run_line(&scratch, line, &["files: [old]"]).exits(0);
+    }
+    for line in ["$OUT >old; cat old; diff old expected", "cmp old expected; $OUT", "cat old; $OUT"]
+    {
+        run_line(&scratch, line, &[]).exits(0);
+    }
+}
+
+#[test]
+fn an_object_that_is_older_than_its_source_is_not_linked_unasked() {
+    let scratch = program("", &[]);
+    scratch.write(
+        "set/p.c",
+        "int f(void), printf(const char *, ...);\nint main(void) { printf(\"a=%d\\n\", f()); }",
+    );
+    scratch.write("set/part.c", "int f(void) { return 1; }");
+    let mut compile = crate::support::command("aarch64-linux-gnu-gcc");
+    compile.args(["-c", "part.c"]).current_dir(scratch.path("set"));
+    crate::support::Finished::of(&mut compile).exits(0);
+    let run = |key| {
+        let keys = ["build: $CC p.c part.o -o $OUT", "claim: echo a=1", key];
+        with(&scratch, &keys, "--targets aarch64")
+    };
+    run("# none").exits(0);
+    let object = File::open(scratch.path("set/part.o")).unwrap();
+    object.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    run("# none").exits(2).says("`part.o`, which was there before the run");
+    run("files: [part.o]").exits(0);
+}
+
+#[test]
+fn standard_error_that_a_driver_keeps_back_is_not_compared() {
+    let scratch = program(r#"puts("a=1"); fputs("b=2\n", stderr);"#, &[]);
+    let run = |more| {
+        let driver = format!(
+            "import os, subprocess, sys\nran = subprocess.run(os.environ['OUT'], capture_output=True, text=True)\nprint(ran.stdout)\n{more}"
+        );
+        run_line(scratch.write("set/all.py", driver), "python3 all.py", &["stderr: true"])
+    };
+    run("").exits(2).says("a driver that does not pass it on");
+    run("sys.stderr.write(ran.stderr)").exits(0);
+}
