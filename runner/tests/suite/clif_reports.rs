@@ -68,3 +68,12 @@ fn a_vector_on_plain_riscv64_gets_a_hint_that_works() {
     matrix(&text(" has_v"), "--targets riscv64").0.exits(0);
     matrix(&text(""), "--targets riscv64-v").0.exits(0);
 }
+
+#[test]
+fn results_that_no_register_holds_get_a_hint_that_works() {
+    let body = function(["i64x2", "i64x2"], "v9 = iadd v0, v0", "; run: %f([1 2]) == [2 4]");
+    let text = |setting| format!("test run\n{setting}\ntarget riscv64 has_v\n{body}");
+    let setting = "set enable_multi_ret_implicit_sret";
+    matrix(&text(""), "--targets riscv64").0.exits(1).says(&format!("write `{setting}`"));
+    matrix(&text(setting), "--targets riscv64").0.exits(0);
+}

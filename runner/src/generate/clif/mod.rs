@@ -115,9 +115,9 @@ impl Generator {
             };
             match backends.iter().any(lowers) {
                 true => Ok(opcode),
-                false => {
-                    Err(Error::new(format!("`--ops`: none of the targets can lower `{name}`")))
-                }
+                false => Err(Error::new(format!(
+                    "`--ops`: none of the targets can lower `{name}`; it may need a higher level, such as `riscv64-v` for vectors, so try `--targets all`"
+                ))),
             }
         };
         if !wanted.is_empty() {

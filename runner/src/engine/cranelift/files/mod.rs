@@ -104,7 +104,7 @@ fn judge_compilation(run: &Run, place: usize, test: &ClifTest, mut columns: Vec<
         claim.written = Some(Expected::Is(Outcome::value(0)));
     }
     let (text, hint) =
-        (format!("compiling {}", test.function().name), vector_hint(run, test, &columns));
+        (format!("compiling {}", test.function().name), header_hint(run, test, &columns));
     lone_row(run, place, (&text, hint), claim, columns);
 }
 
@@ -132,7 +132,7 @@ fn judge_cases(run: &Run, place: usize, test: &ClifTest, columns: Vec<Column>) {
     let interpreter_alone = (test.module.header.interpret && !test.module.header.run)
         .then(|| Panel { claims: claims.clone(), columns: Vec::new() });
     let mut labels = Vec::from_iter(test.cases.iter().map(|case| case.label.clone()));
-    labels[0].notes.extend(vector_hint(run, test, &columns));
+    labels[0].notes.extend(header_hint(run, test, &columns));
     let panels = [Panel { claims, columns }].into_iter().chain(interpreter_alone).collect();
     let rows = Rows::Labels(labels);
     run.table(place, &Table { first: 0, rows, panels, proofs: Vec::new() });
@@ -195,6 +195,21 @@ fn claims(run: &Run, place: usize, test: &ClifTest, columns: &[Column]) -> Vec<C
 fn is_wanted(run: &Run, test: &ClifTest) -> bool {
     let header = &test.module.header;
     header.run || header.interpret || run.settings.unnamed_targets == UnnamedTargets::Try
+}
+
+/// What to add to a file that does not compile, where its header is the likely cause.
+fn header_hint(run: &Run, test: &ClifTest, columns: &[Column]) -> Option<String> {
+    vector_hint(run, test, columns).or_else(|| results_hint(columns))
+}
+
+fn results_hint(columns: &[Column]) -> Option<String> {
+    let lacks_registers = |column: &Column| matches!(outcome(column, 0), Some(Outcome::Compile(text)) if text.contains("Too many return values"));
+    let hint = "to return them on the stack, write `set enable_multi_ret_implicit_sret` above the `target` lines";
+    columns
+        .iter()
+        .filter(|column| !column.cells.is_empty())
+        .any(lacks_registers)
+        .then(|| hint.to_owned())
 }
 
 /// What to say where a function with vectors does not compile for a RISC-V that has none.
