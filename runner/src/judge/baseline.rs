@@ -258,11 +258,13 @@ impl History {
         FailuresAndSkips { wrong: wrong.collect(), skips }
     }
 
-    /// How many cases were wrong before on a variant that ran again, and are wrong nowhere now.
+    /// How many cases were wrong before only on variants that ran again, and are wrong nowhere now.
     pub fn fixed(&self) -> usize {
+        let untried = self.before.wrong.keys().filter(|it| !self.variants.contains(&it.variant));
+        let untried = FxHashSet::from_iter(untried.map(|it| it.case));
         let mut lines: FxHashMap<_, FxHashMap<_, usize>> = FxHashMap::default();
         for (wrong, times) in &self.before.wrong {
-            if self.variants.contains(&wrong.variant) && self.mended.contains(&wrong.case) {
+            if !untried.contains(&wrong.case) && self.mended.contains(&wrong.case) {
                 *lines.entry(wrong.case).or_default().entry(wrong.variant).or_default() += times;
             }
         }

@@ -12,10 +12,10 @@ pub use copy::{Home, Moment, Own, clear_copies};
 pub use machine::real_entry;
 pub use observe::{
     Allowed, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Sought,
-    Transcribing, Transcript, Watch, is_program_for,
+    Transcribing, Transcript, Watch, is_code, is_program_for,
 };
 pub use paths::WithoutPath;
-pub use project::{Project, without_dots};
+pub use project::{Committed, Project, without_dots};
 
 use crate::build::toolchain::Toolchain;
 use crate::model::Result;
@@ -118,6 +118,7 @@ impl Workplaces {
             ledger,
             remaking: Remaking::default(),
             has_faulty_code: false.into(),
+            has_run_build_tool: false.into(),
             lines,
             ours,
             run_began,
@@ -141,6 +142,7 @@ pub struct Workplace {
     remaking: Remaking,
     /// Whether the code under test has been seen to fail.
     has_faulty_code: AtomicBool,
+    has_run_build_tool: AtomicBool,
     lines: Stamp,
     /// The runner's own directories.
     ours: Vec<PathBuf>,

@@ -110,7 +110,7 @@ pub fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// The files that Git tracks in a project.
-pub(super) struct Committed<'a> {
+pub struct Committed<'a> {
     root: &'a Path,
     /// It has each path whole: see `gitformat-index(5)`.
     index: Vec<u8>,

@@ -1,6 +1,6 @@
 //! A line's own check must be heard, and must be of this run's results.
 
-use crate::programs::program;
+use crate::programs::{matrix, program};
 use crate::programs_evidence::{run_line, with};
 use std::fs::File;
 use std::time::{Duration, SystemTime};
@@ -92,4 +92,59 @@ fn standard_error_that_a_driver_keeps_back_is_not_compared() {
     };
     run("").exits(2).says("a driver that does not pass it on");
     run("sys.stderr.write(ran.stderr)").exits(0);
+}
+
+#[test]
+fn what_an_earlier_run_built_outside_a_copy_does_not_outlive_an_edit() {
+    let lines = [
+        ("test -x p-$ARCH || $CC p.c part.c -o p-$ARCH; cp p-$ARCH $OUT", "in_place: true"),
+        ("test -e $KEPT$ARCH.o || $CC -c part.c -o $KEPT$ARCH.o; $CC p.c $KEPT$ARCH.o -o $OUT", ""),
+        (
+            "test -e $KEPT$ARCH.o || $CC -c part.c -o $KEPT$ARCH.o; $AR rc l.a $KEPT$ARCH.o; $CC p.c l.a -o $OUT",
+            "",
+        ),
+    ];
+    for (line, key) in lines {
+        let (scratch, elsewhere) = (program("", &[]), program("", &[]));
+        let main =
+            "int f(void), printf(const char *, ...);\nint main(void) { printf(\"a=%d\\n\", f()); }";
+        scratch.write("set/p.c", main).write("set/part.c", "int f(void) { return 1; }");
+        let line = line.replace("$KEPT", &elsewhere.path("part-").to_string_lossy());
+        let run = || with(&scratch, &[&format!("build: {line}"), key], "");
+        run().exits(0);
+        scratch.write("set/notes.txt", "no source");
+        run().exits(0);
+        scratch.write("set/part.c", "int f(void) { return (char)200; }");
+        run().exits(2).says("was there before the run");
+    }
+}
+
+#[test]
+fn a_result_that_the_user_s_own_run_saved_does_not_stand_in() {
+    let main = r#"volatile char c = 200; int v = c, n = 0; FILE *f = fopen("input.txt", "r");
+        if (!f || fscanf(f, "%d", &n) != 1) return 1;
+        if ((f = fopen("saved.txt", "r"))) fscanf(f, "%d", &v);
+        else fprintf(fopen("saved.txt", "w"), "%d", v);
+        printf("n=%d v=%d\n", n, v);"#;
+    let scratch = program(main, &[]);
+    scratch.write("set/saved.txt", "-56").write("set/input.txt", "3");
+    run_line(&scratch, "$OUT", &[]).exits(2).says("reads saved.txt if that is there");
+    run_line(&scratch, "$OUT", &["files: [saved.txt]"]).exits(0);
+    run_line(&scratch, "rm saved.txt; $OUT", &[]).exits(1);
+}
+
+#[test]
+fn a_message_is_no_use_of_a_variable() {
+    let scratch = program(r#"puts("a=1");"#, &[]);
+    let seeds = ["for: {SEED: [100, 200]}"];
+    run_line(&scratch, r#"echo "with $SEED" >&2; $OUT"#, &seeds).exits(2).says("reads `SEED`");
+    run_line(&scratch, r#"echo "with $SEED" >&2; $OUT $SEED"#, &seeds).exits(0);
+}
+
+#[test]
+fn a_difference_is_not_fixed_by_leaving_out_its_target() {
+    let scratch = program(SPLITS, &[]);
+    matrix(&scratch, "--targets x86_64,aarch64 --record base.rec").exits(1);
+    let fewer = matrix(&scratch, "--targets x86_64,x86_64-v2 --baseline base.rec");
+    assert!(!fewer.exits(0).stdout.contains("fixed since"));
 }

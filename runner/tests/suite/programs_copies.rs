@@ -302,6 +302,27 @@ fn cargo_stays_fresh_until_a_source_a_file_that_it_does_not_watch_or_a_tool_chan
 }
 
 #[test]
+fn an_edit_is_built_although_the_line_changes_that_file_in_its_copy() {
+    for change in ["chmod +x table", "rm table"] {
+        let scratch = Scratch::new();
+        let script = r#"fn main() {
+            println!("cargo:rerun-if-env-changed=NOTHING");
+            println!("cargo:rustc-env=TABLE={}", std::fs::read_to_string("table").unwrap());
+        }"#;
+        scratch.write("set/Cargo.toml", "[package]\nname = \"p\"\n[workspace]\n");
+        scratch.write("set/src/main.rs", r#"fn main() { println!("1{}", env!("TABLE")) }"#);
+        scratch.write("set/build.rs", script).write("set/table", "a");
+        let line = format!("run: cargo run -q --target $TRIPLE; {change}");
+        entry(&scratch, &[&line, "claim: echo 1a", "project: ."]);
+        let run = || matrix(&scratch, "--targets x86_64");
+        run().exits(0);
+        run().exits(0);
+        scratch.write("set/table", "b");
+        run().exits(1).says("1b");
+    }
+}
+
+#[test]
 fn copies_are_kept_within_a_limit_until_they_are_cleared() {
     let scratch = program(r#"puts("a=1");"#, &["project: ."]);
     scratch.write("set/data", vec![1; 700_000]);

@@ -137,7 +137,8 @@ fn flags_under_env_must_reach_a_compiler() {
     };
     run("=", "env: {CFLAGS: -O2 -ffast-math}").exits(2).says("`-ffast-math`, which its `env`");
     run("+=", "env: {CXXFLAGS: -ffast-math}").exits(2).says("reached no compiler");
-    run("+=", "env: {CFLAGS: -O1 -ffast-math, CXXFLAGS: -fno-rtti}").exits(0);
+    run("+=", "env: {CFLAGS: -O1}").exits(2).says("a later option overrode it");
+    run("+=", "env: {CFLAGS: -O2 -ffast-math, CXXFLAGS: -fno-rtti}").exits(0);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One program for one target and environment: its first run, and a second where outputs differ.
 
+use super::compared::name_of;
 use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
@@ -10,14 +11,14 @@ use crate::model::{Cell, Error, Host, Outcome, Result};
 use crate::process::End;
 use crate::report::Activity;
 use crate::target::{Emulate, Selected, built_in};
-use crate::workplace::{Invocation, Moment, SharedWrites, Transcribing, Watch};
+use crate::workplace::{Invocation, Moment, Own, SharedWrites, Transcribing, Watch};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-/// Garbled output may leave a line waiting. It gets so long, and so many times what it took before.
-const GARBLED_PATIENCE: (Duration, u32) = (Duration::from_secs(5), 10);
+/// A trial may leave a line waiting. It gets so long, and so many times what it took before.
+const TRIAL_PATIENCE: (Duration, u32) = (Duration::from_secs(5), 10);
 
 /// What all attempts at one program share.
 pub(super) struct Program<'a> {
@@ -186,33 +187,56 @@ impl<'a> Attempt<'a> {
         self.instance.workplace.toolchain.host()
     }
 
-    /// Whether the line leaves something other than `first` once all that these programs write is
-    /// garbled. `None` where that cannot be tried, since garbled files could outlive the copy.
-    pub fn garbled(&mut self, invocations: &[Invocation], first: &Output) -> Option<bool> {
-        let program = self.program;
-        if program.takes_turns.load(Relaxed) || program.body.runs == Where::InPlace {
-            return None;
-        }
-        let _doing = program.doing(&self.selected.target.name, "checking what is compared of");
-        let watch = Watch { shared_writes: SharedWrites::Stop, ..Watch::default() };
-        if self.next_start() == Start::Afresh {
-            self.instance.workplace.refresh().ok()?;
-            self.instance.build(watch).ok()?.ok()?;
-        }
-        let results = self.results.join("garbled");
+    /// Whether a trial may spoil files, since none of them can outlive the copy.
+    fn is_apart(&self) -> bool {
+        !self.program.takes_turns.load(Relaxed) && self.program.body.runs == Where::InCopies
+    }
+
+    /// Runs the line with all garbled that these programs write, and stops it from writing outside the copy.
+    fn trial(&mut self, garbled: &[Invocation]) -> Step<Ran> {
+        let _doing = self.program.doing(&self.selected.target.name, "checking what is compared of");
+        let results = self.results.join("trial");
         let _ = fs::remove_dir_all(&results);
-        let watch = Watch { transcribing: Transcribing::Garbling(invocations), ..watch };
-        self.instance.patience = Some(
-            GARBLED_PATIENCE.0
-                + self.evidence.aside.lasted.unwrap_or_default() * GARBLED_PATIENCE.1,
-        );
+        let watch = Watch { transcribing: Transcribing::Garbling(garbled), ..kept_inside() };
+        let lasted = self.evidence.aside.lasted.unwrap_or_default();
+        self.instance.patience = Some(TRIAL_PATIENCE.0 + lasted * TRIAL_PATIENCE.1);
         let ran = self.instance.run(watch, &results, None);
         self.instance.patience = None;
-        match ran {
+        ran
+    }
+
+    /// Whether the line leaves something other than `first` once all that these programs write is
+    /// garbled. `None` where that cannot be tried.
+    pub fn garbled(&mut self, invocations: &[Invocation], first: &Output) -> Option<bool> {
+        if !self.is_apart() {
+            return None;
+        }
+        if self.next_start() == Start::Afresh {
+            self.instance.workplace.refresh().ok()?;
+            self.instance.build(kept_inside()).ok()?.ok()?;
+        }
+        match self.trial(invocations) {
             Ok(Ok(Ran { output, .. })) => Some(!output.equals(first).ok()?),
             Ok(Err(Halt::SharedWrite | Halt::Cancelled)) => None,
             Ok(Err(Halt::Unbuilt(_) | Halt::Missing(_))) | Err(_) => Some(true),
         }
+    }
+
+    /// The name of a file of the user's that the line writes if it is missing, and only then.
+    pub fn cached_result(&mut self) -> Option<String> {
+        let suspects = std::mem::take(&mut self.evidence.caches);
+        let aside = self.instance.workplace.home.own(Own::Tmp).join("put-aside");
+        // One at a time, since the line may stop at an input that is missing.
+        let is_made = |place: &PathBuf| {
+            if !self.is_apart() || fs::rename(place, &aside).is_err() {
+                return false;
+            }
+            let ran = self.trial(&[]);
+            let is_made = place.metadata().is_ok_and(|it| it.len() > 0);
+            let _ = fs::rename(&aside, place);
+            is_made && matches!(ran, Ok(Ok(ran)) if ran.evidence.aside.lasted.is_some())
+        };
+        name_of(&suspects.into_iter().find(is_made)?)
     }
 
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {
@@ -266,6 +290,10 @@ impl<'a> Attempt<'a> {
         }
         Ok(ran)
     }
+}
+
+fn kept_inside() -> Watch<'static> {
+    Watch { shared_writes: SharedWrites::Stop, ..Watch::default() }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,13 @@
 //! Whether a run has shown enough for its agreement to count.
 
+use super::caches;
 use super::compared::{Compared, Computed, name_of};
 use super::variables::{self, Effects};
 use crate::judge::hidden::Aside;
 use crate::load::Environment;
 use crate::model::Host;
-use crate::workplace::Seen;
+use crate::workplace::{Moment, Seen};
+use std::path::PathBuf;
 
 /// The end of each message that `trust` would settle.
 const OWN_WAY: &str = "If the set has its own way to the target, say which under `trust`";
@@ -29,6 +31,8 @@ pub(super) struct Evidence {
     /// The user's own files that its line printed.
     pub old_files: Vec<String>,
     pub never_run: Vec<String>,
+    /// The places of the files that may hold a [saved result](super::caches).
+    pub caches: Vec<PathBuf>,
     pub aside: Aside,
 }
 
@@ -38,6 +42,7 @@ pub(super) struct Facts<'a> {
     pub options: &'a [(String, String)],
     pub environment: &'a Environment,
     pub built: Option<&'a Seen>,
+    pub started: Moment,
     pub has_ended_well: bool,
 }
 
@@ -82,6 +87,7 @@ impl Facts<'_> {
         let mut lost_option = None;
         if !is_trusted {
             evidence.effects = Effects::of(body, self.environment, workplace, self.built, seen);
+            evidence.caches = caches::suspects(body, workplace, seen, self.started);
             lost_option = variables::lost_option(self.options, self.built, seen).map(own_way);
         }
         let is_followed = has_run && !is_trusted && built.is_none();

@@ -86,6 +86,6 @@ fn lost_flags(body: &ProgramTest, commands: &[&Seen]) -> Option<String> {
         given.map(|(name, value)| Some((name, options_in(value).find(|it| !is_passed(it))?)));
     let (name, word) = lost.collect::<Option<Vec<_>>>()?.into_iter().next()?;
     Some(format!(
-        "`{word}`, which its `env` gives in `{name}`, reached no compiler of a source. Pass `${name}` on, as in `make {name}=\"${name}\"`"
+        "`{word}`, which its `env` gives in `{name}`, reached no compiler of a source, or a later option overrode it. Pass `${name}` on, as in `make {name}=\"${name}\"`"
     ))
 }

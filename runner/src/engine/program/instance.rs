@@ -305,6 +305,7 @@ impl<'a> Instance<'a> {
             options: &self.options,
             environment: &self.environment,
             built: self.built.as_ref(),
+            started,
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };
         let evidence = facts.weigh();

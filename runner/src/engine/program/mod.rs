@@ -6,6 +6,7 @@
 
 mod aside;
 mod attempt;
+mod caches;
 mod compared;
 mod ending;
 mod evidence;
@@ -78,6 +79,8 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             run_again(run, &mut attempts, &mut sides)?;
         }
         report_hidden(&program, test, &asides(&attempts), is_agreed);
+        let cached = cheapest(&attempts).and_then(|it| attempts[it].as_mut()?.cached_result());
+        cached.into_iter().for_each(|name| run.doubt(test, None, caches::advice(&name)));
     } else {
         run_again(run, &mut attempts, &mut sides)?;
     }
@@ -155,21 +158,23 @@ fn asides<'a>(attempts: &'a [Option<Attempt>]) -> Asides<'a> {
     Asides::new(evidence.map(|it| &it.aside).filter(|it| it.lasted.is_some()).collect())
 }
 
-/// Has the cheapest variant that ended well find out what counts.
+/// The place of the variant that holds the trials. There are none once any lacks evidence.
+fn cheapest(attempts: &[Option<Attempt>]) -> Option<usize> {
+    let all = || attempts.iter().enumerate().filter_map(|(place, it)| Some((place, it.as_ref()?)));
+    let ended_well = all().filter(|(_, it)| it.evidence.aside.lasted.is_some());
+    let (place, _) = ended_well.min_by_key(|(_, it)| *it.host() != Host::Native)?;
+    all().all(|(_, it)| it.evidence.doubt.is_none()).then_some(place)
+}
+
+/// Finds out what counts.
 fn hold_trials(
     run: &Run,
     test: usize,
     attempts: &mut [Option<Attempt>],
     sides: &[(Variant, Side)],
 ) {
-    let all = || attempts.iter().enumerate().filter_map(|(place, it)| Some((place, it.as_ref()?)));
-    if all().any(|(_, it)| it.evidence.doubt.is_some()) {
-        return;
-    }
-    let ended_well = all().filter(|(_, it)| it.evidence.aside.lasted.is_some());
-    let Some((place, attempt)) = ended_well.min_by_key(|(_, it)| *it.host() != Host::Native) else {
-        return;
-    };
+    let Some(place) = cheapest(attempts) else { return };
+    let Some(attempt) = &attempts[place] else { return };
     let scope = if run.recorder.is_some() { Scope::All } else { Scope::Differing };
     let suspects = trials::suspects(attempt, &asides(attempts), scope);
     let Some((attempt, first)) = attempts[place].as_mut().zip(sides[place].1.outputs().next())

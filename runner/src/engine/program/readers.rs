@@ -19,8 +19,11 @@ pub(super) static OF_A_TOOL: LazyLock<regex::Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-static EXPANSION: LazyLock<regex::Regex> =
-    LazyLock::new(|| regex::Regex::new(r"\$\{?(\w+)").expect("the pattern is valid"));
+/// One in a message to standard error is passed over, since it has no effect.
+static EXPANSION: LazyLock<regex::Regex> = LazyLock::new(|| {
+    regex::Regex::new(r"\b(?:echo|printf) [^\n;&|>`(]*>&2|\$\{?(\w+)")
+        .expect("the pattern is valid")
+});
 
 pub(super) fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
     line.iter()

@@ -17,6 +17,10 @@ use std::time::{Duration, SystemTime};
 /// The time of the last read that each copied file starts with. The kernel moves it at the next.
 const NEVER: SystemTime = SystemTime::UNIX_EPOCH;
 
+/// In place of that, for a file that a line has changed or removed after something may have read it.
+/// A kept build still depends on it.
+const READ_EARLIER: Duration = Duration::from_secs(1);
+
 /// What compiled files start with: ELF, archives, LLVM's bitcode and WebAssembly.
 const COMPILED: [&[u8]; 5] = [b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde", b"\0asm"];
 
@@ -27,7 +31,7 @@ const COMPILED_AT: Duration = Duration::from_secs(24 * 60 * 60);
 /// Files up to this size take one read and one write.
 const FIRST_READ_BYTES: u64 = 64 << 10;
 
-/// For each copied file, the stamp of the original and that of the original with its copy.
+/// For each copied file, the stamps of the original, of the copy, of both together and of the copy's path.
 pub(super) type Manifest = FxHashSet<Stamp>;
 
 /// A file of the copy that is about to be replaced, added or removed.
@@ -66,10 +70,17 @@ pub(super) enum Times {
     CratesAreNew,
 }
 
+struct Missing<'a> {
+    from: PathBuf,
+    to: PathBuf,
+    original: &'a Original,
+    accessed: SystemTime,
+}
+
 pub(super) struct Mirror<'a> {
     earlier: &'a Manifest,
     manifest: Manifest,
-    to_copy: Vec<(PathBuf, PathBuf, &'a Original)>,
+    to_copy: Vec<Missing<'a>>,
     unchanged: Vec<Unchanged<'a>>,
     pub changes: Vec<Change>,
     /// The directories that hold kept builds.
@@ -141,8 +152,12 @@ impl<'a> Mirror<'a> {
         about: Option<Metadata>,
     ) -> io::Result<()> {
         let is_known = original.stamp.is_some_and(|stamp| self.earlier.contains(&stamp));
-        let was_read = about.as_ref().is_some_and(was_read);
-        self.notes_reads |= was_read;
+        let name = Stamp::of(&copy);
+        self.manifest.insert(name);
+        // One that a line has removed may have been read first.
+        let was_read = about.as_ref().map_or_else(|| self.earlier.contains(&name), was_read);
+        let accessed = about.as_ref().and_then(|it| it.accessed().ok());
+        self.notes_reads |= accessed.is_some_and(|it| it > NEVER + READ_EARLIER);
         if let Some(about) = &about {
             let is_intact = self.earlier.contains(&pair(original, about)) && is_known;
             // A fresh checkout changes every stamp, and need not cost the kept builds.
@@ -162,10 +177,15 @@ impl<'a> Mirror<'a> {
             self.changes.push(Change { path: copy.clone(), cause, was_read });
             fs::remove_file(&copy)?;
         } else if !self.earlier.is_empty() {
-            let cause = if is_known { Cause::Line } else { Cause::Added };
+            let cause = match is_known {
+                true => Cause::Line,
+                false if was_read => Cause::Edited,
+                false => Cause::Added,
+            };
             self.changes.push(Change { path: copy.clone(), cause, was_read });
         }
-        self.to_copy.push((from, copy, original));
+        let accessed = if is_known && was_read { NEVER + READ_EARLIER } else { NEVER };
+        self.to_copy.push(Missing { from, to: copy, original, accessed });
         Ok(())
     }
 
@@ -213,7 +233,7 @@ impl<'a> Mirror<'a> {
             self.note(original, &file.metadata()?);
         }
         let mut buffer = Vec::new();
-        for (from, to, original) in std::mem::take(&mut self.to_copy) {
+        for Missing { from, to, original, accessed } in std::mem::take(&mut self.to_copy) {
             // What has gone, or is not ours to read, fails in the same way through a link.
             let Ok(source) = File::open(&from) else {
                 symlink(from, to)?;
@@ -221,7 +241,7 @@ impl<'a> Mirror<'a> {
             };
             let modified =
                 if times == Times::Originals { original.modified } else { SystemTime::now() };
-            let mut copy = || copy(&source, &to, original.mode, modified, &mut buffer);
+            let mut copy = || copy(&source, &to, original.mode, [accessed, modified], &mut buffer);
             let about = if original.mode & 0o111 == 0 { copy() } else { alone(copy) }?;
             self.note(original, &about);
         }
@@ -235,7 +255,7 @@ fn copy(
     mut source: &File,
     to: &Path,
     mode: u32,
-    modified: SystemTime,
+    [accessed, modified]: [SystemTime; 2],
     start: &mut Vec<u8>,
 ) -> io::Result<Metadata> {
     start.clear();
@@ -248,7 +268,7 @@ fn copy(
     }
     let is_compiled = COMPILED.iter().any(|magic| start.starts_with(magic));
     let modified = if is_compiled { SystemTime::UNIX_EPOCH + COMPILED_AT } else { modified };
-    copy.set_times(FileTimes::new().set_accessed(NEVER).set_modified(modified))?;
+    copy.set_times(FileTimes::new().set_accessed(accessed).set_modified(modified))?;
     copy.metadata()
 }
 

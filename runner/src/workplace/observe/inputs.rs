@@ -84,7 +84,8 @@ impl Inputs {
             sought.options.iter().filter(|word| !is_trial && purpose.takes(word, exec, call));
         self.passed.extend(passed.map(|&word| word.to_owned()));
         if let Some(call) = call.filter(|it| it.has_source && !is_trial) {
-            self.source_options.extend(call.options.iter().cloned());
+            let holds = |it: &&String| !it.starts_with("-O") || purpose.takes(it, exec, Some(call));
+            self.source_options.extend(call.options.iter().filter(holds).cloned());
             self.compiles.push(sought.values_in(exec));
         }
         if purpose.names[0] == "cargo" {
@@ -184,8 +185,9 @@ impl Seen {
         self.inputs.source_options.contains(option) || self.has_cached_builds()
     }
 
-    fn has_cached_builds(&self) -> bool {
-        self.nodes.iter().any(|it| it.is_called(&["cargo", "go"]))
+    pub fn has_cached_builds(&self) -> bool {
+        // `cargo run` becomes the program, and so leaves no process of its name.
+        !self.inputs.cargo.is_empty() || self.nodes.iter().any(|it| it.is_called(&["go"]))
     }
 
     /// Whether the sought arguments went to one of the target's programs, or to what builds or starts one.

@@ -10,22 +10,13 @@ use crate::process::{End, Monitor};
 use crate::target::Libc;
 use crate::workplace::Workplace;
 use crate::workplace::machine::real_path;
-use crate::workplace::project::Committed;
 use object::elf::ELFMAG;
-use regex::bytes::Regex;
-use rustc_hash::FxHashSet;
 use std::cell::LazyCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 /// A program that these copy is as old as it was.
 const COPIERS: [&str; 2] = ["cp", "install"];
-
-/// How an object's table of strings has the file that it was compiled from.
-static SOURCE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)[\x00/]([\w.+-]+\.(?:c|cc|cpp|cxx))\x00").expect("the pattern is valid")
-});
 
 impl Workplace {
     /// What a compiled file is to the target, unless it is a tool of this machine.
@@ -85,6 +76,7 @@ impl Workplace {
         let is_own =
             |it: &&PathBuf| !self.is_installed(it) && self.toolchain.target().is_code(&header(it));
         for library in libraries.iter().filter(is_own) {
+            self.note_use(library);
             let binary = self.ledger().binary(library);
             let known = binary.and_then(|it| self.ledger().origin(it.identity).cloned());
             let origin = known.or_else(|| self.unknown_input(library));
@@ -95,7 +87,7 @@ impl Workplace {
     }
 
     /// Whether a file was there before this variant's lines began, and if so since when.
-    fn made_elsewhere(&self, file: &Path) -> Option<Level> {
+    pub(super) fn made_elsewhere(&self, file: &Path) -> Option<Level> {
         let real = real_path(file).filter(|real| !self.is_installed(real))?;
         if real.starts_with(self.home.path()) {
             return self.home.is_users_build(&real).then_some(Level::Prebuilt);
@@ -108,7 +100,7 @@ impl Workplace {
     }
 
     /// Whether the user names it as an input.
-    fn is_listed(&self, file: &Path) -> bool {
+    pub(super) fn is_listed(&self, file: &Path) -> bool {
         let original = self.home.original_of(file).unwrap_or_else(|| file.into());
         self.project.lists(&original)
     }
@@ -205,30 +197,6 @@ impl Workplace {
                 .flat_map(|it| files_outside(&package.join(it)))
                 .for_each(|it| self.ledger().named(&it));
         }
-    }
-
-    /// Whether the user's object or library is older than a source that it names, or than a header
-    /// beside that. A checkout gives what is committed its times in no order.
-    fn is_outdated(&self, input: &Path) -> bool {
-        let original = self.home.original_of(input).unwrap_or_else(|| input.into());
-        let modified = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
-        let (Some(made), Ok(bytes)) = (modified(&original), std::fs::read(input)) else {
-            return false;
-        };
-        let names =
-            FxHashSet::from_iter(SOURCE_NAME.captures_iter(&bytes).map(|it| it[1].to_vec()));
-        let is_newer = |file: &Path| modified(file).is_some_and(|it| it > made);
-        let has_newer_header = |source: &Path| {
-            let beside = source.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten();
-            let is_header =
-                |it: &PathBuf| it.extension().is_some_and(|it| it == "h" || it == "hpp");
-            beside.flatten().map(|it| it.path()).filter(is_header).any(|it| is_newer(&it))
-        };
-        let mut sources =
-            self.project_files().filter(|it| names.contains(file_name(it).as_bytes()));
-        !names.is_empty()
-            && !Committed::under(self.root()).has(&original)
-            && sources.any(|it| is_newer(&it) || has_newer_header(&it))
     }
 
     /// What it means for a program that no call made this object, or a member of this archive.

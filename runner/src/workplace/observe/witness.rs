@@ -129,6 +129,7 @@ impl<'a> Witness<'a> {
             purpose.old_operands = purpose.operands.iter().filter(is_old).cloned().collect();
         }
         let call = Call::of(&exec).filter(|_| !header.starts_with(b"#!"));
+        workplace.note_uses(&exec, call.as_ref().map_or(&[], |it| &it.inputs));
         let program = call
             .is_none()
             .then(|| {

@@ -1,0 +1,63 @@
+//! Finds a result that a program has saved in the user's own run, and now reads in place of computing it.
+//!
+//! Such a file looks like any input. The line runs once more without it: an input is then missed,
+//! and a result is written anew.
+
+use crate::load::ProgramTest;
+use crate::workplace::{Committed, Moment, Seen, Workplace, is_code};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// How deep below the set's directory such a file is looked for, and among how many.
+const DEPTH: usize = 2;
+const MOST_FILES: usize = 500;
+
+/// Each costs a run of the line. The newest go first.
+const MOST_TRIED: usize = 3;
+
+/// Any program's bytes may hold a shorter name by chance.
+const SHORTEST_NAME: usize = 5;
+
+/// The places of the user's uncommitted files that a program names, and that its line has left as they were.
+pub(super) fn suspects(
+    body: &ProgramTest,
+    workplace: &Workplace,
+    seen: &Seen,
+    started: Moment,
+) -> Vec<PathBuf> {
+    // A build that is kept must not see a file missing.
+    if seen.has_cached_builds() {
+        return Vec::new();
+    }
+    let (home, committed) = (&workplace.home, Committed::under(workplace.root()));
+    let is_unlisted =
+        |file: &Path| !body.files.iter().any(|it| file.starts_with(body.directory.join(it)));
+    let entries = walkdir::WalkDir::new(&body.directory).max_depth(DEPTH).into_iter();
+    let entries = entries.filter_entry(|it| it.file_name() != ".git").flatten().take(MOST_FILES);
+    let files = entries.filter(|it| it.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    let files = files.filter(|it| !is_code(it) && is_unlisted(it) && !committed.has(it));
+    let is_untouched = |place: &PathBuf| {
+        place.canonicalize().is_ok_and(|it| it.starts_with(home.path()))
+            && !started.precedes_change_of(place)
+            && !seen.code().any(|it| it.file_name() == place.file_name())
+    };
+    let mut places = Vec::from_iter(files.map(|it| home.place_of(&it)).filter(is_untouched));
+    let programs = BTreeSet::from_iter(seen.programs().filter(|_| !places.is_empty()));
+    let commands = seen.starts().iter().map(|(command, _)| command.clone().into_bytes());
+    let texts = Vec::from_iter(programs.into_iter().flat_map(std::fs::read).chain(commands));
+    places.retain(|place| {
+        let name = place.file_name().unwrap_or_default().as_encoded_bytes();
+        name.len() >= SHORTEST_NAME
+            && texts.iter().any(|it| memchr::memmem::find(it, name).is_some())
+    });
+    places.sort_by_key(|it| Reverse(it.metadata().and_then(|it| it.modified()).ok()));
+    places.truncate(MOST_TRIED);
+    places
+}
+
+pub(super) fn advice(name: &str) -> String {
+    format!(
+        "its program reads {name} if that is there, and writes it if not, so every target may show what your own run saved. Have the line remove it first; if it is an input, commit it or list it under `files`"
+    )
+}
