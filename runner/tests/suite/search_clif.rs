@@ -278,6 +278,16 @@ fn upper_bits_are_one_cause_whatever_they_were_cut_from() {
 }
 
 #[test]
+fn a_fault_that_only_a_nan_has_shown_is_shrunk_with_other_operands() {
+    let body = "block0(v0: f16):\nv1 = fpromote.f64 v0\nv2 = fcmp uno v1, v1\nreturn v2";
+    let text = format!(
+        "test run\ntarget aarch64\nfunction %f(f16) -> i8 {{\n{body}\n}}\n; run: %f(+NaN:0x1ff) == 1\n"
+    );
+    let settings = Settings::new(target::select(&["aarch64".into()]).unwrap());
+    assert_eq!(minimize(&Scratch::new(), &text, &settings)[0].signature, "fpromote [rare-float]");
+}
+
+#[test]
 fn a_written_result_does_not_carry_over_to_a_changed_function() {
     let scratch = Scratch::new();
     scratch.write("wrong.clif", LARGE.replace("== 17", "== 18"));

@@ -146,19 +146,18 @@ impl Clif {
         let functions = functions.iter().map(sweep::renumbered).collect::<Option<_>>()?;
         let mut candidate = Program { header, functions, cases: Vec::new() };
         let case = candidate.case(arguments);
-        // Other operands may show the fault that these no longer do.
-        let others = match step {
-            Step::Opcode(..) | Step::Substitute(..) | Step::Remove(_) | Step::Unatomic(_)
-                if own.meaning.is_ok() =>
-            {
-                varied(&candidate, &case)
-            }
-            _ => Vec::new(),
-        };
         let is_fair = match (&case.meaning, &own.meaning) {
             (Err(new), Err(old)) => discriminant(new) == discriminant(old),
             (meaning, _) => meaning.is_ok(),
         };
+        // Other operands may show the fault that these no longer do, as where a slice ends in a NaN.
+        let may_hide = match step {
+            Step::Opcode(..) | Step::Substitute(..) | Step::Remove(_) | Step::Unatomic(_) => true,
+            Step::Slice(..) => !is_fair,
+            _ => false,
+        };
+        let others =
+            if may_hide && own.meaning.is_ok() { varied(&candidate, &case) } else { Vec::new() };
         candidate.cases = is_fair.then_some(case).into_iter().chain(others).collect();
         let is_plain = || !hides_an_address(&candidate) || hides_an_address(program);
         (!candidate.cases.is_empty() && is_plain()).then_some(candidate)
