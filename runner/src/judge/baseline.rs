@@ -258,13 +258,16 @@ impl History {
         FailuresAndSkips { wrong: wrong.collect(), skips }
     }
 
-    /// How many cases were wrong before only on variants that ran again, and are wrong nowhere now.
+    /// How many cases were wrong before on a variant that ran again, and are wrong nowhere now. A
+    /// program's line may have no claim, and then agrees as soon as the other side is left out.
     pub fn fixed(&self) -> usize {
-        let untried = self.before.wrong.keys().filter(|it| !self.variants.contains(&it.variant));
+        let has_run = |wrong: &Wrong| self.variants.contains(&wrong.variant);
+        let untried = self.before.wrong.keys().filter(|it| self.counts_repeats && !has_run(it));
         let untried = FxHashSet::from_iter(untried.map(|it| it.case));
         let mut lines: FxHashMap<_, FxHashMap<_, usize>> = FxHashMap::default();
         for (wrong, times) in &self.before.wrong {
-            if !untried.contains(&wrong.case) && self.mended.contains(&wrong.case) {
+            let is_mended = self.mended.contains(&wrong.case) && !untried.contains(&wrong.case);
+            if has_run(wrong) && is_mended {
                 *lines.entry(wrong.case).or_default().entry(wrong.variant).or_default() += times;
             }
         }

@@ -11,7 +11,7 @@ mod stamp;
 pub use copy::{Home, Moment, Own, clear_copies};
 pub use machine::real_entry;
 pub use observe::{
-    Allowed, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Sought,
+    Allowed, Code, Invocation, Kind, Mishap, Part, Phase, Reach, Seen, SharedWrites, Sought,
     Transcribing, Transcript, Watch, is_code, is_program_for,
 };
 pub use paths::WithoutPath;
@@ -109,7 +109,7 @@ impl Workplaces {
         let mut toolchain = Toolchain::in_directory(&tools, target, launcher, &out, order.memory)?;
         toolchain.set("TMPDIR", home.own(Own::Tmp));
         env.iter().for_each(|(name, value)| toolchain.add(name, value));
-        let (project, began) = (project.clone(), Mutex::new(SystemTime::now()));
+        let (project, began) = (project.clone(), Mutex::new(home.time_before_writes()?));
         let ours = self.store(monitor)?.ours(monitor);
         Ok(Workplace {
             home,
@@ -190,9 +190,11 @@ impl Workplace {
 
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
-        *self.began.lock().unwrap_or_else(PoisonError::into_inner) = SystemTime::now();
         self.remaking.forget_builds();
-        self.home.refresh(self.lines)
+        self.home.refresh(self.lines)?;
+        *self.began.lock().unwrap_or_else(PoisonError::into_inner) =
+            self.home.time_before_writes()?;
+        Ok(())
     }
 
     /// For a message: with the user's paths for the copy's, and names for our own.
@@ -228,6 +230,12 @@ impl Workplace {
 }
 
 impl Home {
+    /// The present. Files get their times from a clock that lags by up to a step, so this waits for that.
+    fn time_before_writes(&self) -> Result<SystemTime> {
+        let now = SystemTime::now();
+        self.now().map(|_| now)
+    }
+
     pub fn less_its_path(&self, text: &str) -> String {
         text.replace(&*self.path().to_string_lossy(), "")
     }

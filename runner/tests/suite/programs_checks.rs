@@ -148,3 +148,27 @@ fn a_difference_is_not_fixed_by_leaving_out_its_target() {
     let fewer = matrix(&scratch, "--targets x86_64,x86_64-v2 --baseline base.rec");
     assert!(!fewer.exits(0).stdout.contains("fixed since"));
 }
+
+#[test]
+fn an_old_generated_header_does_not_stand_in() {
+    let scratch = program("\n#include \"n.h\"\nprintf(\"v=%d\\n\", V);", &[]);
+    let generator = "int printf(const char *, ...);\nint main(void) { printf(\"#define V %d\\n\", (char)200); }";
+    scratch.write("set/gen.c", generator).write("set/n.h", "#define V -56\n");
+    let build = |line: &str, key| with(&scratch, &[&format!("build: {line}"), key], "");
+    let skips = "$CC gen.c -o gen; test -f n.h || ./gen >n.h; $CC p.c -o $OUT";
+    build(skips, "").exits(2).says("have a way to write n.h");
+    scratch.write("set/all.sh", skips);
+    build("sh all.sh", "").exits(2).says("have a way to write n.h");
+    build(skips, "files: [n.h]").exits(0);
+    build("$CC gen.c -o gen; ./gen >n.h; $CC p.c -o $OUT", "").exits(1);
+    let shadowed = "$CC gen.c -o gen; mkdir b; ./gen >b/n.h; $CC -Ib p.c -o $OUT";
+    build(shadowed, "").exits(2).says("nothing read the n.h that its build wrote");
+
+    let header = "${CMAKE_SOURCE_DIR}/n.h";
+    let project = format!(
+        "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nadd_executable(gen gen.c)\nadd_executable(p p.c n.h)\nadd_custom_command(OUTPUT {header} COMMAND gen > {header} DEPENDS gen.c)\n"
+    );
+    scratch.write("set/CMakeLists.txt", project);
+    build("cmake -B b && cmake --build b && cp b/p $OUT", "").exits(1).says("200");
+    assert_eq!(scratch.read("set/n.h"), "#define V -56\n");
+}

@@ -245,3 +245,38 @@ fn output_that_is_sent_elsewhere_is_refused_or_named() {
     build("").exits(0).says("while s::p was built");
     build(">built.log").exits(0).says("wrote to built.log").omits("was built");
 }
+
+#[test]
+fn a_variable_must_have_its_effect_on_the_program_that_runs() {
+    let scratch = program(PRINTS, &[]);
+    let run = |line: &str, values| with(&scratch, &[&format!("build: {line}"), values], "");
+    let levels = "for: {OPT: [-O0, -O2, -O3]}";
+    for line in ["$CC p.c -o $OUT; $CC $OPT p.c -o p", "$CC $OPT p.c -o $OUT; $CC p.c -o $OUT"] {
+        run(line, levels).exits(2).says("gives `OPT` ran the same program");
+    }
+    // These two give the same bytes.
+    run("$CC $OPT -c p.c; $CC p.o -o $OUT", "for: {OPT: [-O2, -O3]}").exits(0);
+    let both = "for: {OPT: [-O0, -O2], FAST: [ON, OFF]}";
+    run("FASTER=$FAST $CC $OPT p.c -o $OUT", both).exits(2).says("gives `FAST` gave the same");
+}
+
+#[test]
+fn a_kept_build_of_the_wrong_profile_has_no_verdict_in_any_run() {
+    let scratch = program("", &[]);
+    scratch.write("set/Cargo.toml", "[package]\nname = \"p\"\n[workspace]\n");
+    scratch.write("set/src/main.rs", r#"fn main() { println!("a=1") }"#);
+    for (option, code) in [("", 2), ("", 2), ("--profile $P", 0)] {
+        let run = format!("run: cargo run -q --target $TRIPLE {option}");
+        let build = "build: cargo build --target $TRIPLE --profile $P";
+        let keys = [build, &run, "for: {P: [dev, release]}", "project: ."];
+        with(&scratch, &keys, "--targets x86_64").exits(code);
+    }
+}
+
+#[test]
+fn a_part_of_a_longer_name_is_not_read() {
+    let scratch =
+        program(r#"char *getenv(const char *); printf("%d\n", !getenv("RNG_SEED"));"#, &[]);
+    with(&scratch, &[BUILD, "for: {SEED: [42, 1337]}"], "").exits(2).says("reads `SEED`");
+    with(&scratch, &[BUILD, "for: {RNG_SEED: [42, 1337]}"], "").exits(0);
+}

@@ -1,7 +1,7 @@
 //! Whether a run has shown enough for its agreement to count.
 
-use super::caches;
 use super::compared::{Compared, Computed, name_of};
+use super::leftovers;
 use super::variables::{self, Effects};
 use crate::judge::hidden::Aside;
 use crate::load::Environment;
@@ -31,7 +31,7 @@ pub(super) struct Evidence {
     /// The user's own files that its line printed.
     pub old_files: Vec<String>,
     pub never_run: Vec<String>,
-    /// The places of the files that may hold a [saved result](super::caches).
+    /// The places of the files that may hold a [saved result](super::leftovers).
     pub caches: Vec<PathBuf>,
     pub aside: Aside,
 }
@@ -84,15 +84,16 @@ impl Facts<'_> {
         evidence.unlisted_files = lines.iter().flat_map(|it| self.run.unlisted_files(it)).collect();
         evidence.aside = self.run.aside(self.environment);
         evidence.old_files.extend(seen.old_files_shown().filter_map(name_of));
-        let mut lost_option = None;
+        let mut lost = None;
         if !is_trusted {
             evidence.effects = Effects::of(body, self.environment, workplace, self.built, seen);
-            evidence.caches = caches::suspects(body, workplace, seen, self.started);
-            lost_option = variables::lost_option(self.options, self.built, seen).map(own_way);
+            evidence.caches = leftovers::suspects(body, workplace, seen, self.started);
+            lost = variables::lost_option(self.options, self.built, seen).map(own_way);
+            lost = lost.or_else(|| leftovers::old_source(body, workplace, &lines));
         }
         let is_followed = has_run && !is_trusted && built.is_none();
         let computed = if is_followed { Computed::InThisLine } else { Computed::Unseen };
-        let flaw = lost_option.or_else(|| self.run.flaw(computed));
+        let flaw = lost.or_else(|| self.run.flaw(computed));
         evidence.doubt = flaw.or(evidence.doubt).or_else(|| self.run.lack(computed));
         evidence.unproved = self.run.needs_proof().filter(|_| is_followed);
         evidence

@@ -6,12 +6,12 @@
 
 mod aside;
 mod attempt;
-mod caches;
 mod compared;
 mod ending;
 mod evidence;
 mod given;
 mod instance;
+mod leftovers;
 mod printout;
 mod readers;
 mod trials;
@@ -80,7 +80,7 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         }
         report_hidden(&program, test, &asides(&attempts), is_agreed);
         let cached = cheapest(&attempts).and_then(|it| attempts[it].as_mut()?.cached_result());
-        cached.into_iter().for_each(|name| run.doubt(test, None, caches::advice(&name)));
+        cached.into_iter().for_each(|name| run.doubt(test, None, leftovers::advice(&name)));
     } else {
         run_again(run, &mut attempts, &mut sides)?;
     }

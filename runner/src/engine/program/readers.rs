@@ -50,16 +50,19 @@ fn capitals(seen: &Seen) -> Vec<String> {
 }
 
 /// Anywhere, since Rust's and Go's strings have no end mark. Any program's bytes may hold a short
-/// name by chance, so a source has to have that as a string too.
+/// name by chance, and `SEED` is a part of `RNG_SEED`, so a source has to have those as a string too.
 pub(super) fn is_in_programs(workplace: &Workplace, seen: &Seen, name: &str) -> bool {
-    let has = |code: Vec<u8>| memchr::memmem::find(&code, name.as_bytes()).is_some();
-    seen.programs().any(|file| std::fs::read(file).ok().is_none_or(has))
-        && (name.len() >= SHORTEST_RARE_NAME || is_quoted_in_project(workplace, name))
+    let has_with = |edge| {
+        let pattern = Regex::new(&format!("(?s-u){edge}{}{edge}", regex::escape(name))).ok();
+        seen.programs().any(|file| has(&pattern, file))
+    };
+    name.len() >= SHORTEST_RARE_NAME && has_with("[^_]")
+        || has_with("") && is_quoted_in_project(workplace, name)
 }
 
 fn is_quoted_in_project(workplace: &Workplace, name: &str) -> bool {
     let pattern = Regex::new(&format!(r#"(?-u)["`$]\{{?{}\b"#, regex::escape(name))).ok();
-    workplace.project_files().any(|it| has(&pattern, &it))
+    workplace.project_files().any(|it| !is_set(&it) && has(&pattern, &it))
 }
 
 /// Whether a script or a Makefile sets the variable to a constant, whatever value it had.
@@ -107,7 +110,6 @@ pub(super) fn is_made(body: &ProgramTest, workplace: &Workplace, name: &str) -> 
 /// Whether a source could test the macro. Those that start with `_`, and `NDEBUG`, are the system's.
 pub(super) fn may_test_macro(workplace: &Workplace, name: &str) -> bool {
     let pattern = Regex::new(&format!(r"(?-u)\b{}\b", regex::escape(name))).ok();
-    let is_set = |file: &Path| file.extension().is_some_and(|it| it == "yaml" || it == "yml");
     name.starts_with('_')
         || name == "NDEBUG"
         || workplace.project_files().any(|it| !is_set(&it) && has(&pattern, &it))
@@ -117,6 +119,10 @@ pub(super) fn may_test_macro(workplace: &Workplace, name: &str) -> bool {
 fn has(pattern: &Option<Regex>, file: &Path) -> bool {
     let both = pattern.as_ref().zip(std::fs::read(file).ok());
     both.is_none_or(|(pattern, bytes)| pattern.is_match(&bytes))
+}
+
+fn is_set(file: &Path) -> bool {
+    file.extension().is_some_and(|it| it == "yaml" || it == "yml")
 }
 
 fn is_active(file: &Path) -> bool {

@@ -2,10 +2,11 @@
 
 use super::given;
 use super::readers::{
-    OF_A_TOOL, expanded_in_lines, expansions, is_in_programs, likely_slip, may_read, may_test_macro,
+    OF_A_TOOL, expanded_in_lines, expansions, is_expanded_in_project, is_in_programs, likely_slip,
+    may_read, may_test_macro,
 };
 use crate::load::{Environment, ProgramTest};
-use crate::workplace::{Seen, Workplace};
+use crate::workplace::{Code, Seen, Workplace};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::hash::BuildHasher;
@@ -15,8 +16,15 @@ use std::hash::BuildHasher;
 pub(super) struct Effects {
     /// What to change, for each that it does not read. That is in order if another variant does.
     unread: BTreeSet<String>,
+    environment: Environment,
+    /// The variables that are meant to change how its programs are built, and nothing else.
+    for_build: BTreeSet<String>,
+    /// Those of them that only the `build` line takes.
+    for_build_alone: BTreeSet<String>,
     /// Variants of one target that have the same are one variant.
     build_print: Option<u64>,
+    /// The same, whatever else was built: what ran, and with which commands.
+    ran: Option<(Code, BTreeSet<String>)>,
     /// The same, where its programs get another value of a variable than it has.
     run_print: u64,
     overridden: Option<String>,
@@ -43,12 +51,27 @@ impl Effects {
             seen.programs().filter(|_| !environment.is_empty()).map(|it| workplace.identity(it)),
         );
         let compiles = (built.map(Seen::compiles), seen.compiles());
+        let names = environment.iter().map(|(name, _)| name.clone());
+        let for_build =
+            BTreeSet::from_iter(names.filter(|it| is_for_build(body, workplace, seen, it)));
+        let is_read_later = |name: &str| {
+            is_in_programs(workplace, seen, name)
+                || body.run.is_some() && is_expanded_in_project(workplace, name)
+        };
+        let for_build_alone =
+            BTreeSet::from_iter(for_build.iter().filter(|it| !is_read_later(it)).cloned());
+        // A build that runs programs of its own may leave other files to read.
+        let built_alone = built.filter(|it| !for_build.is_empty() && !it.has_run_own_code());
+        let starts = || seen.starts().iter().map(|(command, _)| command.clone()).collect();
         Self {
+            environment: environment.clone(),
+            ran: built_alone.and_then(|_| Some((workplace.code_that_ran(&[seen])?, starts()))),
+            for_build,
+            for_build_alone,
             overridden: environment.iter().find(is_overridden).map(|(name, _)| name.clone()),
             run_print: rustc_hash::FxBuildHasher.hash_one((seen.starts(), programs, compiles)),
             unread,
-            build_print: built
-                .and_then(|built| build_print(body, environment, workplace, built, seen)),
+            build_print: built_alone.and_then(|it| build_print(environment, workplace, it, seen)),
         }
     }
 }
@@ -58,11 +81,6 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
     let mut all = targets.iter().flatten();
     let Some(first) = all.next() else { return Vec::new() };
     let unread = first.unread.iter().filter(|&why| all.clone().all(|it| it.unread.contains(why)));
-    let has_one_build = |variants: &Vec<&Effects>| {
-        let first = variants[0].build_print;
-        first.is_some() && variants.iter().all(|it| it.build_print == first)
-    };
-    let alike = "each value of `for` gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro";
     let is_one_run = |variants: &Vec<&Effects>| {
         variants.len() > 1 && variants.iter().all(|it| it.run_print == variants[0].run_print)
     };
@@ -70,8 +88,41 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
     let overridden = overridden.filter(|_| targets.iter().all(is_one_run)).map(|name| {
         format!("a script or a Makefile sets `{name}` itself, so the values that `for` gives it had no effect. Have it keep a value that is set already")
     });
-    let alike = targets.iter().all(has_one_build).then(|| alike.to_owned());
-    unread.cloned().chain(overridden.or(alike)).collect()
+    let idle = first.for_build.iter().filter_map(|name| idle_in_build(targets, name));
+    let idle = Vec::from_iter(idle);
+    unread.cloned().chain(overridden.or(idle.into_iter().next())).collect()
+}
+
+/// What to change, if variants that differ in `name` alone are always alike.
+fn idle_in_build(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
+    let differ_in_it = |&(one, other): &(&Effects, &Effects)| {
+        let mut both = one.environment.iter().zip(&other.environment);
+        both.all(|(one, other)| (one == other) != (one.0 == name))
+    };
+    let pairs = targets.iter().flat_map(|variants| {
+        variants.iter().flat_map(|&one| variants.iter().map(move |&other| (one, other)))
+    });
+    let pairs = Vec::from_iter(pairs.filter(differ_in_it));
+    let has_one_build = |(one, other): &(&Effects, &Effects)| {
+        one.for_build.contains(name)
+            && one.build_print.is_some()
+            && one.build_print == other.build_print
+    };
+    let has_run_the_same = |(one, other): &(&Effects, &Effects)| {
+        let both = one.ran.as_ref().zip(other.ran.as_ref());
+        one.for_build_alone.contains(name)
+            && both.is_some_and(|(one, other)| one.0.is_made_like(&other.0) && one.1 == other.1)
+    };
+    let why = if pairs.is_empty() {
+        return None;
+    } else if pairs.iter().all(has_one_build) {
+        "gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro"
+    } else if pairs.iter().all(has_run_the_same) {
+        "ran the same program, built in the same way, so none had an effect. Check that the program which runs is the one that the `build` line makes with it"
+    } else {
+        return None;
+    };
+    Some(format!("each value that `for` gives `{name}` {why}"))
 }
 
 /// What to change, if one of the options that `for` gives has reached no process.
@@ -135,27 +186,23 @@ fn names_files(body: &ProgramTest, name: &str) -> bool {
     })
 }
 
-/// Stands for how the programs were compiled and what came of it, where `for` is meant to change just that.
+fn is_for_build(body: &ProgramTest, workplace: &Workplace, seen: &Seen, name: &str) -> bool {
+    let is_in = |line| expansions(line).any(|it| it == name);
+    let may_be_read_later =
+        || body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(workplace, seen, name);
+    (is_in(&body.build) || !may_be_read_later())
+        && !is_in(&body.run)
+        && !only_counts(body, name)
+        && !names_files(body, name)
+}
+
+/// Stands for how the programs were compiled and what came of it.
 fn build_print(
-    body: &ProgramTest,
     environment: &Environment,
     workplace: &Workplace,
     built: &Seen,
     seen: &Seen,
 ) -> Option<u64> {
-    let is_for_build = |(name, _): &(String, String)| {
-        let is_in = |line| expansions(line).any(|it| it == name);
-        let may_be_read_later = || {
-            body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(workplace, seen, name)
-        };
-        (is_in(&body.build) || !may_be_read_later())
-            && !is_in(&body.run)
-            && !only_counts(body, name)
-            && !names_files(body, name)
-    };
-    let is_meant = body.environments.len() > 1 && body.environments[0].iter().all(is_for_build);
-    // A build that runs programs of its own may leave other files to read.
-    let is_whole = !built.compiles().is_empty() && !built.has_run_own_code();
     let programs = || Vec::from_iter(seen.programs().map(|it| workplace.identity(it)));
     let is_idle_macro = |option: &str| {
         let name = option.strip_prefix("-D").and_then(|it| it.split('=').next());
@@ -164,7 +211,7 @@ fn build_print(
                 && !may_test_macro(workplace, name)
         })
     };
-    (is_meant && is_whole).then(|| {
+    (!built.compiles().is_empty()).then(|| {
         let options = BTreeSet::from_iter(built.compiles().iter().flatten());
         let idle = Vec::from_iter(options.into_iter().filter(|it| is_idle_macro(it)));
         let compiles = built.compiles().iter();

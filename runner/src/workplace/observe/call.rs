@@ -223,7 +223,7 @@ impl Call {
         };
     }
 
-    /// The compiler and what it was told of the machine.
+    /// The compiler, what it was told of the machine, and its first source.
     pub fn in_short(&self) -> String {
         let name = if self.language == Language::Go {
             let value = |name| Some(format!("{name}={} ", self.exec.variable(name)?.display()));
@@ -231,7 +231,14 @@ impl Call {
         } else {
             file_name(&self.compiler[0])
         };
-        Vec::from_iter([name].into_iter().chain(self.machine.iter().cloned())).join(" ")
+        let words = [name].into_iter().chain(self.machine.iter().cloned());
+        Vec::from_iter(words.chain(self.sources.first().map(file_name))).join(" ")
+    }
+
+    /// The compiler and its options, but for those that name a place, which each copy has of its own.
+    pub fn without_paths(&self) -> Vec<String> {
+        let options = self.options.iter().filter(|it| !it.contains('/'));
+        self.compiler.iter().chain(options).cloned().collect()
     }
 
     pub fn links_a_program(&self) -> bool {

@@ -36,6 +36,7 @@ enum Record {
     /// As `Used`, where not even a Rust file is watched by Cargo.
     Named(PathBuf, Stamp),
     BuiltOutside,
+    Recipe(Identity, Stamp),
 }
 
 pub(in crate::workplace) struct Ledger {
@@ -43,6 +44,9 @@ pub(in crate::workplace) struct Ledger {
     origins: FxHashMap<Identity, Origin>,
     /// What this run has built at the level.
     confirmed: FxHashSet<Identity>,
+    /// Each way in which this run has made a file, the latest last.
+    recipes: FxHashMap<Identity, Vec<Stamp>>,
+    earlier_recipes: FxHashMap<Identity, Stamp>,
     used: FxHashMap<PathBuf, Stamp>,
     /// A suite starts one program many times.
     binaries: FxHashMap<Stamp, Binary>,
@@ -86,11 +90,12 @@ impl Ledger {
             File::create(path)?;
         }
         let (mut origins, mut used) = (FxHashMap::default(), FxHashMap::default());
-        let mut has_built_outside = false;
+        let (mut has_built_outside, mut earlier_recipes) = (false, FxHashMap::default());
         for record in records.into_iter().flatten() {
             match record {
                 Record::Built(identity, origin) => _ = origins.insert(identity, origin),
                 Record::Used(file, stamp) => _ = used.insert(file, stamp),
+                Record::Recipe(identity, recipe) => _ = earlier_recipes.insert(identity, recipe),
                 Record::Named(..) => {}
                 Record::BuiltOutside => has_built_outside = true,
             }
@@ -101,6 +106,8 @@ impl Ledger {
             origins,
             used,
             confirmed: Default::default(),
+            recipes: Default::default(),
+            earlier_recipes,
             binaries: Default::default(),
             has_built_outside,
         })
@@ -136,6 +143,19 @@ impl Ledger {
             self.write(&Record::Built(identity, origin.clone()));
         }
         self.origins.insert(identity, origin);
+    }
+
+    /// A recipe stands for the options of all the calls that led to a file.
+    pub(super) fn recipes(&self, identity: Identity) -> &[Stamp] {
+        let earlier = || self.earlier_recipes.get(&identity).map(std::slice::from_ref);
+        self.recipes.get(&identity).map(|it| &**it).or_else(earlier).unwrap_or_default()
+    }
+
+    pub(super) fn made_by(&mut self, identity: Identity, recipe: Stamp) {
+        if self.recipes(identity).last() != Some(&recipe) {
+            self.write(&Record::Recipe(identity, recipe));
+        }
+        self.recipes.entry(identity).or_default().push(recipe);
     }
 
     /// Whether a compiler has ever left a file outside the home, where the next run finds it.

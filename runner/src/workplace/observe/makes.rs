@@ -3,7 +3,7 @@
 //!
 //! A generated header or a stamp looks like any source, and would give every target the host's
 //! values. A Makefile that Automake wrote is spared, since it would call Autoconf again, and so is
-//! one that the line itself has generated.
+//! one that the line itself has generated. For one of CMake's, the products are removed instead.
 
 use super::binary::header;
 use super::tools::Purpose;
@@ -77,7 +77,10 @@ impl Workplace {
         // A rule that makes a directory or a link does not expect to find it there.
         let option = match &*purpose.names[0] {
             _ if is_given_up.load(Relaxed) => None,
-            _ if purpose.is_make() => self.force(exec).then_some("-B"),
+            _ if purpose.is_make() => {
+                self.remove_cmakes_products(exec);
+                self.force(exec).then_some("-B")
+            }
             _ if !is_in_recipe || !has_forced.load(Relaxed) => None,
             "mkdir" => Some("-p"),
             "ln" => Some("-fn"),
@@ -86,6 +89,21 @@ impl Workplace {
         if let Some(option) = option {
             exec.arguments.insert(1, option.into());
             has_forced.store(true, Relaxed);
+        }
+    }
+
+    /// A custom command may write among the sources, where the user's own build has done so before.
+    fn remove_cmakes_products(&self, exec: &Exec) {
+        let Some(file) = makefile(exec).filter(|it| it.ends_with("build.make")) else { return };
+        let text = fs::read_to_string(file).unwrap_or_default();
+        for rule in RULE.captures_iter(&text) {
+            let product = Path::new(rule[1].trim());
+            if product.is_absolute()
+                && self.is_leftover(product)
+                && fs::remove_file(product).is_ok()
+            {
+                self.remaking.has_forced.store(true, Relaxed);
+            }
         }
     }
 

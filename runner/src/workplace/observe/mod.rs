@@ -31,6 +31,7 @@ pub use inputs::Sought;
 pub(super) use ledger::Ledger;
 pub(super) use makes::Remaking;
 pub use outdated::is_code;
+pub use provenance::Code;
 pub use seen::Seen;
 pub use transcript::{Invocation, Part, Transcribing, Transcript};
 pub(super) use witness::Witness;

@@ -48,6 +48,17 @@ impl Workplace {
         !Committed::under(self.root()).has(&original) && self.has_newer_named_source(&original)
     }
 
+    /// Whether it is the copy of a file that the user has neither committed nor listed, and no line has written it.
+    pub fn is_leftover(&self, place: &Path) -> bool {
+        let is_in_copy = place.canonicalize().is_ok_and(|it| it.starts_with(self.home.path()));
+        let is_users = |it: PathBuf| it.is_file() && !Committed::under(self.root()).has(&it);
+        let modified = place.metadata().and_then(|it| it.modified());
+        is_in_copy
+            && modified.is_ok_and(|it| it < self.began())
+            && !self.is_listed(place)
+            && self.home.original_of(place).is_some_and(is_users)
+    }
+
     /// A header counts if it lies beside such a source.
     fn has_newer_named_source(&self, object: &Path) -> bool {
         let bytes = std::fs::read(object).unwrap_or_default();

@@ -1,22 +1,39 @@
 //! Where a compiled file comes from, and so whether it is the target's code.
 
-use super::binary::{self, Binary, header};
+use super::binary::{self, Binary, Identity, header};
 use super::call::{Call, file_name};
 use super::ledger::Origin;
 use super::level::{self, Level};
-use super::seen::{Flaw, Program};
+use super::seen::{Flaw, Program, Seen};
+use super::tools::is_probe;
 use crate::process::trace::Exec;
 use crate::process::{End, Monitor};
 use crate::target::Libc;
 use crate::workplace::Workplace;
 use crate::workplace::machine::real_path;
+use crate::workplace::stamp::Stamp;
 use object::elf::ELFMAG;
+use rustc_hash::FxHashMap;
 use std::cell::LazyCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// A program that these copy is as old as it was.
 const COPIERS: [&str; 2] = ["cp", "install"];
+
+/// Compiled files, each with its recipes.
+#[derive(Debug, Default)]
+pub struct Code(FxHashMap<Identity, Vec<Stamp>>);
+
+impl Code {
+    /// Two levels of optimisation may give the same bytes, so the recipes count too.
+    pub fn is_made_like(&self, other: &Self) -> bool {
+        let is_alike = |(identity, own): (&Identity, &Vec<Stamp>)| {
+            other.0.get(identity).is_some_and(|others| own.iter().any(|it| others.contains(it)))
+        };
+        self.0.len() == other.0.len() && self.0.iter().all(is_alike)
+    }
+}
 
 impl Workplace {
     /// What a compiled file is to the target, unless it is a tool of this machine.
@@ -55,6 +72,23 @@ impl Workplace {
     /// The same for programs that have the same code and data.
     pub fn identity(&self, program: &Path) -> Option<impl std::hash::Hash + use<>> {
         self.ledger().binary(program).map(|it| it.identity)
+    }
+
+    /// What the compiled files of the user's are that ran in these lines, and how each may have been
+    /// made. `None` unless a call was seen to make each program.
+    pub fn code_that_ran(&self, lines: &[&Seen]) -> Option<Code> {
+        let mut code = Code::default();
+        for file in lines.iter().flat_map(|it| it.code()).filter(|it| !self.is_installed(it)) {
+            let is_program = || lines.iter().flat_map(|it| it.programs()).any(|it| it == file);
+            let identity = self.ledger().binary(file).map(|it| it.identity);
+            let recipes = identity.map(|it| self.ledger().recipes(it).to_vec()).unwrap_or_default();
+            match identity.filter(|_| !recipes.is_empty()) {
+                Some(identity) if !is_probe(file) => _ = code.0.insert(identity, recipes),
+                None if is_program() => return None,
+                _ => {}
+            }
+        }
+        (!code.0.is_empty()).then_some(code)
     }
 
     /// An installed program that is started where one of its name has just been built, for want of `./`.
@@ -141,6 +175,7 @@ impl Workplace {
         let own = if end.is_success() { level::of(call, target, monitor) } else { Level::Stale };
         let mut origin = Origin { level: own, call: call.in_short() };
         let inputs = call.inputs.iter().filter(|input| !self.is_installed(input));
+        let mut recipes = Vec::new();
         for input in inputs.filter(|_| own != Level::ForCargo) {
             // Rust's static libraries are known as a whole.
             let whole = Binary::read(input)
@@ -148,12 +183,15 @@ impl Workplace {
                 .filter(|&it| self.ledger().origin(it).is_some());
             let unknown = LazyCell::new(|| self.unknown_input(input));
             for part in whole.map_or_else(|| binary::parts(input), |it| vec![it]) {
+                recipes.extend(self.ledger().recipes(part).last().copied());
                 let known = self.ledger().origin(part).cloned();
                 let part = known.or_else(|| (*unknown).clone());
                 origin = part.filter(|it| it.level > origin.level).unwrap_or(origin);
             }
         }
+        let recipe = Stamp::of(&(call.without_paths(), recipes));
         for output in outputs.into_iter().filter_map(|file| Binary::read(file)) {
+            self.ledger().made_by(output.identity, recipe);
             self.ledger().built(output.identity, origin.clone());
         }
     }

@@ -213,6 +213,12 @@ impl Seen {
         name != "configure" && self.nodes.iter().any(is_it)
     }
 
+    /// The files that shells were given to run.
+    pub fn scripts(&self) -> BTreeSet<&std::path::Path> {
+        let shells = self.nodes.iter().filter(|it| it.role == Role::Tool && it.purpose.is_shell);
+        shells.filter_map(|it| it.purpose.script.as_deref()).collect()
+    }
+
     pub fn has_compiled(&self) -> bool {
         self.nodes.iter().any(|node| node.role == Role::Compiler)
     }

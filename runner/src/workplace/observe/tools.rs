@@ -23,6 +23,8 @@ pub(super) struct Purpose {
     pub names: [String; 2],
     /// Whether its status is only that of its last command.
     pub is_shell: bool,
+    /// The file that it runs, if it is a shell.
+    pub script: Option<PathBuf>,
     /// Whether its failure is of no account where the line goes on.
     pub is_tidying: bool,
     pub is_comparing: bool,
@@ -60,6 +62,13 @@ impl Purpose {
         Self {
             is_shell: is(&SHELLS)
                 || first_line.split(['/', ' ']).any(|word| SHELLS.contains(&word)),
+            script: match first_line.is_empty() {
+                true => words()
+                    .find(|it| !it.starts_with('-'))
+                    .filter(|_| is(&SHELLS) && !has(&["-c", "-ec"]))
+                    .map(|it| exec.directory.join(it)),
+                false => Some(exec.file.clone()),
+            },
             is_tidying: is(&TIDIERS) && !is_git_diff && !has(&["apply"])
                 || is(&MAKES) && last_goal.is_some_and(|goal| goal.ends_with("clean")),
             is_comparing: is(&COMPARERS) || is_git_diff,

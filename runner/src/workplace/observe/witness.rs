@@ -442,11 +442,10 @@ impl Observer for Witness<'_> {
         }
         if let Some(call) = live.call {
             if self.seen.nodes[live.place].task.is_some() {
-                let options = call.options.iter().filter(|it| !it.contains('/'));
                 if call.links_a_program() && end.is_success() && !self.seen.is_trial(live.place) {
                     self.seen.linked.extend(call.outputs.iter().cloned());
                 }
-                self.seen.compiles.insert(call.compiler.iter().chain(options).cloned().collect());
+                self.seen.compiles.insert(call.without_paths());
             }
             self.workplace.compiled(&call, end, self.monitor);
         }

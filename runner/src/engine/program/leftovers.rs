@@ -1,13 +1,22 @@
-//! Finds a result that a program has saved in the user's own run, and now reads in place of computing it.
+//! Finds what the user's own build or run has left in the project, and that stands in for this run's work.
 //!
-//! Such a file looks like any input. The line runs once more without it: an input is then missed,
-//! and a result is written anew.
+//! A result that a program has saved looks like any input. The line runs once more without it: an
+//! input is then missed, and a result is written anew.
 
+use super::compared::name_of;
 use crate::load::ProgramTest;
-use crate::workplace::{Committed, Moment, Seen, Workplace, is_code};
+use crate::workplace::{Committed, Moment, Seen, Workplace, is_code, without_dots};
+use regex::Regex;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// A command whose output is a source.
+static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:>|\btee |\s-o )[ \t]*"?([\w./+-]+)"#).expect("the pattern is valid")
+});
 
 /// How deep below the set's directory such a file is looked for, and among how many.
 const DEPTH: usize = 2;
@@ -45,7 +54,7 @@ pub(super) fn suspects(
     let mut places = Vec::from_iter(files.map(|it| home.place_of(&it)).filter(is_untouched));
     let programs = BTreeSet::from_iter(seen.programs().filter(|_| !places.is_empty()));
     let commands = seen.starts().iter().map(|(command, _)| command.clone().into_bytes());
-    let texts = Vec::from_iter(programs.into_iter().flat_map(std::fs::read).chain(commands));
+    let texts = Vec::from_iter(programs.into_iter().flat_map(fs::read).chain(commands));
     places.retain(|place| {
         let name = place.file_name().unwrap_or_default().as_encoded_bytes();
         name.len() >= SHORTEST_NAME
@@ -54,6 +63,40 @@ pub(super) fn suspects(
     places.sort_by_key(|it| Reverse(it.metadata().and_then(|it| it.modified()).ok()));
     places.truncate(MOST_TRIED);
     places
+}
+
+/// What to change, if a generated source is the user's old one.
+pub(super) fn old_source(
+    body: &ProgramTest,
+    workplace: &Workplace,
+    lines: &[&Seen],
+) -> Option<String> {
+    let directory = workplace.home.place_of(&body.directory);
+    let scripts = lines.iter().flat_map(|it| it.scripts()).flat_map(fs::read_to_string);
+    let texts = [&body.build, &body.run].into_iter().flatten().cloned().chain(scripts);
+    let skipped = Vec::from_iter(texts).iter().find_map(|text| {
+        let mut written =
+            WRITES.captures_iter(text).map(|it| without_dots(&directory.join(&it[1])));
+        written.find(|it| is_code(it) && workplace.is_leftover(it))
+    });
+    if let Some(name) = skipped.as_deref().and_then(name_of) {
+        return Some(format!(
+            "its lines have a way to write {name}, and took the one that was there before the run. Have them write it each time; if it is an input, commit it or list it under `files`"
+        ));
+    }
+    let mut unread = lines.iter().flat_map(|it| it.unread_files()).filter(|it| is_code(it));
+    unread.find_map(|new| {
+        let is_namesake = |old: &PathBuf| {
+            old.file_name() == new.file_name()
+                && workplace.is_leftover(&workplace.home.place_of(old))
+                && fs::read(old).ok() != fs::read(&new).ok()
+        };
+        Some(format!(
+            "nothing read the {} that its build wrote, and {} is another of that name. Remove that one",
+            name_of(&new)?,
+            workplace.project_files().find(is_namesake)?.display()
+        ))
+    })
 }
 
 pub(super) fn advice(name: &str) -> String {
