@@ -254,6 +254,9 @@ fn a_variable_must_have_its_effect_on_the_program_that_runs() {
     for line in ["$CC p.c -o $OUT; $CC $OPT p.c -o p", "$CC $OPT p.c -o $OUT; $CC p.c -o $OUT"] {
         run(line, levels).exits(2).says("gives `OPT` ran the same program");
     }
+    let digits = "for: {N: [0, 1]}";
+    run("$CC -O$N p.c -o p; $CC p.c -o $OUT", digits).exits(2).says("ran the same program");
+    run("echo round $N; $CC p.c -o $OUT", digits).exits(0);
     // These two give the same bytes.
     run("$CC $OPT -c p.c; $CC p.o -o $OUT", "for: {OPT: [-O2, -O3]}").exits(0);
     let both = "for: {OPT: [-O0, -O2], FAST: [ON, OFF]}";

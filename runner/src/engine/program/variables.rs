@@ -7,7 +7,7 @@ use super::readers::{
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Code, Seen, Workplace};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::hash::BuildHasher;
 
@@ -17,10 +17,8 @@ pub(super) struct Effects {
     /// What to change, for each that it does not read. That is in order if another variant does.
     unread: BTreeSet<String>,
     environment: Environment,
-    /// The variables that are meant to change how its programs are built, and nothing else.
-    for_build: BTreeSet<String>,
-    /// Those of them that only the `build` line takes.
-    for_build_alone: BTreeSet<String>,
+    /// The variables that are meant to change how its programs are built.
+    for_build: BTreeMap<String, ForBuild>,
     /// Variants of one target that have the same are one variant.
     build_print: Option<u64>,
     /// The same, whatever else was built: what ran, and with which commands.
@@ -28,6 +26,14 @@ pub(super) struct Effects {
     /// The same, where its programs get another value of a variable than it has.
     run_print: u64,
     overridden: Option<String>,
+}
+
+#[derive(Debug)]
+struct ForBuild {
+    /// Whether a program or a script may take it too.
+    is_read_later: bool,
+    /// Whether its values may only number the rounds, so that equal builds are in order.
+    may_count: bool,
 }
 
 impl Effects {
@@ -51,15 +57,10 @@ impl Effects {
             seen.programs().filter(|_| !environment.is_empty()).map(|it| workplace.identity(it)),
         );
         let compiles = (built.map(Seen::compiles), seen.compiles());
-        let names = environment.iter().map(|(name, _)| name.clone());
         let for_build =
-            BTreeSet::from_iter(names.filter(|it| is_for_build(body, workplace, seen, it)));
-        let is_read_later = |name: &str| {
-            is_in_programs(workplace, seen, name)
-                || body.run.is_some() && is_expanded_in_project(workplace, name)
-        };
-        let for_build_alone =
-            BTreeSet::from_iter(for_build.iter().filter(|it| !is_read_later(it)).cloned());
+            BTreeMap::from_iter(environment.iter().filter_map(|(name, _)| {
+                Some((name.clone(), for_build(body, workplace, seen, name)?))
+            }));
         // A build that runs programs of its own may leave other files to read.
         let built_alone = built.filter(|it| !for_build.is_empty() && !it.has_run_own_code());
         let starts = || seen.starts().iter().map(|(command, _)| command.clone()).collect();
@@ -67,7 +68,6 @@ impl Effects {
             environment: environment.clone(),
             ran: built_alone.and_then(|_| Some((workplace.code_that_ran(&[seen])?, starts()))),
             for_build,
-            for_build_alone,
             overridden: environment.iter().find(is_overridden).map(|(name, _)| name.clone()),
             run_print: rustc_hash::FxBuildHasher.hash_one((seen.starts(), programs, compiles)),
             unread,
@@ -88,13 +88,13 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
     let overridden = overridden.filter(|_| targets.iter().all(is_one_run)).map(|name| {
         format!("a script or a Makefile sets `{name}` itself, so the values that `for` gives it had no effect. Have it keep a value that is set already")
     });
-    let idle = first.for_build.iter().filter_map(|name| idle_in_build(targets, name));
+    let idle = first.for_build.iter().filter_map(|(name, it)| idle_in_build(targets, name, it));
     let idle = Vec::from_iter(idle);
     unread.cloned().chain(overridden.or(idle.into_iter().next())).collect()
 }
 
 /// What to change, if variants that differ in `name` alone are always alike.
-fn idle_in_build(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
+fn idle_in_build(targets: &[Vec<&Effects>], name: &str, meant: &ForBuild) -> Option<String> {
     let differ_in_it = |&(one, other): &(&Effects, &Effects)| {
         let mut both = one.environment.iter().zip(&other.environment);
         both.all(|(one, other)| (one == other) != (one.0 == name))
@@ -104,23 +104,21 @@ fn idle_in_build(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
     });
     let pairs = Vec::from_iter(pairs.filter(differ_in_it));
     let has_one_build = |(one, other): &(&Effects, &Effects)| {
-        one.for_build.contains(name)
-            && one.build_print.is_some()
-            && one.build_print == other.build_print
+        one.build_print.is_some() && one.build_print == other.build_print
     };
     let has_run_the_same = |(one, other): &(&Effects, &Effects)| {
         let both = one.ran.as_ref().zip(other.ran.as_ref());
-        one.for_build_alone.contains(name)
-            && both.is_some_and(|(one, other)| one.0.is_made_like(&other.0) && one.1 == other.1)
+        both.is_some_and(|(one, other)| one.0.is_made_like(&other.0) && one.1 == other.1)
     };
-    let why = if pairs.is_empty() {
-        return None;
-    } else if pairs.iter().all(has_one_build) {
-        "gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro"
-    } else if pairs.iter().all(has_run_the_same) {
-        "ran the same program, built in the same way, so none had an effect. Check that the program which runs is the one that the `build` line makes with it"
-    } else {
-        return None;
+    let why = match pairs.iter().all(has_one_build) {
+        true if meant.may_count || pairs.is_empty() => return None,
+        true => {
+            "gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro"
+        }
+        false if meant.is_read_later || !pairs.iter().all(has_run_the_same) => return None,
+        false => {
+            "ran the same program, built in the same way, so none had an effect. Check that the program which runs is the one that the `build` line makes with it"
+        }
     };
     Some(format!("each value that `for` gives `{name}` {why}"))
 }
@@ -186,14 +184,20 @@ fn names_files(body: &ProgramTest, name: &str) -> bool {
     })
 }
 
-fn is_for_build(body: &ProgramTest, workplace: &Workplace, seen: &Seen, name: &str) -> bool {
+fn for_build(
+    body: &ProgramTest,
+    workplace: &Workplace,
+    seen: &Seen,
+    name: &str,
+) -> Option<ForBuild> {
     let is_in = |line| expansions(line).any(|it| it == name);
-    let may_be_read_later =
-        || body.run.is_some() || OF_A_TOOL.is_match(name) || is_in_programs(workplace, seen, name);
-    (is_in(&body.build) || !may_be_read_later())
-        && !is_in(&body.run)
-        && !only_counts(body, name)
-        && !names_files(body, name)
+    let (may_count, is_read) = (only_counts(body, name), is_in_programs(workplace, seen, name));
+    let may_be_for_run = may_count || body.run.is_some() || OF_A_TOOL.is_match(name) || is_read;
+    let is_meant = (is_in(&body.build) || !may_be_for_run) && !is_in(&body.run);
+    (is_meant && !names_files(body, name)).then(|| ForBuild {
+        is_read_later: is_read || body.run.is_some() && is_expanded_in_project(workplace, name),
+        may_count,
+    })
 }
 
 /// Stands for how the programs were compiled and what came of it.
