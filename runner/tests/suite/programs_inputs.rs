@@ -274,6 +274,10 @@ fn a_kept_build_of_the_wrong_profile_has_no_verdict_in_any_run() {
         let keys = [build, &run, "for: {P: [dev, release]}", "project: ."];
         with(&scratch, &keys, "--targets x86_64").exits(code);
     }
+    let rounds = ["build: echo round $N; cargo build", "run: cargo run -q", "for: {N: [1, 2]}"];
+    for _ in 0..2 {
+        with(&scratch, &[&rounds[..], &["project: ."]].concat(), "--targets x86_64").exits(0);
+    }
 }
 
 #[test]

@@ -21,9 +21,11 @@ pub(super) struct Effects {
     for_build: BTreeMap<String, ForBuild>,
     /// Variants of one target that have the same are one variant.
     build_print: Option<u64>,
-    /// The same, whatever else was built: what ran, and with which commands.
+    /// They tell builds apart where Cargo has nothing left to compile.
+    cargo_calls: Vec<Vec<OsString>>,
+    /// What ran, and with which commands, whatever else was built.
     ran: Option<(Code, BTreeSet<String>)>,
-    /// The same, where its programs get another value of a variable than it has.
+    /// As `build_print`, where its programs get another value of a variable than it has.
     run_print: u64,
     overridden: Option<String>,
 }
@@ -68,6 +70,7 @@ impl Effects {
             environment: environment.clone(),
             ran: built_alone.and_then(|_| Some((workplace.code_that_ran(&[seen])?, starts()))),
             for_build,
+            cargo_calls: built.map(|it| it.calls_of_cargo().to_vec()).unwrap_or_default(),
             overridden: environment.iter().find(is_overridden).map(|(name, _)| name.clone()),
             run_print: rustc_hash::FxBuildHasher.hash_one((seen.starts(), programs, compiles)),
             unread,
@@ -110,8 +113,14 @@ fn idle_in_build(targets: &[Vec<&Effects>], name: &str, meant: &ForBuild) -> Opt
         let both = one.ran.as_ref().zip(other.ran.as_ref());
         both.is_some_and(|(one, other)| one.0.is_made_like(&other.0) && one.1 == other.1)
     };
+    let may_have_one_build = |(one, other): &(&Effects, &Effects)| {
+        let prints = one.build_print.zip(other.build_print);
+        prints.map_or(one.cargo_calls == other.cargo_calls, |(one, other)| one == other)
+    };
+    if pairs.is_empty() || meant.may_count && pairs.iter().all(may_have_one_build) {
+        return None;
+    }
     let why = match pairs.iter().all(has_one_build) {
-        true if meant.may_count || pairs.is_empty() => return None,
         true => {
             "gave the same calls of the compiler and the same programs, so none had an effect. Check how the `build` line passes it on, that the project does not override it, and the spelling of any macro"
         }
