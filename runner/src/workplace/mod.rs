@@ -21,8 +21,8 @@ use crate::build::toolchain::Toolchain;
 use crate::model::Result;
 use crate::process::{Command, Finished, Monitor};
 use crate::target::{Launcher, Target};
-use copy::{Listing, Store};
-use observe::{Ledger, Remaking, Witness};
+use copy::{Lines, Listing, Store};
+use observe::{Ledger, Remaking, Saved, Witness};
 use rustc_hash::FxHashMap;
 use stamp::Stamp;
 use std::fs::File;
@@ -64,6 +64,7 @@ pub struct Workplaces {
     store: OnceLock<Result<Store>>,
     began: OnceLock<SystemTime>,
     listings: Mutex<FxHashMap<Project, Arc<Listing>>>,
+    saved: Saved,
 }
 
 impl Workplaces {
@@ -102,8 +103,9 @@ impl Workplaces {
         let key = Stamp::of(&(&target.name, &launcher.host, settings, env));
         let home = self.home(project, order.placing, key, monitor)?;
         let ledger = Ledger::open(&home.own(Own::Ledger), || home.drop_builds());
-        let ledger = Mutex::new(ledger.map_err(|cause| home.unusable(cause))?);
-        let lines = Stamp::of(&order.lines);
+        let ledger = ledger.map_err(|cause| home.unusable(cause))?;
+        self.saved.files().extend(ledger.saved.iter().cloned());
+        let lines = Lines::of(order.lines);
         home.refresh(lines)?;
         let (tools, out) = (home.own(Own::Tools), home.own(Own::Out).join("program"));
         let mut toolchain = Toolchain::in_directory(&tools, target, launcher, &out, order.memory)?;
@@ -115,7 +117,9 @@ impl Workplaces {
             home,
             toolchain,
             project,
-            ledger,
+            ledger: Mutex::new(ledger),
+            saved_by_any: self.saved.clone(),
+            written_here: Saved::default(),
             remaking: Remaking::default(),
             has_faulty_code: false.into(),
             has_run_build_tool: false.into(),
@@ -139,11 +143,14 @@ pub struct Workplace {
     pub toolchain: Toolchain,
     project: Project,
     ledger: Mutex<Ledger>,
+    saved_by_any: Saved,
+    /// Those of them that its own lines have written since it was last made ready.
+    written_here: Saved,
     remaking: Remaking,
     /// Whether the code under test has been seen to fail.
     has_faulty_code: AtomicBool,
     has_run_build_tool: AtomicBool,
-    lines: Stamp,
+    lines: Lines,
     /// The runner's own directories.
     ours: Vec<PathBuf>,
     /// When the run's first workplace was opened, and when this one was last made ready.
@@ -191,6 +198,7 @@ impl Workplace {
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
         self.remaking.forget_builds();
+        self.written_here.files().clear();
         self.home.refresh(self.lines)?;
         *self.began.lock().unwrap_or_else(PoisonError::into_inner) =
             self.home.time_before_writes()?;

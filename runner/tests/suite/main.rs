@@ -33,6 +33,7 @@ mod programs_evidence;
 mod programs_examples;
 mod programs_hidden;
 mod programs_inputs;
+mod programs_leftovers;
 mod programs_tools;
 mod qualify;
 mod records;

@@ -407,3 +407,17 @@ fn threads_under_emulation_are_noted_and_fit_in_the_memory_limit() {
         .says("weaker memory order");
     matrix(&program(PRINTS, &[]), "").exits(0).omits("memory order");
 }
+
+#[test]
+fn an_object_that_an_option_hands_to_the_linker_needs_the_level_too() {
+    let scratch = program(PRINTS, &[]);
+    scratch
+        .write("set/part.c", "int f(void) { return 1; }")
+        .write("set/p.rs", "fn main() { println!(\"a=1\") }");
+    for link in ["$CC p.c -Wl,part.o -o $OUT", "rustc $RUSTFLAGS -Clink-arg=part.o p.rs -o $OUT"] {
+        let build =
+            |compiler| with(&scratch, &[&format!("build: {compiler} -c part.c; {link}")], LEVELS);
+        build("gcc").exits(2).says("called as `gcc part.c`");
+        build("$CC").exits(0);
+    }
+}

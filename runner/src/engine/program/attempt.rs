@@ -239,6 +239,26 @@ impl<'a> Attempt<'a> {
         name_of(&suspects.into_iter().find(is_made)?)
     }
 
+    pub fn ignored_sources(&self) -> Vec<PathBuf> {
+        match self.is_apart() && self.evidence.can_build_anew {
+            true => self.instance.workplace.ignored_sources(self.program.run.monitor),
+            false => Vec::new(),
+        }
+    }
+
+    /// Whether it is built without these files of the user's, and then leaves something other than
+    /// `first`. `None` where they are needed.
+    pub fn differs_without(&mut self, files: &[PathBuf], first: &Output) -> Option<bool> {
+        let workplace = &self.instance.workplace;
+        workplace.refresh().ok()?;
+        let places = Vec::from_iter(files.iter().map(|it| workplace.home.place_of(it)));
+        places.iter().try_for_each(fs::remove_file).ok()?;
+        self.instance.build(kept_inside()).ok()?.ok()?;
+        let Ran { output, evidence, .. } = self.trial(&[]).ok()?.ok()?;
+        let is_shown = evidence.aside.lasted.is_some() || places.iter().all(|it| it.exists());
+        output.equals(first).ok().filter(|_| is_shown).map(|is_same| !is_same)
+    }
+
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {
         let program = self.program;
         let (monitor, target) = (program.run.monitor, &self.selected.target.name);

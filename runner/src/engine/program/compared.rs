@@ -284,7 +284,7 @@ impl Compared<'_> {
     fn why_nothing_was_compared(&self) -> String {
         if let Some(pattern) = self.body.lines.as_ref().filter(|_| self.watched.bytes > 0) {
             return format!(
-                "nothing that its program printed matches `lines` (`{pattern}`). `cargo test` shows what tests print only with `-- --nocapture`, and `go test` with `-v`"
+                "nothing that its program printed matches `lines` (`{pattern}`); a test driver's own lines do not count. `cargo test` shows what tests print only with `-- --nocapture`, and `go test`, `ctest` and `meson test` with `-v` or `--verbose`"
             );
         }
         let has_errors =

@@ -7,7 +7,7 @@ use crate::judge::hidden::Aside;
 use crate::load::Environment;
 use crate::model::Host;
 use crate::workplace::{Moment, Seen};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The end of each message that `trust` would settle.
 const OWN_WAY: &str = "If the set has its own way to the target, say which under `trust`";
@@ -33,6 +33,8 @@ pub(super) struct Evidence {
     pub never_run: Vec<String>,
     /// The places of the files that may hold a [saved result](super::leftovers).
     pub caches: Vec<PathBuf>,
+    /// Whether a trial may build it again, since no kept build could be spoilt by that.
+    pub can_build_anew: bool,
     pub aside: Aside,
 }
 
@@ -43,6 +45,8 @@ pub(super) struct Facts<'a> {
     pub environment: &'a Environment,
     pub built: Option<&'a Seen>,
     pub started: Moment,
+    /// A file that it read, and that a program of another variant or run has written.
+    pub borrowed: Option<&'a Path>,
     pub has_ended_well: bool,
 }
 
@@ -90,6 +94,8 @@ impl Facts<'_> {
             evidence.caches = leftovers::suspects(body, workplace, seen, self.started);
             lost = variables::lost_option(self.options, self.built, seen).map(own_way);
             lost = lost.or_else(|| leftovers::old_source(body, workplace, &lines));
+            lost = lost.or_else(|| self.borrowed.map(leftovers::borrowed));
+            evidence.can_build_anew = !lines.iter().any(|it| it.has_cached_builds());
         }
         let is_followed = has_run && !is_trusted && built.is_none();
         let computed = if is_followed { Computed::InThisLine } else { Computed::Unseen };

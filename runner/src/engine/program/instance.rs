@@ -259,9 +259,11 @@ impl<'a> Instance<'a> {
         let (options, variables) = (self.sought_options(), self.sought_variables());
         let sought = Sought { options: &options, variables: &variables, arguments: &body.args };
         let watch = Watch { kind, sought, ..watch };
+        let saved = workplace.watch_saved_files();
         let (watched, seen) = spooling.watch(self.command(), monitor, |command, on_stdout| {
             workplace.run(command, watch, monitor, on_stdout)
         })?;
+        let borrowed = workplace.borrowed_file(&saved);
         let Watched { finished, .. } = &watched;
         if seen.shared_write.is_some() {
             return Ok(Err(Halt::SharedWrite));
@@ -306,6 +308,7 @@ impl<'a> Instance<'a> {
             environment: &self.environment,
             built: self.built.as_ref(),
             started,
+            borrowed,
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };
         let evidence = facts.weigh();

@@ -5,6 +5,7 @@
 
 use super::compared::name_of;
 use crate::load::ProgramTest;
+use crate::report::text::capped;
 use crate::workplace::{Committed, Moment, Seen, Workplace, is_code, without_dots};
 use regex::Regex;
 use std::cmp::Reverse;
@@ -99,7 +100,21 @@ pub(super) fn old_source(
     })
 }
 
-pub(super) fn advice(name: &str) -> String {
+pub(super) fn borrowed(file: &Path) -> String {
+    format!(
+        "it reads {}, which a program of another target or of an earlier run has saved. Have the line remove it first; if it is an input, list it under `files`",
+        file.display()
+    )
+}
+
+pub(super) fn outdated(files: &[PathBuf]) -> String {
+    format!(
+        "it gives another result without {}, which Git ignores and which was there before the run. Remove that; if it is an input, list it under `files`",
+        capped(files.iter().filter_map(|it| name_of(it)), MOST_TRIED).join(", ")
+    )
+}
+
+pub(super) fn saved(name: &str) -> String {
     format!(
         "its program reads {name} if that is there, and writes it if not, so every target may show what your own run saved. Have the line remove it first; if it is an input, commit it or list it under `files`"
     )

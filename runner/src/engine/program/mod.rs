@@ -69,7 +69,8 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
     let (mut attempts, mut sides): (Vec<_>, Vec<_>) = firsts.into_iter().unzip();
     let is_agreed = all_agree(&sides, claim.as_deref())?;
     // An excuse may yet make it pass.
-    if is_agreed || !info.known.is_empty() || run.settings.baseline.is_some() {
+    let may_pass = is_agreed || !info.known.is_empty() || run.settings.baseline.is_some();
+    if may_pass {
         hold_trials(run, test, &mut attempts, &sides);
         let all = asides(&attempts);
         let is_open = all.lost_difference().is_some()
@@ -79,8 +80,6 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             run_again(run, &mut attempts, &mut sides)?;
         }
         report_hidden(&program, test, &asides(&attempts), is_agreed);
-        let cached = cheapest(&attempts).and_then(|it| attempts[it].as_mut()?.cached_result());
-        cached.into_iter().for_each(|name| run.doubt(test, None, leftovers::advice(&name)));
     } else {
         run_again(run, &mut attempts, &mut sides)?;
     }
@@ -103,6 +102,10 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
             &Vec::from_iter(name).join("."),
             &attempt.products(),
         )?;
+    }
+    if may_pass {
+        let why = find_leftover(&mut attempts, &sides);
+        why.into_iter().for_each(|why| run.doubt(test, None, why));
     }
     drop(attempts);
     judge(&program, test, &sides, claim.as_deref())
@@ -188,6 +191,25 @@ fn hold_trials(
         run.doubt(test, None, why);
         attempts.iter_mut().flatten().for_each(|it| it.evidence.aside.written.clear());
     }
+}
+
+/// What to change, if a result rests on what the user's own build or run has left. This spoils the copies.
+fn find_leftover(attempts: &mut [Option<Attempt>], sides: &[(Variant, Side)]) -> Option<String> {
+    let first = cheapest(attempts)?;
+    let sources = attempts[first].as_ref()?.ignored_sources();
+    if let Some(name) = attempts[first].as_mut()?.cached_result() {
+        return Some(leftovers::saved(&name));
+    }
+    let others = (0..attempts.len()).filter(|&place| place != first);
+    for place in [first].into_iter().chain(others).filter(|_| !sources.is_empty()) {
+        let (attempt, side) = (attempts[place].as_mut(), &sides[place].1);
+        // Output that changes by itself shows nothing.
+        let (Some(attempt), Side::Ran { first, again: None }) = (attempt, side) else { continue };
+        if attempt.differs_without(&sources, first)? {
+            return Some(leftovers::outdated(&sources));
+        }
+    }
+    None
 }
 
 fn report_hidden(Program { run, name, .. }: &Program, test: usize, all: &Asides, is_agreed: bool) {

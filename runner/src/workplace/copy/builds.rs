@@ -4,8 +4,12 @@
 //! all of a rule's sources either. Go keeps its own cache by content, outside the project.
 
 use super::mirror::{Cause, Change, present, remove};
+use crate::workplace::stamp::Stamp;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// Where Cargo keeps what it compiled, below a directory for each triple and profile.
 const UNITS: [&str; 4] = ["deps", "build", ".fingerprint", "incremental"];
@@ -88,6 +92,30 @@ pub(super) fn may_change_configuration(change: &Change, reads_were_noted: bool) 
             Cause::Removed => was_read,
             Cause::Added | Cause::Line => false,
         }
+}
+
+/// Stands for the lines that use a copy.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::workplace) struct Lines {
+    text: Stamp,
+    variables: Stamp,
+}
+
+impl Lines {
+    pub fn of(lines: &[&str]) -> Self {
+        static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:^|[\s;(])(\w+=(?:"[^"]*"|'[^']*'|\S)*)"#)
+                .expect("the pattern is valid")
+        });
+        let settings = lines.iter().flat_map(|it| SETTING.captures_iter(it));
+        let settings = Vec::from_iter(settings.map(|it| it[1].to_owned()));
+        Self { text: Stamp::of(&lines), variables: Stamp::of(&settings) }
+    }
+
+    /// A build script may read a variable without telling Cargo.
+    pub fn sets_otherwise(self, other: Self) -> bool {
+        self.variables != other.variables
+    }
 }
 
 /// What is known of the lines that last used a copy.

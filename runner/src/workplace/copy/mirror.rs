@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 /// The time of the last read that each copied file starts with. The kernel moves it at the next.
-const NEVER: SystemTime = SystemTime::UNIX_EPOCH;
+pub(super) const NEVER: SystemTime = SystemTime::UNIX_EPOCH;
 
 /// In place of that, for a file that a line has changed or removed after something may have read it.
 /// A kept build still depends on it.
@@ -280,7 +280,7 @@ fn pair(original: &Original, copy: &Metadata) -> Stamp {
     Stamp::of(&(original.stamp, Stamp::of_file(copy)))
 }
 
-fn was_read(about: &Metadata) -> bool {
+pub(super) fn was_read(about: &Metadata) -> bool {
     about.accessed().ok() != Some(NEVER)
 }
 

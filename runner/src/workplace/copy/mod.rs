@@ -5,11 +5,11 @@ mod listing;
 mod mirror;
 mod store;
 
-pub(super) use builds::is_source;
+pub(super) use builds::{Lines, is_source};
 pub use listing::Listing;
 pub use store::{Store, clear_copies};
 
-use super::stamp::{Stamp, changed};
+use super::stamp::changed;
 use crate::model::{Error, Result};
 use crate::process::remove_tree;
 use mirror::{Manifest, Mirror, Times};
@@ -50,7 +50,7 @@ pub enum Own {
 
 #[derive(Serialize, Deserialize)]
 struct State {
-    lines: Stamp,
+    lines: Lines,
     manifest: Manifest,
 }
 
@@ -121,6 +121,17 @@ impl Home {
         file.metadata().is_ok_and(|about| mirror::is_compiled(&about))
     }
 
+    /// Whether a file has been read since it was copied. Some file systems do not tell.
+    pub(super) fn may_have_read(&self, place: &Path) -> bool {
+        let was_read = |file: &Path| file.metadata().is_ok_and(|it| mirror::was_read(&it));
+        let notes_reads = || {
+            let clock = self.own(Own::Clock);
+            File::open(&clock)?.set_times(fs::FileTimes::new().set_accessed(mirror::NEVER))?;
+            fs::read(&clock).map(|_| was_read(&clock))
+        };
+        was_read(place) || !notes_reads().unwrap_or(false)
+    }
+
     /// Waits for the clock's next step, so that what the build has just written is earlier.
     pub fn now(&self) -> Result<Moment> {
         let clock = self.own(Own::Clock);
@@ -149,7 +160,7 @@ impl Home {
     }
 
     /// Makes it what the project is now. `lines` stands for what is about to run in it.
-    pub(super) fn refresh(&self, lines: Stamp) -> Result<()> {
+    pub(super) fn refresh(&self, lines: Lines) -> Result<()> {
         self.mirror(lines).map_err(|cause| self.unusable(cause))
     }
 
@@ -158,7 +169,7 @@ impl Home {
         fs::write(self.own(Own::Void), [])
     }
 
-    fn mirror(&self, lines: Stamp) -> io::Result<()> {
+    fn mirror(&self, lines: Lines) -> io::Result<()> {
         let state = self.own(Own::State);
         let earlier = fs::read(&state).ok().and_then(|it| postcard::from_bytes::<State>(&it).ok());
         // A copy that is left half done has no state, and so keeps nothing.
@@ -200,7 +211,9 @@ impl Home {
         };
         let times = if mirror.builds.is_empty() && !kept.exists() {
             Times::Originals
-        } else if mirror.changes.iter().any(|change| builds::escapes_cargo(change, &known)) {
+        } else if lines.sets_otherwise(earlier.lines)
+            || mirror.changes.iter().any(|change| builds::escapes_cargo(change, &known))
+        {
             Times::CratesAreNew
         } else {
             Times::ChangedAreNew

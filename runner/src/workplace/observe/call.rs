@@ -147,6 +147,7 @@ impl Call {
             Language::Rust => call.read_rust(&files),
             Language::Go => call.outputs.extend(call.last("-o").map(|it| call.path(it))),
         }
+        call.inputs.extend(call.for_linker());
         call.task = Stamp::of(&(&files, &call.outputs));
         Some(call)
     }
@@ -179,6 +180,15 @@ impl Call {
             paths.find(|path| path.is_file())
         };
         self.values("-l").map(bare).filter_map(find).collect()
+    }
+
+    /// The objects and archives among the words that an option hands to the linker.
+    fn for_linker(&self) -> Vec<PathBuf> {
+        let options = ["-Wl,", "-Xlinker=", "-Clink-arg=", "-Clink-args="];
+        let words = options.into_iter().flat_map(|it| self.values(it));
+        let words = words.flat_map(|it| it.split([',', ' ']));
+        let files = words.filter(|it| it.ends_with(".o") || it.ends_with(".a"));
+        files.map(|it| self.path(it)).filter(|it| it.is_file()).collect()
     }
 
     fn read_c(&mut self, files: &[String]) {

@@ -37,6 +37,7 @@ enum Record {
     Named(PathBuf, Stamp),
     BuiltOutside,
     Recipe(Identity, Stamp),
+    Saved(PathBuf),
 }
 
 pub(in crate::workplace) struct Ledger {
@@ -51,6 +52,8 @@ pub(in crate::workplace) struct Ledger {
     /// A suite starts one program many times.
     binaries: FxHashMap<Stamp, Binary>,
     has_built_outside: bool,
+    /// What this variant's programs have ever [saved](super::saved).
+    pub saved: FxHashSet<PathBuf>,
 }
 
 fn stamp(file: &Path) -> Option<Stamp> {
@@ -91,11 +94,13 @@ impl Ledger {
         }
         let (mut origins, mut used) = (FxHashMap::default(), FxHashMap::default());
         let (mut has_built_outside, mut earlier_recipes) = (false, FxHashMap::default());
+        let mut saved = FxHashSet::default();
         for record in records.into_iter().flatten() {
             match record {
                 Record::Built(identity, origin) => _ = origins.insert(identity, origin),
                 Record::Used(file, stamp) => _ = used.insert(file, stamp),
                 Record::Recipe(identity, recipe) => _ = earlier_recipes.insert(identity, recipe),
+                Record::Saved(file) => _ = saved.insert(file),
                 Record::Named(..) => {}
                 Record::BuiltOutside => has_built_outside = true,
             }
@@ -108,6 +113,7 @@ impl Ledger {
             confirmed: Default::default(),
             recipes: Default::default(),
             earlier_recipes,
+            saved,
             binaries: Default::default(),
             has_built_outside,
         })
@@ -166,6 +172,12 @@ impl Ledger {
     pub(super) fn built_outside(&mut self) {
         if !std::mem::replace(&mut self.has_built_outside, true) {
             self.write(&Record::BuiltOutside);
+        }
+    }
+
+    pub(super) fn save(&mut self, file: &Path) {
+        if self.saved.insert(file.into()) {
+            self.write(&Record::Saved(file.into()));
         }
     }
 

@@ -5,11 +5,15 @@ use super::call::file_name;
 use super::ledger::Origin;
 use super::level::Level;
 use crate::process::trace::Exec;
+use crate::process::{Command, Monitor, Patience};
 use crate::workplace::Workplace;
 use crate::workplace::copy::is_source;
 use crate::workplace::project::Committed;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
+use std::ffi::OsStr;
+use std::ops::ControlFlow;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -57,6 +61,34 @@ impl Workplace {
             && modified.is_ok_and(|it| it < self.began())
             && !self.is_listed(place)
             && self.home.original_of(place).is_some_and(is_users)
+    }
+
+    /// The sources that Git ignores, and that the lines have read and not written.
+    pub fn ignored_sources(&self, monitor: &Monitor) -> Vec<PathBuf> {
+        if !self.root().join(".git").exists() {
+            return Vec::new();
+        }
+        let mut git = Command::new("git", Patience::Total(monitor.timeout())).args([
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+        ]);
+        git.dir = Some(self.root().into());
+        let mut names = Vec::new();
+        // Without Git there has been no work in this checkout, and so nothing is left of it.
+        let _ = monitor.run(&git, &mut |bytes| ControlFlow::Continue(names.extend(bytes)));
+        let files =
+            names.split(|&byte| byte == 0).map(|it| self.root().join(OsStr::from_bytes(it)));
+        let is_left = |it: &PathBuf| {
+            let place = self.home.place_of(it);
+            place.exists() && self.home.may_have_read(&place) && self.is_leftover(&place)
+        };
+        files
+            .filter(|it| is_code(it) || has_extension(it, ["gch", "pch"]))
+            .filter(is_left)
+            .collect()
     }
 
     /// A header counts if it lies beside such a source.

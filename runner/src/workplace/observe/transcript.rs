@@ -249,7 +249,7 @@ impl Workplace {
         let arguments = exec.arguments.iter().skip(1).map(|it| it.as_os_str());
         let words = [exec.file.as_os_str()].into_iter().chain(arguments);
         let words = Vec::from_iter(words.map(|it| it.to_string_lossy()));
-        CHOSEN.replace_all(&self.plain_text(&words.join(" ")), "").into_owned()
+        CHOSEN.replace_all(&self.plain_text(&words.join(" ")), "").trim_end().to_owned()
     }
 
     /// Less the path of the copy, and with escapes for bytes that are no text.
