@@ -65,6 +65,7 @@ pub(super) struct Lab<'a, L> {
     punctual: Monitor,
     /// As `budgeted`, and it ends its processes a little after that time.
     overdue: Option<Monitor>,
+    bounds: Bounds,
 }
 
 impl<'a, L: Language> Lab<'a, L> {
@@ -98,7 +99,15 @@ impl<'a, L: Language> Lab<'a, L> {
             hasty: monitor(short, None)?,
             punctual: monitor(short, shrinking_time)?,
             overdue: shrinking_time.map(overdue).transpose()?,
+            bounds,
         })
+    }
+
+    /// One for the targets of a single ISA, which has all the time it needs.
+    pub fn on_only(&self, isa: Arch) -> Result<Self> {
+        let mut settings = self.settings.clone();
+        settings.targets.retain(|selected| selected.target.arch() == isa);
+        Self::new(self.language, &settings, Bounds { budget: None, ..self.bounds }, None)
     }
 
     /// Whether the time for shrinking is up.

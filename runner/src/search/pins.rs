@@ -149,6 +149,32 @@ impl Pins {
         self.by_cause.iter().filter(|(pinned, _)| is_same(pinned)).map(|(_, &place)| place).min()
     }
 
+    /// A program may meet one pinned fault on one ISA and another on the next, and then shrinks to
+    /// neither. Gives its trail on one ISA, if on each by itself it shrinks to a pinned fault.
+    pub fn on_each_isa<L: Language>(
+        &self,
+        lab: &Lab<L>,
+        seen: &Sighting<L::Subject>,
+    ) -> Result<Option<Trail<L::Subject>>> {
+        let isas = failing_isas(lab, seen);
+        if isas.len() < 2 || !self.may_cover(&seen.symptom) {
+            return Ok(None);
+        }
+        let mut last = None;
+        for isa in isas {
+            let lab = lab.on_only(isa)?;
+            let mut own = lab.alone(&seen.subject)?;
+            own.retain(|it| it.symptom.kind == seen.symptom.kind);
+            let mut trails = Shrinker::new(&lab, Aim::Cause).screen(own)?;
+            let is_pinned = |it: &Trail<_>| self.matching(&lab.cause(it.end())).is_some();
+            if trails.is_empty() || !trails.iter().all(is_pinned) {
+                return Ok(None);
+            }
+            last = trails.pop();
+        }
+        Ok(last)
+    }
+
     /// Whether shrinking could bring a program that fails so to a pinned fault.
     pub fn may_cover(&self, symptom: &Symptom) -> bool {
         self.by_cause.keys().any(|Cause { symptom: pinned, .. }| {
@@ -156,6 +182,11 @@ impl Pins {
                 && symptom.targets.iter().any(|target| pinned.targets.contains(target))
         })
     }
+}
+
+fn failing_isas<'a, L: Language>(lab: &'a Lab<L>, seen: &Sighting<L::Subject>) -> Vec<Arch<'a>> {
+    let all = lab.settings.targets.iter().map(|selected| &selected.target);
+    distinct(all.filter(|it| seen.symptom.targets.contains(&it.name)).map(|it| it.arch()))
 }
 
 /// Each backend refuses a program in words of its own, which may differ between levels. A program
@@ -169,8 +200,7 @@ fn refusing_groups<'a, L: Language>(
         return Vec::new();
     }
     let all = || lab.settings.targets.iter().map(|selected| &selected.target);
-    let failing = all().filter(|target| seen.symptom.targets.contains(&target.name));
-    let isas = distinct(failing.map(|target| target.arch()));
+    let isas = failing_isas(lab, seen);
     let of = |isas: &[Arch]| {
         Vec::from_iter(all().filter(|it| isas.contains(&it.arch())).map(|it| &*it.name))
     };
@@ -214,6 +244,50 @@ mod tests {
         let ends =
             trails.iter().map(|it| [it.original(), it.end()].map(|it| lab.cause(it).signature));
         assert_eq!(Vec::from_iter(ends.filter(|[first, last]| first != last)), [[""; 2]; 0]);
+    }
+
+    /// x86_64 lacks the minimum that the optimiser makes of it, and s390x panics on the offset.
+    const TWO_FAULTS: &str = "test run
+        set enable_llvm_abi_extensions
+        set enable_multi_ret_implicit_sret
+        set opt_level=speed
+        target x86_64
+        target s390x
+        function %f(i128, i64) -> i128 {
+            ss0 = explicit_slot 16, align = 16
+        block0(v0: i128, v1: i64):
+            v2 = stack_addr.i64 ss0
+            store v0, v2
+            v3 = iadd v2, v1
+            v4 = load.i128 little v3+0x7fff_ffff
+            v5 = icmp ult v0, v4
+            v6 = select v5, v0, v4
+            return v6
+        }
+        ; run: %f(0, -2147483647) == 0
+        ";
+
+    #[test]
+    fn two_faults_in_one_program_are_known_only_if_each_is_pinned() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("two.clif");
+        std::fs::write(&path, TWO_FAULTS).unwrap();
+        let sets = load::sets(&[path]).unwrap();
+        let settings = Settings::new(target::select(&["x86_64".into(), "s390x".into()]).unwrap());
+        let language = crate::search::clif::Clif::new(&settings.targets);
+        let lab = Lab::new(&language, &settings, Bounds::default(), None).unwrap();
+        let verdict = lab.run_sets(&sets, &lab.settings).unwrap();
+        let example = &verdict.tests[0].failures[0].examples[0];
+        let seen = lab.alone(&language.adopt(&sets[0].tests[0], example).unwrap()).unwrap();
+        let is_known = |starts: &[&str]| {
+            let mut pinned = load::pinned_faults().unwrap();
+            for set in &mut pinned {
+                set.tests.retain(|test| starts.iter().any(|it| test.info.name.starts_with(it)));
+            }
+            Pins::new(&lab, &pinned).unwrap().on_each_isa(&lab, &seen[0]).unwrap().is_some()
+        };
+        assert!(is_known(&["least_", "far_"]));
+        assert!(!is_known(&["least_"]));
     }
 
     #[test]

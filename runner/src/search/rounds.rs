@@ -169,6 +169,19 @@ impl<L: Language> Driver<'_, L> {
             || !matches!(self.pins.get(), Some(Ok(pins)) if pins.may_cover(symptom))
     }
 
+    fn pinned_by_parts(
+        &self,
+        seen: &Sighting<L::Subject>,
+        turn: u64,
+    ) -> Result<Option<Trail<L::Subject>>> {
+        let is_left = self.lab.is_late() && self.may_leave(&seen.symptom);
+        let is_told = || self.pinned(&self.lab.cause(seen)).is_some() || self.familiar(seen, turn);
+        match self.pins.get() {
+            Some(Ok(pins)) if !is_left && !is_told() => pins.on_each_isa(self.lab, seen),
+            _ => Ok(None),
+        }
+    }
+
     fn round(&self, turn: u64, number: u64, programs: u64) -> Result<Round<L::Subject>> {
         let mut since = Instant::now();
         let subjects = self.source.round(number, programs);
@@ -241,6 +254,7 @@ impl<L: Language> Driver<'_, L> {
                 }
             }
             for ((owner, place, cases), trail) in tags.into_iter().zip(shrinker.screen(wave)?) {
+                let trail = self.pinned_by_parts(trail.end(), turn)?.unwrap_or(trail);
                 if self.pinned(&lab.cause(trail.end())).is_none() {
                     round.unshrunk += queues[owner].drain(..).len() as u64;
                 }

@@ -51,26 +51,28 @@ fn is_work(it: &(&Function, Inst)) -> bool {
         && !CONSTANTS.contains(&opcode(it))
 }
 
-/// What an instruction has that few front ends emit, and so many rules forget.
-fn rarity((function, instruction): (&Function, Inst)) -> Option<&'static str> {
+/// What an instruction has that few front ends emit, and so many rules forget. It comes with its
+/// rank: the rules for offsets and counts serve every type, so those go first.
+fn rarity((function, instruction): (&Function, Inst)) -> Option<(usize, &'static str)> {
     use Opcode::*;
     let (data, types) = (&function.dfg.insts[instruction], || types(function, instruction));
     let has = |kind| types().flat_map(kinds_of).any(|it| it == kind);
     let shifts = matches!(data.opcode(), Ishl | Ushr | Sshr | Rotl | Rotr);
     let all = [
+        ("a far offset", data.load_store_offset().is_some_and(|it| it.checked_add(16).is_none())),
+        ("an i128 count", shifts && types().nth(1) == Some(I128)),
         ("a short vector", has(Trait::ShortVector)),
         ("f16 or f128", has(Trait::RareFloat)),
-        ("an i128 count", shifts && types().nth(1) == Some(I128)),
-        ("a far offset", data.load_store_offset().is_some_and(|it| it.checked_add(16).is_none())),
     ];
-    all.into_iter().find_map(|(name, holds)| holds.then_some(name))
+    all.into_iter().enumerate().find_map(|(rank, (name, holds))| holds.then_some((rank, name)))
 }
 
 /// A rarity, which leads to one panic by way of many rules. Else the instruction that was being
 /// compiled, which in a shrunk program is the last.
 pub(super) fn provocation(program: &Program) -> String {
     let last = || Some(opcode(&program.instructions().filter(is_work).last()?).to_string());
-    program.instructions().find_map(rarity).map(str::to_owned).or_else(last).unwrap_or_default()
+    let rarest = program.instructions().filter_map(rarity).min();
+    rarest.map(|(_, name)| name.to_owned()).or_else(last).unwrap_or_default()
 }
 
 /// The instructions that do the work, and the traits that their opcodes do not tell. Widths up to
