@@ -118,8 +118,7 @@ impl Workplaces {
             toolchain,
             project,
             ledger: Mutex::new(ledger),
-            saved_by_any: self.saved.clone(),
-            written_here: Saved::default(),
+            saved: self.saved.clone(),
             remaking: Remaking::default(),
             has_faulty_code: false.into(),
             has_run_build_tool: false.into(),
@@ -143,9 +142,7 @@ pub struct Workplace {
     pub toolchain: Toolchain,
     project: Project,
     ledger: Mutex<Ledger>,
-    saved_by_any: Saved,
-    /// Those of them that its own lines have written since it was last made ready.
-    written_here: Saved,
+    saved: Saved,
     remaking: Remaking,
     /// Whether the code under test has been seen to fail.
     has_faulty_code: AtomicBool,
@@ -198,7 +195,6 @@ impl Workplace {
     /// Takes away what its commands have left, as the next run would.
     pub fn refresh(&self) -> Result<()> {
         self.remaking.forget_builds();
-        self.written_here.files().clear();
         self.home.refresh(self.lines)?;
         *self.began.lock().unwrap_or_else(PoisonError::into_inner) =
             self.home.time_before_writes()?;

@@ -74,9 +74,13 @@ fn an_old_generated_header_does_not_stand_in() {
     scratch.write("set/gen.c", generator).write("set/n.h", "#define V -56\n");
     let build = |line: &str, key| with(&scratch, &[&format!("build: {line}"), key], "");
     let skips = "$CC gen.c -o gen; test -f n.h || ./gen >n.h; $CC p.c -o $OUT";
-    build(skips, "").exits(2).says("have a way to write n.h");
+    build(skips, "").exits(2).says("n.h, which an earlier build left");
     scratch.write("set/all.sh", skips);
-    build("sh all.sh", "").exits(2).says("have a way to write n.h");
+    build("sh all.sh", "").exits(2).says("n.h, which an earlier build left");
+    let python = "import os\nif not os.path.exists('n.h'): open('n.h', 'w').write('#define V 1')";
+    scratch.write("set/gen.py", python);
+    build("python3 gen.py; $CC p.c -o $OUT", "").exits(2).says("another result");
+    build("test -f n.h || echo '#define V -56' >n.h; $CC p.c -o $OUT", "").exits(0);
     build(skips, "files: [n.h]").exits(0);
     build("$CC gen.c -o gen; ./gen >n.h; $CC p.c -o $OUT", "").exits(1);
     let shadowed = "$CC gen.c -o gen; mkdir b; ./gen >b/n.h; $CC -Ib p.c -o $OUT";
@@ -105,6 +109,13 @@ fn a_source_that_git_ignores_must_not_decide_the_result_if_the_build_can_do_with
     run("(char)200 < 0 ? 200 : 1", "").exits(2).says("another result without n.h");
     run("1", "files: [n.h]").exits(0);
     with(&scratch, &[BUILD], "").exits(0);
+
+    let optional = "\n#if __has_include(\"n.h\")\nputs(\"b=2\");\n#endif\nputs(\"a=1\");";
+    scratch.write("set/p.c", program(optional, &[]).read("set/p.c"));
+    with(&scratch, &[BUILD], "").exits(0);
+    scratch.write("set/.gitignore", "in.txt\n").write("set/in.txt", "1").write("set/new.txt", "2");
+    let line = "test -f in.txt || cp new.txt in.txt; $OUT; sort in.txt";
+    run_line(&scratch, line, &[]).exits(2).says("another result without in.txt");
 }
 
 #[test]
@@ -120,6 +131,8 @@ fn no_target_shows_what_another_has_saved() {
         }
         run_line(&scratch, &format!("rm -f {file}; $OUT {file}"), &[key]).exits(1);
     }
+    let once = r#"volatile char c = 200; FILE *f = fopen("o", "wx"); if (f) fprintf(f, "%d", c);"#;
+    run_line(&program(once, &[]), "$OUT; cat o", &["in_place: true"]).exits(2).says("has saved");
 }
 
 #[test]

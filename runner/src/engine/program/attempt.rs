@@ -4,6 +4,7 @@ use super::compared::name_of;
 use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
+use super::leftovers::is_precompiled;
 use crate::engine::Run;
 use crate::judge::lines::{LeftOut, Output, Side};
 use crate::load::{ProgramTest, Where};
@@ -12,6 +13,7 @@ use crate::process::End;
 use crate::report::Activity;
 use crate::target::{Emulate, Selected, built_in};
 use crate::workplace::{Invocation, Moment, Own, SharedWrites, Transcribing, Watch};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -239,24 +241,34 @@ impl<'a> Attempt<'a> {
         name_of(&suspects.into_iter().find(is_made)?)
     }
 
-    pub fn ignored_sources(&self) -> Vec<PathBuf> {
-        match self.is_apart() && self.evidence.can_build_anew {
-            true => self.instance.workplace.ignored_sources(self.program.run.monitor),
-            false => Vec::new(),
-        }
+    /// The user's files that its lines read, and may be able to make.
+    pub fn possible_products(&self) -> BTreeSet<PathBuf> {
+        let Some(unwritten) = self.evidence.unwritten.clone().filter(|_| self.is_apart()) else {
+            return BTreeSet::new();
+        };
+        let ignored = self.instance.workplace.ignored_files(self.program.run.monitor);
+        unwritten.into_iter().chain(ignored).collect()
     }
 
-    /// Whether it is built without these files of the user's, and then leaves something other than
-    /// `first`. `None` where they are needed.
-    pub fn differs_without(&mut self, files: &[PathBuf], first: &Output) -> Option<bool> {
+    /// Builds and runs it without these files of the user's. Gives those that it then made, if it
+    /// left something other than `first`; and `None` if it made none, since they are inputs.
+    pub fn stale_among(&mut self, files: &[PathBuf], first: &Output) -> Option<Vec<PathBuf>> {
         let workplace = &self.instance.workplace;
         workplace.refresh().ok()?;
-        let places = Vec::from_iter(files.iter().map(|it| workplace.home.place_of(it)));
-        places.iter().try_for_each(fs::remove_file).ok()?;
+        files.iter().try_for_each(|it| fs::remove_file(workplace.home.place_of(it))).ok()?;
         self.instance.build(kept_inside()).ok()?.ok()?;
         let Ran { output, evidence, .. } = self.trial(&[]).ok()?.ok()?;
-        let is_shown = evidence.aside.lasted.is_some() || places.iter().all(|it| it.exists());
-        output.equals(first).ok().filter(|_| is_shown).map(|is_same| !is_same)
+        let workplace = &self.instance.workplace;
+        let is_product = |it: &&PathBuf| is_precompiled(it) || workplace.home.place_of(it).exists();
+        let made = Vec::from_iter(files.iter().filter(is_product));
+        let lacks_input = made.len() < files.len() && evidence.aside.lasted.is_none();
+        if made.is_empty() || lacks_input {
+            return None;
+        }
+        let is_same = output.equals(first).ok()?;
+        let names =
+            made.iter().filter(|_| !is_same).flat_map(|it| it.strip_prefix(workplace.root()));
+        Some(names.map(PathBuf::from).collect())
     }
 
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {

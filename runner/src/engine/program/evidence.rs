@@ -7,6 +7,7 @@ use crate::judge::hidden::Aside;
 use crate::load::Environment;
 use crate::model::Host;
 use crate::workplace::{Moment, Seen};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The end of each message that `trust` would settle.
@@ -33,8 +34,8 @@ pub(super) struct Evidence {
     pub never_run: Vec<String>,
     /// The places of the files that may hold a [saved result](super::leftovers).
     pub caches: Vec<PathBuf>,
-    /// Whether a trial may build it again, since no kept build could be spoilt by that.
-    pub can_build_anew: bool,
+    /// The sources to try doing without. `None` where a trial could spoil a kept build.
+    pub unwritten: Option<BTreeSet<PathBuf>>,
     pub aside: Aside,
 }
 
@@ -93,9 +94,11 @@ impl Facts<'_> {
             evidence.effects = Effects::of(body, self.environment, workplace, self.built, seen);
             evidence.caches = leftovers::suspects(body, workplace, seen, self.started);
             lost = variables::lost_option(self.options, self.built, seen).map(own_way);
-            lost = lost.or_else(|| leftovers::old_source(body, workplace, &lines));
+            lost = lost.or_else(|| leftovers::shadowed_source(workplace, &lines));
             lost = lost.or_else(|| self.borrowed.map(leftovers::borrowed));
-            evidence.can_build_anew = !lines.iter().any(|it| it.has_cached_builds());
+            let is_cargos = lines.iter().any(|it| !it.calls_of_cargo().is_empty());
+            evidence.unwritten =
+                (!is_cargos).then(|| leftovers::unwritten_sources(body, workplace, &lines));
         }
         let is_followed = has_run && !is_trusted && built.is_none();
         let computed = if is_followed { Computed::InThisLine } else { Computed::Unseen };

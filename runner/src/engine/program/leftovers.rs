@@ -1,7 +1,7 @@
 //! Finds what the user's own build or run has left in the project, and that stands in for this run's work.
 //!
-//! A result that a program has saved looks like any input. The line runs once more without it: an
-//! input is then missed, and a result is written anew.
+//! Such a file looks like any input. The lines run once more without it: an input is then missed,
+//! and a product is made anew.
 
 use super::compared::name_of;
 use crate::load::ProgramTest;
@@ -18,6 +18,13 @@ use std::sync::LazyLock;
 static WRITES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?:>|\btee |\s-o )[ \t]*"?([\w./+-]+)"#).expect("the pattern is valid")
 });
+
+/// What may be the name of a file in another language's script.
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"["']([\w./+-]+\.\w+)["']"#).expect("the pattern is valid"));
+
+/// A larger file is taken for an input, which a line may otherwise have to download.
+const MOST_BYTES: u64 = 16 << 20;
 
 /// How deep below the set's directory such a file is looked for, and among how many.
 const DEPTH: usize = 2;
@@ -36,8 +43,8 @@ pub(super) fn suspects(
     seen: &Seen,
     started: Moment,
 ) -> Vec<PathBuf> {
-    // A build that is kept must not see a file missing.
-    if seen.has_cached_builds() {
+    // Cargo's build is kept, and must not see a file missing.
+    if !seen.calls_of_cargo().is_empty() {
         return Vec::new();
     }
     let (home, committed) = (&workplace.home, Committed::under(workplace.root()));
@@ -66,25 +73,44 @@ pub(super) fn suspects(
     places
 }
 
-/// What to change, if a generated source is the user's old one.
-pub(super) fn old_source(
+/// The user's uncommitted sources that the lines or their scripts may have a way to write, and have not.
+pub(super) fn unwritten_sources(
     body: &ProgramTest,
     workplace: &Workplace,
     lines: &[&Seen],
-) -> Option<String> {
-    let directory = workplace.home.place_of(&body.directory);
-    let scripts = lines.iter().flat_map(|it| it.scripts()).flat_map(fs::read_to_string);
-    let texts = [&body.build, &body.run].into_iter().flatten().cloned().chain(scripts);
-    let skipped = Vec::from_iter(texts).iter().find_map(|text| {
-        let mut written =
-            WRITES.captures_iter(text).map(|it| without_dots(&directory.join(&it[1])));
-        written.find(|it| is_code(it) && workplace.is_leftover(it))
+) -> BTreeSet<PathBuf> {
+    let (home, directory) = (&workplace.home, workplace.home.place_of(&body.directory));
+    let scripts =
+        lines.iter().flat_map(|it| it.scripts()).filter(|it| it.0.starts_with(home.path()));
+    let scripts = scripts.filter_map(|(file, is_shells)| {
+        Some((fs::read_to_string(file).ok()?, if is_shells { &WRITES } else { &QUOTED }))
     });
-    if let Some(name) = skipped.as_deref().and_then(name_of) {
-        return Some(format!(
-            "its lines have a way to write {name}, and took the one that was there before the run. Have them write it each time; if it is an input, commit it or list it under `files`"
-        ));
+    let own = [&body.build, &body.run].into_iter().flatten().map(|it| (it.clone(), &WRITES));
+    let mut places = BTreeSet::new();
+    for (text, name) in own.chain(scripts) {
+        places.extend(name.captures_iter(&text).map(|it| without_dots(&directory.join(&it[1]))));
     }
+    let places = places.iter().filter(|it| is_code(it) && workplace.is_leftover(it));
+    places.filter_map(|it| home.original_of(it)).collect()
+}
+
+/// The files to do without in each trial. One input among them may end a trial, so sources also get their own.
+pub(super) fn groups(mut files: BTreeSet<PathBuf>) -> Vec<Vec<PathBuf>> {
+    files.retain(|it| it.metadata().is_ok_and(|it| it.len() <= MOST_BYTES) || is_precompiled(it));
+    let sources = files.iter().filter(|it| is_code(it) || is_precompiled(it)).cloned();
+    let mut groups = vec![Vec::from_iter(sources), Vec::from_iter(files)];
+    groups.dedup();
+    groups.retain(|it| !it.is_empty());
+    groups
+}
+
+/// A compiler takes such a header in place of its source, however old it is.
+pub(super) fn is_precompiled(file: &Path) -> bool {
+    file.extension().is_some_and(|it| it == "gch" || it == "pch")
+}
+
+/// What to change, if a generated source has lost to the user's old one.
+pub(super) fn shadowed_source(workplace: &Workplace, lines: &[&Seen]) -> Option<String> {
     let mut unread = lines.iter().flat_map(|it| it.unread_files()).filter(|it| is_code(it));
     unread.find_map(|new| {
         let is_namesake = |old: &PathBuf| {
@@ -107,10 +133,11 @@ pub(super) fn borrowed(file: &Path) -> String {
     )
 }
 
+/// `files` are named from the project's root.
 pub(super) fn outdated(files: &[PathBuf]) -> String {
     format!(
-        "it gives another result without {}, which Git ignores and which was there before the run. Remove that; if it is an input, list it under `files`",
-        capped(files.iter().filter_map(|it| name_of(it)), MOST_TRIED).join(", ")
+        "it gives another result without {}, which an earlier build left and its lines did not make anew. Remove that; if it is an input, commit it or list it under `files`",
+        capped(files.iter().map(|it| it.display().to_string()), MOST_TRIED).join(", ")
     )
 }
 

@@ -196,20 +196,24 @@ fn hold_trials(
 /// What to change, if a result rests on what the user's own build or run has left. This spoils the copies.
 fn find_leftover(attempts: &mut [Option<Attempt>], sides: &[(Variant, Side)]) -> Option<String> {
     let first = cheapest(attempts)?;
-    let sources = attempts[first].as_ref()?.ignored_sources();
+    let groups = leftovers::groups(attempts[first].as_ref()?.possible_products());
     if let Some(name) = attempts[first].as_mut()?.cached_result() {
         return Some(leftovers::saved(&name));
     }
     let others = (0..attempts.len()).filter(|&place| place != first);
-    for place in [first].into_iter().chain(others).filter(|_| !sources.is_empty()) {
-        let (attempt, side) = (attempts[place].as_mut(), &sides[place].1);
-        // Output that changes by itself shows nothing.
-        let (Some(attempt), Side::Ran { first, again: None }) = (attempt, side) else { continue };
-        if attempt.differs_without(&sources, first)? {
-            return Some(leftovers::outdated(&sources));
+    let order = Vec::from_iter([first].into_iter().chain(others));
+    groups.iter().find_map(|files| {
+        for &place in &order {
+            // Output that changes by itself shows nothing.
+            if let (Some(attempt), Side::Ran { first, again: None }) =
+                (&mut attempts[place], &sides[place].1)
+                && let stale @ [_, ..] = &attempt.stale_among(files, first)?[..]
+            {
+                return Some(leftovers::outdated(stale));
+            }
         }
-    }
-    None
+        None
+    })
 }
 
 fn report_hidden(Program { run, name, .. }: &Program, test: usize, all: &Asides, is_agreed: bool) {

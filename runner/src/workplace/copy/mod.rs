@@ -121,15 +121,17 @@ impl Home {
         file.metadata().is_ok_and(|about| mirror::is_compiled(&about))
     }
 
-    /// Whether a file has been read since it was copied. Some file systems do not tell.
-    pub(super) fn may_have_read(&self, place: &Path) -> bool {
-        let was_read = |file: &Path| file.metadata().is_ok_and(|it| mirror::was_read(&it));
-        let notes_reads = || {
-            let clock = self.own(Own::Clock);
-            File::open(&clock)?.set_times(fs::FileTimes::new().set_accessed(mirror::NEVER))?;
-            fs::read(&clock).map(|_| was_read(&clock))
-        };
-        was_read(place) || !notes_reads().unwrap_or(false)
+    /// Whether a file has been read since it was copied, if the file system [tells](Self::notes_reads).
+    pub(super) fn has_read(&self, place: &Path) -> bool {
+        place.metadata().is_ok_and(|it| mirror::was_read(&it))
+    }
+
+    pub(super) fn notes_reads(&self) -> bool {
+        let clock = self.own(Own::Clock);
+        let unread = fs::FileTimes::new().set_accessed(mirror::NEVER);
+        let read =
+            File::open(&clock).and_then(|it| it.set_times(unread)).and_then(|()| fs::read(&clock));
+        read.is_ok() && self.has_read(&clock)
     }
 
     /// Waits for the clock's next step, so that what the build has just written is earlier.

@@ -185,7 +185,7 @@ impl Seen {
         self.inputs.source_options.contains(option) || self.has_cached_builds()
     }
 
-    pub fn has_cached_builds(&self) -> bool {
+    fn has_cached_builds(&self) -> bool {
         // `cargo run` becomes the program, and so leaves no process of its name.
         !self.inputs.cargo.is_empty() || self.nodes.iter().any(|it| it.is_called(&["go"]))
     }

@@ -11,6 +11,7 @@ use crate::workplace::copy::is_source;
 use crate::workplace::project::Committed;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
@@ -54,41 +55,41 @@ impl Workplace {
 
     /// Whether it is the copy of a file that the user has neither committed nor listed, and no line has written it.
     pub fn is_leftover(&self, place: &Path) -> bool {
-        let is_in_copy = place.canonicalize().is_ok_and(|it| it.starts_with(self.home.path()));
         let is_users = |it: PathBuf| it.is_file() && !Committed::under(self.root()).has(&it);
-        let modified = place.metadata().and_then(|it| it.modified());
-        is_in_copy
-            && modified.is_ok_and(|it| it < self.began())
-            && !self.is_listed(place)
-            && self.home.original_of(place).is_some_and(is_users)
+        self.is_untouched(place) && self.home.original_of(place).is_some_and(is_users)
     }
 
-    /// The sources that Git ignores, and that the lines have read and not written.
-    pub fn ignored_sources(&self, monitor: &Monitor) -> Vec<PathBuf> {
+    fn is_untouched(&self, place: &Path) -> bool {
+        let modified = place.metadata().and_then(|it| it.modified());
+        place.canonicalize().is_ok_and(|it| it.starts_with(self.home.path()))
+            && modified.is_ok_and(|it| it < self.began())
+            && !self.is_listed(place)
+    }
+
+    /// The files that Git ignores, and that the lines have read and not written.
+    pub fn ignored_files(&self, monitor: &Monitor) -> Vec<PathBuf> {
         if !self.root().join(".git").exists() {
             return Vec::new();
         }
-        let mut git = Command::new("git", Patience::Total(monitor.timeout())).args([
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-        ]);
+        let words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
+        let mut git = Command::new("git", Patience::Total(monitor.timeout())).args(words);
         git.dir = Some(self.root().into());
         let mut names = Vec::new();
         // Without Git there has been no work in this checkout, and so nothing is left of it.
-        let _ = monitor.run(&git, &mut |bytes| ControlFlow::Continue(names.extend(bytes)));
+        let _ = monitor.run(&git, &mut |bytes| {
+            names.extend(bytes);
+            ControlFlow::Continue(())
+        });
         let files =
             names.split(|&byte| byte == 0).map(|it| self.root().join(OsStr::from_bytes(it)));
+        let notes_reads = LazyCell::new(|| self.home.notes_reads());
         let is_left = |it: &PathBuf| {
             let place = self.home.place_of(it);
-            place.exists() && self.home.may_have_read(&place) && self.is_leftover(&place)
+            place.is_file()
+                && (self.home.has_read(&place) || !*notes_reads)
+                && self.is_untouched(&place)
         };
-        files
-            .filter(|it| is_code(it) || has_extension(it, ["gch", "pch"]))
-            .filter(is_left)
-            .collect()
+        files.filter(is_left).collect()
     }
 
     /// A header counts if it lies beside such a source.

@@ -22,23 +22,20 @@ impl Saved {
 pub struct SavedByOthers(Vec<PathBuf>, Reads);
 
 impl Workplace {
-    /// A process is about to write a file, which may lie outside the copy.
-    pub(super) fn note_write(&self, file: &Path, is_programs: bool) {
-        if file.starts_with(self.home.path()) {
+    /// A program is about to write a file, which may lie outside the copy.
+    pub(super) fn note_saved(&self, file: &Path) {
+        if file.starts_with(self.home.path()) || self.is_listed(file) {
             return;
         }
-        let mut saved = self.saved_by_any.files();
-        if is_programs && saved.len() < MOST_SAVED && !self.is_listed(file) {
+        let mut saved = self.saved.files();
+        if saved.len() < MOST_SAVED {
             saved.insert(file.into());
             self.ledger().save(file);
-        }
-        if saved.contains(file) {
-            self.written_here.files().insert(file.into());
         }
     }
 
     pub fn watch_saved_files(&self) -> SavedByOthers {
-        let files = Vec::from_iter(self.saved_by_any.files().iter().cloned());
+        let files = Vec::from_iter(self.saved.files().iter().cloned());
         let mut reads = Reads::default();
         files.iter().for_each(|it| reads.watch(it));
         SavedByOthers(files, reads)
@@ -52,7 +49,7 @@ impl Workplace {
         let is_borrowed = |file: &&PathBuf| {
             reads.holds_output(file)
                 && reads.was_used(file)
-                && !self.written_here.files().contains(*file)
+                && file.metadata().and_then(|it| it.modified()).is_ok_and(|it| it < self.began())
                 && !self.is_listed(file)
         };
         files.iter().find(is_borrowed).map(|it| &**it)

@@ -213,10 +213,10 @@ impl Seen {
         name != "configure" && self.nodes.iter().any(is_it)
     }
 
-    /// The files that shells were given to run.
-    pub fn scripts(&self) -> BTreeSet<&std::path::Path> {
-        let shells = self.nodes.iter().filter(|it| it.role == Role::Tool && it.purpose.is_shell);
-        shells.filter_map(|it| it.purpose.script.as_deref()).collect()
+    /// The scripts that ran, each with whether it is a shell's.
+    pub fn scripts(&self) -> BTreeSet<(&std::path::Path, bool)> {
+        let tools = self.nodes.iter().filter(|it| it.role == Role::Tool).map(|it| &it.purpose);
+        tools.filter_map(|it| Some((it.script.as_deref()?, it.is_shell))).collect()
     }
 
     pub fn has_compiled(&self) -> bool {

@@ -23,7 +23,7 @@ pub(super) struct Purpose {
     pub names: [String; 2],
     /// Whether its status is only that of its last command.
     pub is_shell: bool,
-    /// The file that it runs, if it is a shell.
+    /// The file that it runs, if it is a shell or another interpreter.
     pub script: Option<PathBuf>,
     /// Whether its failure is of no account where the line goes on.
     pub is_tidying: bool,
@@ -65,7 +65,7 @@ impl Purpose {
             script: match first_line.is_empty() {
                 true => words()
                     .find(|it| !it.starts_with('-'))
-                    .filter(|_| is(&SHELLS) && !has(&["-c", "-ec"]))
+                    .filter(|_| is_interpreter && !has(&["-c", "-ec"]))
                     .map(|it| exec.directory.join(it)),
                 false => Some(exec.file.clone()),
             },

@@ -361,7 +361,9 @@ impl Observer for Witness<'_> {
         if matches!(how, Writing::Create | Writing::Remove) {
             return ControlFlow::Continue(());
         }
-        self.workplace.note_write(file, self.program_around(place).is_some());
+        if self.program_around(place).is_some() {
+            self.workplace.note_saved(file);
+        }
         if matches!(how, Writing::Anew | Writing::MoveHere) {
             self.seen.scribe.note_replaced(file);
         }
