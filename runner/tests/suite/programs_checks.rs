@@ -1,7 +1,7 @@
 //! A line's own check must be heard, and must be of this run's results.
 
 use crate::programs::{matrix, program};
-use crate::programs_evidence::run_line;
+use crate::programs_evidence::{run_line, with};
 
 /// Only its second line differs between x86_64 and aarch64.
 const SPLITS: &str = r#"volatile char c = 200; printf("n=3\nv=%d\n", c);"#;
@@ -84,4 +84,14 @@ fn a_difference_is_not_fixed_by_leaving_out_its_target() {
     matrix(&scratch, "--targets x86_64,aarch64 --record base.rec").exits(1);
     let fewer = matrix(&scratch, "--targets x86_64,x86_64-v2 --baseline base.rec");
     assert!(!fewer.exits(0).stdout.contains("fixed since"));
+}
+
+#[test]
+fn tests_that_all_skip_are_no_pass() {
+    let scratch = program(r#"puts("no data in 1 place"); return 77;"#, &[]);
+    let project = "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nenable_testing()\nadd_executable(p p.c)\nadd_test(NAME p COMMAND p)\nset_tests_properties(p PROPERTIES SKIP_RETURN_CODE 77)\n";
+    let keys =
+        ["build: cmake -B b && cmake --build b", "run: ctest --test-dir b -V", "lines: no data.*"];
+    with(scratch.write("set/CMakeLists.txt", project), &keys, "").exits(2).says("ran no test");
+    run_line(&scratch, "$OUT", &["exit: 77"]).exits(0);
 }

@@ -257,6 +257,15 @@ fn a_variable_must_have_its_effect_on_the_program_that_runs() {
     let digits = "for: {N: [0, 1]}";
     run("$CC -O$N p.c -o p; $CC p.c -o $OUT", digits).exits(2).says("ran the same program");
     run("echo round $N; $CC p.c -o $OUT", digits).exits(0);
+    run("$CC -O$N -O2 p.c -o $OUT", digits).exits(2).says("gives `N` gave the same");
+    let fusing = "for: {FP: [-ffp-contract=fast, -ffp-contract=off]}";
+    run("$CC $FP -ffp-contract=off p.c -o $OUT", fusing).exits(2).says("overrode it");
+    run("$CC -ffp-contract=off $FP p.c -o $OUT", fusing).exits(0);
+    let named = |line| {
+        with(&scratch, &["build: $CC p.c -o p-$KIND", line, "for: {KIND: [debug, release]}"], "")
+    };
+    named("run: ./p-$KIND").exits(2).says("gives `KIND` gave the same");
+    named("run: ./p-$KIND $KIND").exits(0);
     // These two give the same bytes.
     run("$CC $OPT -c p.c; $CC p.o -o $OUT", "for: {OPT: [-O2, -O3]}").exits(0);
     let both = "for: {OPT: [-O0, -O2], FAST: [ON, OFF]}";

@@ -39,7 +39,8 @@ impl Compared<'_> {
     /// What keeps its output from counting, however much of it there is.
     pub fn flaw(&self, computed: Computed) -> Option<String> {
         let no_test = || {
-            let why = "its test harness ran no test: none matches its filter, or all are ignored";
+            let why =
+                "its test harness ran no test: none matches its filter, or all are ignored or skip";
             self.has_run_no_test().then(|| why.to_owned())
         };
         let diverted = || {
@@ -234,7 +235,7 @@ impl Compared<'_> {
             .contains(|it: char| it.is_ascii_digit())
     }
 
-    /// By the words of Rust's and Go's harnesses, which succeed all the same.
+    /// By the words of Rust's, Go's and CTest's harnesses, which succeed all the same.
     fn has_run_no_test(&self) -> bool {
         let head = String::from_utf8_lossy(&self.watched.head);
         let count = |text| head.matches(text).count();
@@ -247,7 +248,10 @@ impl Compared<'_> {
             + self.watched.finished.stderr.matches("testing: warning: no test").count();
         let in_go = idle > 0 && idle == count("PASS\n")
             || count("--- SKIP: ") > 0 && count("--- PASS: ") == 0;
-        (in_rust || in_go) && self.watched.bytes == self.watched.head.len() as u64
+        let in_ctest = count("***Skipped") > 0 && count("   Passed ") == 0;
+        let is_expected = !self.body.end.is_success() || !self.body.handled.is_empty();
+        (in_rust || in_go || in_ctest) && self.watched.bytes == self.watched.head.len() as u64
+            || self.seen.has_only_skipped() && !is_expected
     }
 
     fn is_compared(&self, reach: &Reach) -> bool {

@@ -31,6 +31,22 @@ pub(super) fn expansions(line: &Option<String>) -> impl Iterator<Item = &str> {
         .filter_map(|it| Some(it.get(1)?.as_str()))
 }
 
+/// For each expansion of a variable in a line, what its word has before it and after it.
+pub(super) fn words_around<'a>(
+    line: &'a Option<String>,
+    name: &'a str,
+) -> impl Iterator<Item = [&'a str; 2]> {
+    let around = move |word: &'a str| {
+        let found = EXPANSION
+            .captures_iter(word)
+            .filter(move |it| it.get(1).is_some_and(|it| it.as_str() == name));
+        found
+            .map(|it| it.get_match().range())
+            .map(|at| [&word[..at.start], word[at.end..].trim_start_matches('}')])
+    };
+    line.iter().flat_map(|it| it.split_whitespace()).flat_map(around)
+}
+
 pub(super) fn expanded_in_lines(body: &ProgramTest) -> impl Iterator<Item = &str> {
     [&body.build, &body.run].into_iter().flat_map(expansions)
 }

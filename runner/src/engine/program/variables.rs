@@ -3,7 +3,7 @@
 use super::given;
 use super::readers::{
     OF_A_TOOL, expanded_in_lines, expansions, is_expanded_in_project, is_in_programs, likely_slip,
-    may_read, may_test_macro,
+    may_read, may_test_macro, words_around,
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Code, Seen, Workplace};
@@ -59,10 +59,9 @@ impl Effects {
             seen.programs().filter(|_| !environment.is_empty()).map(|it| workplace.identity(it)),
         );
         let compiles = (built.map(Seen::compiles), seen.compiles());
-        let for_build =
-            BTreeMap::from_iter(environment.iter().filter_map(|(name, _)| {
-                Some((name.clone(), for_build(body, workplace, seen, name)?))
-            }));
+        let for_build = BTreeMap::from_iter(environment.iter().filter_map(|variable| {
+            Some((variable.0.clone(), for_build(body, workplace, seen, variable)?))
+        }));
         // A build that runs programs of its own may leave other files to read.
         let built_alone = built.filter(|it| !for_build.is_empty() && !it.has_run_own_code());
         let starts = || seen.starts().iter().map(|(command, _)| command.clone()).collect();
@@ -197,12 +196,23 @@ fn for_build(
     body: &ProgramTest,
     workplace: &Workplace,
     seen: &Seen,
-    name: &str,
+    (name, value): &(String, String),
 ) -> Option<ForBuild> {
     let is_in = |line| expansions(line).any(|it| it == name);
-    let (may_count, is_read) = (only_counts(body, name), is_in_programs(workplace, seen, name));
+    let is_in_option = words_around(&body.build, name)
+        .any(|[before, _]| given::options_in(&format!("{before}_")).next().is_some());
+    let may_count = only_counts(body, name) && !is_in_option;
+    let is_read = is_in_programs(workplace, seen, name);
     let may_be_for_run = may_count || body.run.is_some() || OF_A_TOOL.is_match(name) || is_read;
-    let is_meant = (is_in(&body.build) || !may_be_for_run) && !is_in(&body.run);
+    // `./p-$KIND` names the program, and `$KIND` by itself may be its input.
+    let names_program = |[before, after]: [&str; 2]| {
+        let end = format!("{value}{}", after.trim_end_matches(['"', ';']));
+        before.contains(['/', '$'])
+            && seen.programs().any(|it| it.to_string_lossy().ends_with(&end))
+    };
+    let is_only_in_names = words_around(&body.run, name).all(names_program);
+    let is_meant =
+        (is_in(&body.build) || !may_be_for_run) && (!is_in(&body.run) || is_only_in_names);
     (is_meant && !names_files(body, name)).then(|| ForBuild {
         is_read_later: is_read || body.run.is_some() && is_expanded_in_project(workplace, name),
         may_count,

@@ -73,6 +73,9 @@ const RUST_WITH_VALUE: [&str; 17] = [
     "--cap-lints",
 ];
 
+const LAST_HOLDS: [&str; 6] =
+    ["-O", "-std=", "-ffp-contract=", "-fexcess-precision=", "-mfpmath=", "-Copt-level="];
+
 /// With these, gcc and clang make no code.
 const NO_CODE: [&str; 4] = ["-E", "-M", "-MM", "-fsyntax-only"];
 
@@ -245,10 +248,19 @@ impl Call {
         Vec::from_iter(words.chain(self.sources.first().map(file_name))).join(" ")
     }
 
-    /// The compiler and its options, but for those that name a place, which each copy has of its own.
+    /// The options that no later one overrides.
+    pub fn in_force(&self) -> impl Iterator<Item = &String> {
+        let holds = |&(place, option): &(usize, &String)| {
+            let later = &self.options[place + 1..];
+            setting(option).is_none_or(|own| later.iter().all(|it| setting(it) != Some(own)))
+        };
+        self.options.iter().enumerate().filter(holds).map(|(_, option)| option)
+    }
+
+    /// The compiler and the options in force, but for those that only say where files lie.
     pub fn without_paths(&self) -> Vec<String> {
-        let options = self.options.iter().filter(|it| !it.contains('/'));
-        self.compiler.iter().chain(options).cloned().collect()
+        let is_place = |it: &str| it.contains('/') || it.starts_with("-o") || it.starts_with("-M");
+        self.compiler.iter().chain(self.in_force().filter(|it| !is_place(it))).cloned().collect()
     }
 
     pub fn links_a_program(&self) -> bool {
@@ -260,6 +272,15 @@ impl Call {
         self.last("--crate-name=").is_some_and(|name| name.starts_with("build_script_"))
             || self.last("--crate-type=") == Some("proc-macro")
     }
+}
+
+/// What an option sets, if the last of its kind decides that alone.
+pub(super) fn setting(option: &str) -> Option<&str> {
+    let switch = || {
+        let name = option.strip_prefix("-f").filter(|it| !it.contains('='))?;
+        Some(name.strip_prefix("no-").unwrap_or(name))
+    };
+    LAST_HOLDS.into_iter().find(|it| option.starts_with(it)).or_else(switch)
 }
 
 /// `@file` stands for the words in that file.

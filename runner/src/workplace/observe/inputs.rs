@@ -84,8 +84,7 @@ impl Inputs {
             sought.options.iter().filter(|word| !is_trial && purpose.takes(word, exec, call));
         self.passed.extend(passed.map(|&word| word.to_owned()));
         if let Some(call) = call.filter(|it| it.has_source && !is_trial) {
-            let holds = |it: &&String| !it.starts_with("-O") || purpose.takes(it, exec, Some(call));
-            self.source_options.extend(call.options.iter().filter(holds).cloned());
+            self.source_options.extend(call.in_force().cloned());
             self.compiles.push(sought.values_in(exec));
         }
         if purpose.names[0] == "cargo" {

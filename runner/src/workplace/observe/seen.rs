@@ -17,6 +17,8 @@ use std::path::PathBuf;
 /// So many of a program's files are followed.
 pub(super) const MOST_FILES: usize = 1000;
 
+const SKIPPED: End = End::Exited(77);
+
 /// A process, by its place in the order of births.
 pub(super) type Place = usize;
 
@@ -217,6 +219,12 @@ impl Seen {
     pub fn scripts(&self) -> BTreeSet<(&std::path::Path, bool)> {
         let tools = self.nodes.iter().filter(|it| it.role == Role::Tool).map(|it| &it.purpose);
         tools.filter_map(|it| Some((it.script.as_deref()?, it.is_shell))).collect()
+    }
+
+    /// Whether programs ran, and each ended as Automake, Meson and others have a test say that it skips.
+    pub fn has_only_skipped(&self) -> bool {
+        let mut programs = self.nodes.iter().filter(|it| it.is_targets()).peekable();
+        programs.peek().is_some() && programs.all(|it| it.end == Some(SKIPPED))
     }
 
     pub fn has_compiled(&self) -> bool {

@@ -1,6 +1,6 @@
 //! What is known of common tools, by their names and their manuals' options.
 
-use super::call::{Call, Language, file_name};
+use super::call::{Call, Language, file_name, setting};
 use crate::process::trace::Exec;
 use std::path::{Path, PathBuf};
 
@@ -88,11 +88,12 @@ impl Purpose {
     }
 
     /// Whether a compiler's `option` has its effect on this process. `make` and scripts only pass
-    /// it on, and of several `-O` the last holds.
+    /// it on, and a later option may override it.
     pub fn takes(&self, option: &str, exec: &Exec, call: Option<&Call>) -> bool {
         match call {
-            Some(call) if call.language == Language::C && option.starts_with("-O") => {
-                call.has_source && call.last("-O") == option.strip_prefix("-O")
+            Some(call) if call.language == Language::C && setting(option).is_some() => {
+                (call.has_source || !option.starts_with("-O"))
+                    && call.in_force().any(|it| it == option)
             }
             _ => !self.is_shell && !self.is_make() && exec.arguments.iter().any(|it| it == option),
         }
