@@ -57,10 +57,12 @@ fn keys_for(
 }
 
 pub(super) fn pins(entry: &Known, outcome: &Outcome, kind: Kind) -> bool {
-    // An entry need not say which of a line's programs fails, as long as only one does.
+    // An entry need not give symptoms, or say which of a line's programs fails as long as only one does.
     let is_only_ending = |got: &Outcome| match (got, outcome) {
         (Outcome::Crash(got), Outcome::Crash(all)) => {
-            !all.contains("; ") && all.strip_prefix(&**got).is_some_and(|it| it.starts_with(" of "))
+            let all = all.split_once(Outcome::BEFORE_SYMPTOMS).map_or(&**all, |it| it.0);
+            let rest = all.strip_prefix(&**got);
+            rest.is_some_and(|it| it.is_empty() || it.starts_with(" of ") && !all.contains("; "))
         }
         _ => false,
     };

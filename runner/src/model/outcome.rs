@@ -104,6 +104,9 @@ impl Outcome {
     /// What a program gave for a line that it did not print. No text is a word.
     pub const NO_LINE: Self = Self::Value(Bits::Word([0; 2]));
 
+    /// In a program's crash, this comes before the digest by which a baseline knows it.
+    pub const BEFORE_SYMPTOMS: &str = ", with symptoms ";
+
     pub fn text(text: &[u8]) -> Self {
         Self::Value(Bits::Bytes(text.into()))
     }

@@ -95,3 +95,32 @@ fn tests_that_all_skip_are_no_pass() {
     with(scratch.write("set/CMakeLists.txt", project), &keys, "").exits(2).says("ran no test");
     run_line(&scratch, "$OUT", &["exit: 77"]).exits(0);
 }
+
+#[test]
+fn a_baseline_does_not_excuse_another_failure_with_the_same_ending() {
+    let source = |text: &str| {
+        let main = format!(
+            r#"volatile char c = 200; puts("n=1"); if (c > 0) return 0; fprintf(argc > 1 ? stdout : stderr, "{text}\n"); return argc < 2;"#
+        );
+        program(&main, &[]).read("set/p.c")
+    };
+    for line in ["$OUT", "echo n=1; $OUT out >got; cmp -s got wanted"] {
+        let scratch = program("", &[]);
+        let run = |text, option: &str| {
+            scratch.write("set/p.c", source(text)).write("set/wanted", "n=1\n");
+            with(&scratch, &["build: $CC p.c -o $OUT", &format!("run: {line}")], option)
+        };
+        run("FAIL one", "--record base.rec").exits(1);
+        run("FAIL one", "--baseline base.rec").exits(0);
+        run("FAIL two", "--baseline base.rec").exits(1);
+    }
+}
+
+#[test]
+fn a_known_ending_needs_no_symptoms_in_a_recorded_run() {
+    let main =
+        r#"volatile char c = 200; puts("n=1"); if (c > 0) fputs("FAIL\n", stderr); return c > 0;"#;
+    let known = "known: [{targets: [aarch64], cases: ['(ending)'], got: exit 1, why: char}]";
+    let keys = ["build: $CC p.c -o $OUT", "claim: echo n=1", known];
+    with(&program(main, &[]), &keys, "--record run.rec").exits(0);
+}

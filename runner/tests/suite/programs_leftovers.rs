@@ -77,6 +77,8 @@ fn an_old_generated_header_does_not_stand_in() {
     build(skips, "").exits(2).says("n.h, which an earlier build left");
     scratch.write("set/all.sh", skips);
     build("sh all.sh", "").exits(2).says("n.h, which an earlier build left");
+    scratch.write("set/one.h", "#define V 1");
+    build("test -f n.h || cp one.h n.h; $CC p.c -o $OUT", "").exits(2).says("another result");
     let python = "import os\nif not os.path.exists('n.h'): open('n.h', 'w').write('#define V 1')";
     scratch.write("set/gen.py", python);
     build("python3 gen.py; $CC p.c -o $OUT", "").exits(2).says("another result");

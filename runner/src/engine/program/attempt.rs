@@ -1,10 +1,10 @@
 //! One program for one target and environment: its first run, and a second where outputs differ.
 
 use super::compared::name_of;
-use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
 use super::leftovers::is_precompiled;
+use super::{ending, symptoms};
 use crate::engine::Run;
 use crate::judge::lines::{LeftOut, Output, Side};
 use crate::load::{ProgramTest, Where};
@@ -202,7 +202,7 @@ impl<'a> Attempt<'a> {
         let watch = Watch { transcribing: Transcribing::Garbling(garbled), ..kept_inside() };
         let lasted = self.evidence.aside.lasted.unwrap_or_default();
         self.instance.patience = Some(TRIAL_PATIENCE.0 + lasted * TRIAL_PATIENCE.1);
-        let ran = self.instance.run(watch, &results, None);
+        let ran = self.run_line(watch, &results, None);
         self.instance.patience = None;
         ran
     }
@@ -271,6 +271,17 @@ impl<'a> Attempt<'a> {
         Some(names.map(PathBuf::from).collect())
     }
 
+    fn run_line(&self, watch: Watch, results: &Path, earlier: Option<&Output>) -> Step<Ran> {
+        let mut ran = self.instance.run(watch, results, earlier)?;
+        let run = self.program.run;
+        if let Ok(ran) = &mut ran
+            && (run.recorder.is_some() || run.settings.baseline.is_some())
+        {
+            symptoms::add(&mut ran.output.ending, ran.symptoms.as_deref());
+        }
+        Ok(ran)
+    }
+
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {
         let program = self.program;
         let (monitor, target) = (program.run.monitor, &self.selected.target.name);
@@ -294,7 +305,7 @@ impl<'a> Attempt<'a> {
             if program.body.is_silent { Transcribing::Nothing } else { Transcribing::All };
         let watch = Watch { transcribing, ..watch };
         let ran = built
-            .map_or_else(|halt| Ok(Err(halt)), |()| self.instance.run(watch, &results, earlier))?;
+            .map_or_else(|halt| Ok(Err(halt)), |()| self.run_line(watch, &results, earlier))?;
         let has_failed = match &ran {
             Ok(ran) => matches!(ran.output.ending, Some(Outcome::Crash(_))),
             Err(halt) => matches!(halt, Halt::Unbuilt(_) | Halt::Missing(_)),

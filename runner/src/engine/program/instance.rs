@@ -3,8 +3,8 @@
 use super::compared::Compared;
 use super::ending::{self, SHELL_NAME};
 use super::evidence::{Evidence, Facts};
-use super::given;
 use super::watch::{Spooling, Watched};
+use super::{given, symptoms};
 use crate::build::toolchain::build_timeout;
 use crate::engine::file_name;
 use crate::judge::lines::{LeftOut, Origin, Output};
@@ -44,6 +44,7 @@ pub struct Ran {
     pub(super) evidence: Evidence,
     pub(super) started: Moment,
     pub(super) left_out: LeftOut,
+    pub(super) symptoms: Option<String>,
 }
 
 pub struct Instance<'a> {
@@ -189,10 +190,14 @@ impl<'a> Instance<'a> {
     fn unbuilt(&self, mishap: &Mishap, message: &str) -> Halt {
         let message = self.workplace.plain_text(message);
         let who = mishap.who.as_ref().map_or("the build".to_owned(), |who| format!("`{who}`"));
+        let advice = match mishap.is_compilers {
+            true => ". If the line expects that, list the status under `handled`",
+            false => "",
+        };
         Halt::Unbuilt(match message.trim_end() {
-            "" => format!("{who} ended with {}, and gave no message", mishap.end),
+            "" => format!("{who} ended with {}, and gave no message{advice}", mishap.end),
             _ if mishap.is_compilers && message.contains("error") => message,
-            said => format!("{said}\n{who} ended with {}", mishap.end),
+            said => format!("{said}\n{who} ended with {}{advice}", mishap.end),
         })
     }
 
@@ -312,6 +317,8 @@ impl<'a> Instance<'a> {
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };
         let evidence = facts.weigh();
+        let symptoms =
+            mishap.and_then(|_| symptoms::of(&seen, &workplace.plain_text(&finished.stderr)));
         let files = self.take_outputs(&written, results)?;
         let notes = notes.iter().map(|note| workplace.plain_text(note)).collect();
         // The C library of Windows ends each line with a carriage return.
@@ -322,6 +329,7 @@ impl<'a> Instance<'a> {
             output,
             evidence,
             started,
+            symptoms,
             left_out: watched.left_out,
             finished: watched.finished,
         }))

@@ -16,7 +16,8 @@ use std::sync::LazyLock;
 
 /// A command whose output is a source.
 static WRITES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:>|\btee |\s-o )[ \t]*"?([\w./+-]+)"#).expect("the pattern is valid")
+    Regex::new(r#"(?:>|\btee |\s-o |\b(?:cp|install|ln|mv) [^\n;&|]*\S )[ \t]*"?([\w./+-]+)"#)
+        .expect("the pattern is valid")
 });
 
 /// What may be the name of a file in another language's script.

@@ -14,6 +14,7 @@ mod instance;
 mod leftovers;
 mod printout;
 mod readers;
+mod symptoms;
 mod trials;
 mod variables;
 mod watch;

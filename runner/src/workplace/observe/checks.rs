@@ -2,9 +2,10 @@
 //! goes on after a failure, a shell drops what it has captured, or the file is an old one.
 
 use super::seen::{Node, Place, Role, Seen};
-use super::transcript::{Invocation, Transcribing};
+use super::transcript::{Invocation, Part, Transcribing};
 use crate::process::End;
 use crate::process::trace::Stream;
+use crate::workplace::without_dots;
 use std::path::Path;
 
 impl Seen {
@@ -63,6 +64,26 @@ impl Seen {
         let mut all = Vec::from_iter(self.places().filter_map(refusal));
         all.sort();
         all
+    }
+
+    /// What the programs wrote, of that which a comparison then found wrong.
+    pub fn refused_output(&self) -> Vec<String> {
+        let failed = || self.nodes.iter().filter(|it| it.purpose.is_comparing && it.has_failed());
+        let is_refused = |part: &Part| {
+            failed().any(|it| match &part.file {
+                Some(file) => {
+                    it.purpose.operands.iter().any(|it| without_dots(it) == without_dots(file))
+                }
+                None => it.is_filter(),
+            })
+        };
+        let transcripts = failed().next().map(|_| self.transcripts()).unwrap_or_default();
+        transcripts
+            .into_iter()
+            .flat_map(|it| it.parts)
+            .filter(is_refused)
+            .map(|it| it.text)
+            .collect()
     }
 
     /// The files that were there before the lines began, and that `cat` has printed.
