@@ -33,6 +33,9 @@ pub struct TestInfo {
 }
 
 impl TestInfo {
+    /// How the name begins of the one test that stands for all that a search found no fault in.
+    pub const REST_OF_SEARCH: &str = "programs that passed";
+
     /// Whether `set::name` contains `filter`. One that starts with `=` is a whole name.
     pub fn matches(&self, filter: &str) -> bool {
         let full = || format!("{}::{}", self.set, self.name);

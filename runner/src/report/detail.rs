@@ -62,6 +62,8 @@ pub fn headline(info: &TestInfo, failure: &Failure) -> String {
     let (one, many) = match failure.kind {
         Kind::Failed => ("fails", "fail"),
         Kind::Value | Kind::NanBits | Kind::Trap => ("differs", "differ"),
+        // A program's exit code and a failed `diff` are of this kind too.
+        Kind::Crash if info.format == Format::Text => ("ends wrongly", "end wrongly"),
         Kind::Crash => ("crashes", "crash"),
         Kind::Timeout => ("times out", "time out"),
         Kind::Compile => ("does not compile", "do not compile"),

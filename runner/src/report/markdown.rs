@@ -95,7 +95,7 @@ fn sets(verdict: &Verdict) -> String {
         summary::sets(verdict).map(|set| (Mark::of(verdict, set), set)).collect();
     sets.sort_by_key(|&(mark, _)| std::cmp::Reverse(mark.max(Mark::Pass)));
     let rows = sets.iter().map(|&(mark, set)| {
-        let (name, tests) = (clean(&set[0].info.set), number(set.len() as u64));
+        let (name, tests) = (summary::set_name(set), number(set.len() as u64));
         row([<&str>::from(mark).to_owned(), name, tests, summary::tally(verdict, set)])
     });
     let head = "| | Set | Tests | Cases |\n| --- | --- | ---: | --- |";

@@ -5,7 +5,7 @@ use super::{detail, suite};
 use crate::model::words::{count, number};
 use crate::model::{
     Arm, ArmResult, Bound, Counts, Doubt, Failure, Format, Host, Skip, SkipReason, SkipResult,
-    Status, Stop, TargetResult, TestResult, Totals, Verdict,
+    Status, Stop, TargetResult, TestInfo, TestResult, Totals, Verdict,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -62,6 +62,15 @@ pub fn doubts_on<'a>(test: &'a TestResult, target: &'a String) -> impl Iterator<
 /// The tests of each set. None is empty.
 pub fn sets(verdict: &Verdict) -> impl Iterator<Item = &[TestResult]> {
     verdict.tests.chunk_by(|a, b| a.info.set == b.info.set)
+}
+
+/// A search may fail while its own set passes, so that one says which part it is.
+pub fn set_name(set: &[TestResult]) -> String {
+    let info = &set[0].info;
+    match info.location.is_none() && info.name.starts_with(TestInfo::REST_OF_SEARCH) {
+        true => format!("{} ({})", clean(&info.set), TestInfo::REST_OF_SEARCH),
+        false => clean(&info.set),
+    }
 }
 
 /// Those of tests that pass on no target come last.

@@ -153,7 +153,7 @@ fn sets(verdict: &Verdict, verbosity: Verbosity) -> String {
     let cells = |&(_, set): &(Mark, &[TestResult])| {
         let tally =
             format!("{}, {}", count(set.len() as u64, "test"), summary::tally(verdict, set));
-        vec![paint(STRONG, &clean(&set[0].info.set)), tally]
+        vec![paint(STRONG, &summary::set_name(set)), tally]
     };
     let mut text = String::new();
     for ((mark, set), line) in sets.iter().zip(columns(&sets.iter().map(cells).collect::<Vec<_>>()))

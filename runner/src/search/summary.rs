@@ -231,8 +231,8 @@ impl Books {
         let info = TestInfo {
             set: command.split(' ').next().unwrap_or_default().to_owned(),
             name: match settings.selection.shard {
-                Some(shard) => format!("programs that passed in shard {shard}"),
-                None => "programs that passed".to_owned(),
+                Some(shard) => format!("{} in shard {shard}", TestInfo::REST_OF_SEARCH),
+                None => TestInfo::REST_OF_SEARCH.to_owned(),
             },
             location: None,
             code: command.to_owned(),

@@ -110,7 +110,7 @@ fn a_baseline_does_not_excuse_another_failure_with_the_same_ending() {
             scratch.write("set/p.c", source(text)).write("set/wanted", "n=1\n");
             with(&scratch, &["build: $CC p.c -o $OUT", &format!("run: {line}")], option)
         };
-        run("FAIL one", "--record base.rec").exits(1);
+        run("FAIL one", "--record base.rec").exits(1).says("1 case ends wrongly on x86_64");
         run("FAIL one", "--baseline base.rec").exits(0);
         run("FAIL two", "--baseline base.rec").exits(1);
     }

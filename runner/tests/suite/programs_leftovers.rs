@@ -121,6 +121,24 @@ fn a_source_that_git_ignores_must_not_decide_the_result_if_the_build_can_do_with
 }
 
 #[test]
+fn a_directory_that_is_unpacked_only_when_it_is_missing_does_not_stand_in() {
+    let scratch = program("\n#include \"dep/n.h\"\nprintf(\"v=%d\\n\", V);", &[]);
+    scratch.write("set/.gitignore", "dep/\n").write("set/dep/stamp", "");
+    scratch.write("set/dep/n.h", "#define V 1\n");
+    Finished::of(command("git").args(["init", "-q"]).current_dir(scratch.path("set"))).exits(0);
+    let run = |line: &str, value| {
+        scratch.write("set/new/n.h", format!("#define V {value}\n"));
+        with(&scratch, &[&format!("build: {line}; $CC p.c -o $OUT")], "")
+    };
+    for line in ["test -d dep || cp -r new dep", "test -e dep/stamp || cp -r new dep"] {
+        run(line, "1").exits(0);
+        run(line, "(char)200").exits(2).says("another result without dep/n.h");
+    }
+    run("mkdir -p dep", "(char)200").exits(0);
+    assert_eq!(scratch.read("set/dep/n.h"), "#define V 1\n");
+}
+
+#[test]
 fn no_target_shows_what_another_has_saved() {
     let main = r#"volatile char c = 200; int v = c; FILE *f = fopen(argv[1], "r");
         if (f) fscanf(f, "%d", &v); else fprintf(fopen(argv[1], "w"), "%d", v);

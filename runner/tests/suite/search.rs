@@ -40,7 +40,8 @@ fn a_fault_of_two_operators_in_another_compilers_folder_is_found_and_shrunk() {
             "fuzz {options} --ops sub --count 129 --shard 1/2 --record 1.rec --json out.json"
         ))
         .exits(1)
-        .says("pebble 1.0");
+        .says("pebble 1.0")
+        .says("PASS fuzz (programs that passed)");
     let report = scratch.json("out.json");
     assert_eq!(report["totals"]["skipped"], 0, "only what the file spells is generated");
     let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };

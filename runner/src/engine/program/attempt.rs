@@ -3,7 +3,7 @@
 use super::compared::name_of;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
-use super::leftovers::is_precompiled;
+use super::leftovers::{self, Group, is_precompiled};
 use super::{ending, symptoms};
 use crate::engine::Run;
 use crate::judge::lines::{LeftOut, Output, Side};
@@ -13,7 +13,6 @@ use crate::process::End;
 use crate::report::Activity;
 use crate::target::{Emulate, Selected, built_in};
 use crate::workplace::{Invocation, Moment, Own, SharedWrites, Transcribing, Watch};
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -242,20 +241,25 @@ impl<'a> Attempt<'a> {
     }
 
     /// The user's files that its lines read, and may be able to make.
-    pub fn possible_products(&self) -> BTreeSet<PathBuf> {
+    pub fn possible_products(&self) -> Vec<Group> {
         let Some(unwritten) = self.evidence.unwritten.clone().filter(|_| self.is_apart()) else {
-            return BTreeSet::new();
+            return Vec::new();
         };
-        let ignored = self.instance.workplace.ignored_files(self.program.run.monitor);
-        unwritten.into_iter().chain(ignored).collect()
+        let (workplace, monitor) = (&self.instance.workplace, self.program.run.monitor);
+        let ignored = workplace.ignored_files(monitor);
+        let directories =
+            if ignored.is_empty() { Vec::new() } else { workplace.ignored_directories(monitor) };
+        leftovers::groups(unwritten.into_iter().chain(ignored).collect(), directories)
     }
 
     /// Builds and runs it without these files of the user's. Gives those that it then made, if it
     /// left something other than `first`; and `None` if it made none, since they are inputs.
-    pub fn stale_among(&mut self, files: &[PathBuf], first: &Output) -> Option<Vec<PathBuf>> {
-        let workplace = &self.instance.workplace;
+    pub fn stale_among(&mut self, group: &Group, first: &Output) -> Option<Vec<PathBuf>> {
+        let (workplace, Group { files, directories }) = (&self.instance.workplace, group);
         workplace.refresh().ok()?;
         files.iter().try_for_each(|it| fs::remove_file(workplace.home.place_of(it))).ok()?;
+        let mut places = directories.iter().map(|it| workplace.home.place_of(it));
+        places.try_for_each(fs::remove_dir_all).ok()?;
         self.instance.build(kept_inside()).ok()?.ok()?;
         let Ran { output, evidence, .. } = self.trial(&[]).ok()?.ok()?;
         let workplace = &self.instance.workplace;

@@ -27,6 +27,9 @@ static QUOTED: LazyLock<Regex> =
 /// A larger file is taken for an input, which a line may otherwise have to download.
 const MOST_BYTES: u64 = 16 << 20;
 
+/// A directory that a trial removes has to be copied again.
+const MOST_IN_DIRECTORY: usize = 2_000;
+
 /// How deep below the set's directory such a file is looked for, and among how many.
 const DEPTH: usize = 2;
 const MOST_FILES: usize = 500;
@@ -95,14 +98,37 @@ pub(super) fn unwritten_sources(
     places.filter_map(|it| home.original_of(it)).collect()
 }
 
-/// The files to do without in each trial. One input among them may end a trial, so sources also get their own.
-pub(super) fn groups(mut files: BTreeSet<PathBuf>) -> Vec<Vec<PathBuf>> {
+/// What one trial does without.
+#[derive(PartialEq)]
+pub(super) struct Group {
+    pub files: Vec<PathBuf>,
+    /// These go whole, since a line may ask only whether one is there, or a stamp in it.
+    pub directories: Vec<PathBuf>,
+}
+
+/// One input among the files may end a trial, so sources also get their own.
+pub(super) fn groups(mut files: BTreeSet<PathBuf>, mut directories: Vec<PathBuf>) -> Vec<Group> {
     files.retain(|it| it.metadata().is_ok_and(|it| it.len() <= MOST_BYTES) || is_precompiled(it));
-    let sources = files.iter().filter(|it| is_code(it) || is_precompiled(it)).cloned();
-    let mut groups = vec![Vec::from_iter(sources), Vec::from_iter(files)];
+    directories.retain(|it| files.iter().any(|file| file.starts_with(it)) && is_small(it));
+    let some = |keep: &dyn Fn(&Path) -> bool| files.iter().filter(|it| keep(it)).cloned().collect();
+    let mut groups = vec![
+        Group { files: some(&|it| is_code(it) || is_precompiled(it)), directories: Vec::new() },
+        Group { files: some(&|_| true), directories: Vec::new() },
+        Group {
+            files: some(&|file| directories.iter().any(|it| file.starts_with(it))),
+            directories,
+        },
+    ];
     groups.dedup();
-    groups.retain(|it| !it.is_empty());
+    groups.retain(|it| !it.files.is_empty());
     groups
+}
+
+fn is_small(directory: &Path) -> bool {
+    let entries =
+        walkdir::WalkDir::new(directory).into_iter().flatten().take(MOST_IN_DIRECTORY + 1);
+    let sizes = Vec::from_iter(entries.flat_map(|it| it.metadata()).map(|it| it.len()));
+    sizes.len() <= MOST_IN_DIRECTORY && sizes.iter().sum::<u64>() <= MOST_BYTES
 }
 
 /// A compiler takes such a header in place of its source, however old it is.

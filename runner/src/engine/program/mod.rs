@@ -197,18 +197,18 @@ fn hold_trials(
 /// What to change, if a result rests on what the user's own build or run has left. This spoils the copies.
 fn find_leftover(attempts: &mut [Option<Attempt>], sides: &[(Variant, Side)]) -> Option<String> {
     let first = cheapest(attempts)?;
-    let groups = leftovers::groups(attempts[first].as_ref()?.possible_products());
+    let groups = attempts[first].as_ref()?.possible_products();
     if let Some(name) = attempts[first].as_mut()?.cached_result() {
         return Some(leftovers::saved(&name));
     }
     let others = (0..attempts.len()).filter(|&place| place != first);
     let order = Vec::from_iter([first].into_iter().chain(others));
-    groups.iter().find_map(|files| {
+    groups.iter().find_map(|group| {
         for &place in &order {
             // Output that changes by itself shows nothing.
             if let (Some(attempt), Side::Ran { first, again: None }) =
                 (&mut attempts[place], &sides[place].1)
-                && let stale @ [_, ..] = &attempt.stale_among(files, first)?[..]
+                && let stale @ [_, ..] = &attempt.stale_among(group, first)?[..]
             {
                 return Some(leftovers::outdated(stale));
             }

@@ -66,13 +66,14 @@ impl Workplace {
             && !self.is_listed(place)
     }
 
-    /// The files that Git ignores, and that the lines have read and not written.
-    pub fn ignored_files(&self, monitor: &Monitor) -> Vec<PathBuf> {
+    /// What Git ignores, as `git ls-files` lists it with these options.
+    fn ignored(&self, options: &[&str], monitor: &Monitor) -> Vec<PathBuf> {
         if !self.root().join(".git").exists() {
             return Vec::new();
         }
         let words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
-        let mut git = Command::new("git", Patience::Total(monitor.timeout())).args(words);
+        let git = Command::new("git", Patience::Total(monitor.timeout()));
+        let mut git = git.args(words).args(options);
         git.dir = Some(self.root().into());
         let mut names = Vec::new();
         // Without Git there has been no work in this checkout, and so nothing is left of it.
@@ -80,8 +81,18 @@ impl Workplace {
             names.extend(bytes);
             ControlFlow::Continue(())
         });
-        let files =
-            names.split(|&byte| byte == 0).map(|it| self.root().join(OsStr::from_bytes(it)));
+        let names = names.split(|&byte| byte == 0).filter(|it| !it.is_empty());
+        names.map(|it| self.root().join(OsStr::from_bytes(it))).collect()
+    }
+
+    /// The outermost directories of which Git ignores everything.
+    pub fn ignored_directories(&self, monitor: &Monitor) -> Vec<PathBuf> {
+        let all = self.ignored(&["--directory"], monitor).into_iter();
+        all.filter(|it| it.is_dir()).collect()
+    }
+
+    /// The files that Git ignores, and that the lines have read and not written.
+    pub fn ignored_files(&self, monitor: &Monitor) -> Vec<PathBuf> {
         let notes_reads = LazyCell::new(|| self.home.notes_reads());
         let is_left = |it: &PathBuf| {
             let place = self.home.place_of(it);
@@ -89,7 +100,7 @@ impl Workplace {
                 && (self.home.has_read(&place) || !*notes_reads)
                 && self.is_untouched(&place)
         };
-        files.filter(is_left).collect()
+        self.ignored(&[], monitor).into_iter().filter(is_left).collect()
     }
 
     /// A header counts if it lies beside such a source.
