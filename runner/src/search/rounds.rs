@@ -335,6 +335,21 @@ impl<L: Language> Driver<'_, L> {
         true
     }
 
+    /// Wrong code may give what an earlier program left in a register, and so fail in more cases
+    /// in its batch. Counts such a failure under the one that it has alone, if that is no news.
+    fn book_as_alone(
+        &self,
+        shrinker: &Shrinker<L>,
+        failed: &Failed<L::Subject>,
+        books: &mut Books,
+    ) -> Result<bool> {
+        let Sighting { subject, symptom, .. } = failed.trail.original();
+        let mut alone = self.lab.alone(subject)?;
+        alone.retain(|it| it.symptom.covers(symptom));
+        let trails = shrinker.screen(alone)?;
+        Ok(trails.iter().any(|it| self.book(&self.lab.cause(it.end()), failed, books)))
+    }
+
     /// Confirms a failure that looks new, and gives it back if it still does.
     fn examine(
         &self,
@@ -351,7 +366,7 @@ impl<L: Language> Driver<'_, L> {
         };
         let Some(trail) = shrinker.confirm(&failed.trail)? else {
             let cause = finding::unstable(&original.symptom);
-            if self.book(&cause, failed, books) {
+            if self.book(&cause, failed, books) || self.book_as_alone(&shrinker, failed, books)? {
                 return Ok(None);
             }
             let batch = self.source.round(round, programs);
@@ -376,4 +391,84 @@ fn shares(result: &TestResult) -> impl Iterator<Item = u64> {
         *left -= share;
         Some(share)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::clif::Program;
+    use crate::search::clif::Clif;
+    use crate::{load, target};
+
+    /// On riscv64 the second is a pinned fault, which leaves the upper lanes as the first has set them.
+    const STALE_LANES: &str = "test run
+        set enable_multi_ret_implicit_sret
+        set preserve_frame_pointers
+        set regalloc_algorithm=single_pass
+        target x86_64
+        target riscv64 has_v
+        function %fill(i32x4, i32x4) -> i64x2 {
+        block0(v0: i32x4, v1: i32x4):
+            v2 = swiden_low v0
+            v3 = swiden_low v1
+            v4 = imul v2, v3
+            return v4
+        }
+        ; run: %fill([2 2 2 2], [3 3 3 3]) == [0 0]
+        function %convert(i16x4) -> f32x4 {
+        block0(v0: i16x4):
+            v1 = fcvt_from_uint.f32x4 v0
+            return v1
+        }
+        ; run: %convert(0x0008000800080008) == 0x0000000000000000000000000000ffff
+        ; run: %convert(0x0000000000000000) == 0x0000000000000000000000000000ffff
+        ";
+
+    struct Fixed(Vec<Program>);
+
+    impl Source<Program> for Fixed {
+        fn round_size(&self) -> u64 {
+            self.0.len() as u64
+        }
+
+        fn round(&self, _: u64, _: u64) -> Vec<Program> {
+            self.0.clone()
+        }
+    }
+
+    #[test]
+    fn what_a_pinned_fault_leaves_in_a_register_is_no_new_finding() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("stale.clif");
+        std::fs::write(&path, STALE_LANES).unwrap();
+        let sets = load::sets(&[path]).unwrap();
+        let targets = target::select(&["x86_64".into(), "riscv64-v".into()]).unwrap();
+        let settings = Settings::new(targets);
+        let language = Clif::new(&settings.targets);
+        let lab = Lab::new(&language, &settings, Bounds::default(), None).unwrap();
+        let verdict = lab.run_sets(&sets, &lab.settings).unwrap();
+        let adopt = |test: usize, index| {
+            let example = verdict.tests[test].failures[0].examples[0].clone();
+            language
+                .adopt(&sets[0].tests[test], &crate::model::Example { index, ..example })
+                .unwrap()
+        };
+        let mut convert = adopt(1, 0);
+        convert.cases.extend(adopt(1, 1).cases);
+        let search = Search {
+            count: Some(2),
+            time: None,
+            out: directory.path().join("findings"),
+            pinned: load::pinned_faults().unwrap(),
+            bounds: Bounds::default(),
+            feedback: Feedback::Silent,
+        };
+        let source = Fixed(vec![adopt(0, 0), convert]);
+        let summary = run(&language, &source, "fuzz", &search, &settings).unwrap();
+        assert_eq!(
+            Vec::from_iter(summary.findings.iter().map(|it| it.class().to_string())),
+            [""; 0]
+        );
+        assert_eq!(summary.known.len(), 1);
+    }
 }
