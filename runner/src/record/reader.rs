@@ -87,6 +87,10 @@ impl Record {
             .read_until(b'\n', &mut line)
             .map_err(|cause| unreadable(path, cause))?;
         let Some(format) = line.strip_prefix(MAGIC.as_bytes()) else {
+            if line.is_empty() {
+                let why = "is empty, so the run that wrote it has failed or printed nothing";
+                return Err(Error::new(format!("{} {why}", path.display())));
+            }
             return if MAGIC.as_bytes().starts_with(&line) { Err(damaged(path)) } else { Ok(None) };
         };
         if let Some(newer) = String::from_utf8_lossy(format)

@@ -219,7 +219,7 @@ impl Workplace {
     }
 
     /// Whether a file is part of this machine's software, and none of the user's project.
-    fn is_installed(&self, file: &Path) -> bool {
+    pub fn is_installed(&self, file: &Path) -> bool {
         let is_projects = self.home.is_in_place() && file.starts_with(self.project.root());
         !(file.starts_with(self.home.path()) || is_projects) && machine::is_installed(file)
     }

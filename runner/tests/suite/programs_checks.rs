@@ -124,3 +124,31 @@ fn a_known_ending_needs_no_symptoms_in_a_recorded_run() {
     let keys = ["build: $CC p.c -o $OUT", "claim: echo n=1", known];
     with(&program(main, &[]), &keys, "--record run.rec").exits(0);
 }
+
+#[test]
+fn the_commands_that_make_would_echo_are_no_difference() {
+    let keys = [r#"run: make check CC="$CC" CFLAGS=$OPT"#, "for: {OPT: [-O0, -O2]}"];
+    for (main, status) in [(r#"puts("n=3");"#, 0), (SPLITS, 1)] {
+        let scratch = program(main, &[]);
+        scratch.write("set/Makefile", "check: p\n\t./p\np: p.c\n\t$(CC) $(CFLAGS) p.c -o p\n");
+        with(&scratch, &keys, "").exits(status).omits("p.c -o p");
+    }
+}
+
+#[test]
+fn a_known_ending_with_its_symptoms_excuses_no_other_failure() {
+    let failing = |what: &str| {
+        let check = format!(r#"if (c > 0) fputs("FAIL {what}\n", stderr); return c > 0;"#);
+        program(&format!(r#"volatile char c = 200; puts("n=1"); {check}"#), &[])
+    };
+    let run = |what, known: &str, option| {
+        with(&failing(what), &["build: $CC p.c -o $OUT", "claim: echo n=1", known], option)
+    };
+    let report = run("one", "", "--record run.rec").exits(1).text();
+    let digest = &report.split_once("exit 1, with symptoms ").unwrap().1[..8];
+    let known = format!(
+        "known: [{{targets: [aarch64], cases: ['(ending)'], got: 'exit 1, with symptoms {digest}', why: char}}]"
+    );
+    run("one", &known, "").exits(0);
+    run("two", &known, "").exits(1);
+}

@@ -48,7 +48,7 @@ fn a_variable_that_is_misspelt_or_set_again_had_no_effect() {
     let scratch = program(r#"printf("a=%d\n", !getenv("SEED") > 9);"#, &[]);
     let run =
         |script, values| run_line(scratch.write("set/all.sh", script), "sh all.sh", &[values]);
-    run("SEED=1; $OUT", "for: {SEED: [1, 2]}").exits(2).says("sets `SEED` itself");
+    run("SEED=1; $OUT", "for: {SEED: [1, 2]}").exits(2).says("sets or clears `SEED` itself");
     run("SEED=${SEED:-1}0; $OUT", "for: {SEED: [1, 2]}").exits(0);
     run("$OUT", "for: {SEDE: [1, 2]}").exits(2).says("A program has `SEED`");
     run("$OUT", "for: {LEVEL: [0, 3]}").exits(2).says("reads `LEVEL`");
@@ -295,4 +295,40 @@ fn a_part_of_a_longer_name_is_not_read() {
         program(r#"char *getenv(const char *); printf("%d\n", !getenv("RNG_SEED"));"#, &[]);
     with(&scratch, &[BUILD, "for: {SEED: [42, 1337]}"], "").exits(2).says("reads `SEED`");
     with(&scratch, &[BUILD, "for: {RNG_SEED: [42, 1337]}"], "").exits(0);
+}
+
+#[test]
+fn a_variable_under_for_that_is_cleared_on_the_way_had_no_effect() {
+    let scratch = program(r#"printf("a=%d\n", !getenv("SEED"));"#, &[]);
+    let run = |line, values| run_line(&scratch, line, &[values]);
+    run("env -i $RUN $OUT", "for: {SEED: [17, 42]}").exits(2).says("sets or clears `SEED`");
+    run("env -i SEED=$SEED $RUN $OUT", "for: {SEED: [17, 42]}").exits(0);
+    run("env -i $RUN $OUT", "for: {ROUND: [1, 2]}").exits(0);
+}
+
+#[test]
+fn a_macro_that_a_source_defines_anew_had_no_effect() {
+    let source = |definition: &str| program(&format!("\n{definition}\nputs(\"a=1\");"), &[]);
+    let (fixed, guarded) =
+        (source("#define BLOCK 64"), source("#ifndef BLOCK\n#define BLOCK 64\n#endif"));
+    for keys in [
+        ["build: $CC -DBLOCK=$SIZE p.c -o $OUT", "for: {SIZE: [64, 4096]}"],
+        ["run: $CLANG $CFLAGS p.c -o $OUT; $OUT", "env: {CFLAGS: -DBLOCK=8}"],
+    ] {
+        with(&fixed, &keys, "").exits(2).says("defines `BLOCK` anew");
+        with(&guarded, &keys, "").exits(0);
+    }
+    with(&fixed, &["build: $CC -DBLOCK=8 p.c -o $OUT", "env: {TZ: UTC}"], "").exits(0);
+}
+
+#[test]
+fn an_option_that_misses_a_source_must_change_another() {
+    let scratch = program(PRINTS, &[]);
+    let run = |part: &str, main_options: &str| {
+        let build = format!("build: $CC $OPT -c u.c; $CC {main_options} p.c u.o -o $OUT");
+        with(scratch.write("set/u.c", part), &[&build, "for: {OPT: [-O0, -O2]}"], "")
+    };
+    run("int u;", "").exits(2).says("p.c was compiled without");
+    run("int u;", "$OPT").exits(0);
+    run("int u(int n) { return n * 3; }", "-O1").exits(0);
 }

@@ -133,7 +133,7 @@ fn a_record_that_is_cut_short_damaged_or_newer_is_refused_by_name() {
             .write("bad.rec", &good[..length])
             .run("compare good.rec bad.rec")
             .exits(2)
-            .says("bad.rec is cut short");
+            .says(if length == 0 { "bad.rec is empty" } else { "bad.rec is cut short" });
     }
     for _ in 0..20 {
         let mut bad = good.clone();

@@ -28,6 +28,8 @@ pub(super) struct Program<'a> {
     /// `set::test`
     pub name: String,
     pub scratch: &'a Path,
+    /// Whether a wrong ending is given with its [`symptoms`].
+    pub tells_symptoms: bool,
     /// Whether its variants use the same files, and so must run one at a time.
     pub takes_turns: AtomicBool,
 }
@@ -277,9 +279,8 @@ impl<'a> Attempt<'a> {
 
     fn run_line(&self, watch: Watch, results: &Path, earlier: Option<&Output>) -> Step<Ran> {
         let mut ran = self.instance.run(watch, results, earlier)?;
-        let run = self.program.run;
         if let Ok(ran) = &mut ran
-            && (run.recorder.is_some() || run.settings.baseline.is_some())
+            && self.program.tells_symptoms
         {
             symptoms::add(&mut ran.output.ending, ran.symptoms.as_deref());
         }

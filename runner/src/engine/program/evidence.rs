@@ -1,8 +1,8 @@
 //! Whether a run has shown enough for its agreement to count.
 
 use super::compared::{Compared, Computed, name_of};
-use super::leftovers;
 use super::variables::{self, Effects};
+use super::{given, leftovers};
 use crate::judge::hidden::Aside;
 use crate::load::Environment;
 use crate::model::Host;
@@ -45,6 +45,8 @@ pub(super) struct Facts<'a> {
     pub options: &'a [(String, String)],
     pub environment: &'a Environment,
     pub built: Option<&'a Seen>,
+    /// Where its compilers' warnings are.
+    pub logs: [&'a str; 2],
     pub started: Moment,
     /// A file that it read, and that a program of another variant or run has written.
     pub borrowed: Option<&'a Path>,
@@ -94,6 +96,7 @@ impl Facts<'_> {
             evidence.effects = Effects::of(body, self.environment, workplace, self.built, seen);
             evidence.caches = leftovers::suspects(body, workplace, seen, self.started);
             lost = variables::lost_option(self.options, self.built, seen).map(own_way);
+            lost = lost.or_else(|| given::redefined_macro(body, self.environment, self.logs));
             lost = lost.or_else(|| leftovers::shadowed_source(workplace, &lines));
             lost = lost.or_else(|| self.borrowed.map(leftovers::borrowed));
             let is_cargos = lines.iter().any(|it| !it.calls_of_cargo().is_empty());

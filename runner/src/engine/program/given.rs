@@ -5,14 +5,24 @@
 
 use super::readers::{
     expanded_in_lines, is_expanded_in_project, is_fixed_in_project, is_in_programs, likely_slip,
-    may_read,
+    may_read, words_around,
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Seen, Workplace};
+use regex::Regex;
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 /// A set may give all of these to a project that uses one.
 const COMPILER_FLAGS: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
+
+/// gcc's and clang's warning. A source may repeat one of the system's macros, which start with `_`.
+static REDEFINED: LazyLock<Regex> = LazyLock::new(|| {
+    let warning =
+        r#"(?m)^(?<place>\S+:\d+)[\d:]* warning: \W(?<name>[A-Za-z]\w*)\W (?:macro )?redefined"#;
+    Regex::new(&format!(r"{warning}.*\n(?:[ #^].*\n)*<command.line>"))
+        .expect("the pattern is valid")
+});
 
 /// The options among a variable's words that change what a compiler makes.
 pub(super) fn options_in(value: &str) -> impl Iterator<Item = &str> {
@@ -69,6 +79,26 @@ pub(super) fn lost(
     let of_env = body.env.iter().filter_map(|it| replaced(it).or_else(|| misspelt(it)));
     let of_all = body.env.iter().chain(environment).filter_map(unexpanded);
     of_env.chain(of_all).chain(lost_flags(body, commands)).collect()
+}
+
+/// What to change, if a source has replaced the value of a macro that a variable gives.
+pub(super) fn redefined_macro(
+    body: &ProgramTest,
+    environment: &Environment,
+    logs: [&str; 2],
+) -> Option<String> {
+    logs.into_iter().flat_map(|it| REDEFINED.captures_iter(it)).find_map(|found| {
+        let (place, name) = (&found["place"], &found["name"]);
+        let option = format!("-D{name}=");
+        let gives_it = |(variable, value): &&(String, String)| {
+            let mut words = [&body.build, &body.run].into_iter().flat_map(|it| words_around(it, variable));
+            variable == name || value.contains(&option) || words.any(|[before, _]| before.contains(&option))
+        };
+        let (variable, _) = body.env.iter().chain(environment).find(gives_it)?;
+        Some(format!(
+            "{place} defines `{name}` anew, so the value that `{variable}` gives it had no effect there. Put `#ifndef {name}` around that"
+        ))
+    })
 }
 
 fn lost_flags(body: &ProgramTest, commands: &[&Seen]) -> Option<String> {

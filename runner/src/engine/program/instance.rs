@@ -56,6 +56,8 @@ pub struct Instance<'a> {
     name: String,
     monitor: &'a Monitor,
     built: Option<Seen>,
+    /// What its `build` line printed, to either stream.
+    build_log: String,
     /// The variables of `for` whose values are a compiler's options, each with the first of those.
     options: Vec<(String, String)>,
     environment: Environment,
@@ -120,6 +122,7 @@ impl<'a> Instance<'a> {
             name: format!("{name} on {}", target.name),
             monitor,
             built: None,
+            build_log: String::new(),
             options,
             environment: environment.clone(),
         })
@@ -154,7 +157,7 @@ impl<'a> Instance<'a> {
         let (command, mut stdout) = (self.shell(line, Phase::Build), Vec::new());
         let (options, variables) = (self.sought_options(), self.sought_variables());
         let sought = Sought { options: &options, variables: &variables, arguments: &[] };
-        let watch = Watch { kind: Kind::Line, sought, ..watch };
+        let watch = Watch { kind: Kind::Line(Phase::Build), sought, ..watch };
         let (finished, seen) = self.workplace.run(&command, watch, self.monitor, &mut |bytes| {
             stdout.extend(&bytes[..bytes.len().min(BUILD_OUTPUT_KEPT - stdout.len())]);
             ControlFlow::Continue(())
@@ -164,14 +167,15 @@ impl<'a> Instance<'a> {
         }
         let mishap = ending::mishap(&seen, &finished, self.allowed(Phase::Build));
         self.built = Some(seen);
-        let message = String::from_utf8_lossy(&stdout).into_owned() + &finished.stderr;
+        self.build_log = String::from_utf8_lossy(&stdout).into_owned() + &finished.stderr;
+        let message = &self.build_log;
         let out = self.workplace.toolchain.out();
         Ok(Err(match mishap {
             Some(Mishap { end: End::Cancelled, .. }) => Halt::Cancelled,
             Some(Mishap { end: End::TimedOut, .. }) => return Err(self.build_stopped()),
-            Some(mishap) => match self.rule_out_trouble(&mishap, &finished, &message)? {
+            Some(mishap) => match self.rule_out_trouble(&mishap, &finished, message)? {
                 Some(missing) => Halt::Missing(missing),
-                None => self.unbuilt(&mishap, &message),
+                None => self.unbuilt(&mishap, message),
             },
             None if self.body.run.is_some() || find_program(out).is_some() => return Ok(Ok(())),
             None if out.is_file() => Halt::Unbuilt("\"$OUT\" is not executable".into()),
@@ -260,7 +264,7 @@ impl<'a> Instance<'a> {
         let lines = results.join("stdout");
         let earlier = earlier.map(|it| &*it.lines);
         let spooling = Spooling { body, home: &workplace.home, lines: &lines, earlier };
-        let kind = if body.run.is_some() { Kind::Line } else { Kind::Command };
+        let kind = if body.run.is_some() { Kind::Line(Phase::Run) } else { Kind::Command };
         let (options, variables) = (self.sought_options(), self.sought_variables());
         let sought = Sought { options: &options, variables: &variables, arguments: &body.args };
         let watch = Watch { kind, sought, ..watch };
@@ -312,6 +316,7 @@ impl<'a> Instance<'a> {
             options: &self.options,
             environment: &self.environment,
             built: self.built.as_ref(),
+            logs: [&self.build_log, &finished.stderr],
             started,
             borrowed,
             has_ended_well: matches!(ending, Outcome::Value(_)),

@@ -48,6 +48,9 @@ pub fn run(run: &Run, test: usize, body: &ProgramTest) -> Result<()> {
         body,
         name: format!("{}::{}", info.set, info.name),
         scratch: scratch.path(),
+        tells_symptoms: run.recorder.is_some()
+            || run.settings.baseline.is_some()
+            || info.known.iter().any(symptoms::are_named_by),
         takes_turns: Default::default(),
     };
     let claim = match &body.claim {

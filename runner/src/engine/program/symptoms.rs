@@ -1,6 +1,6 @@
-//! What tells two failures with one ending apart, so that a baseline which holds one does not excuse the other.
+//! What tells two failures with one ending apart, so that an excuse for one does not cover the other.
 
-use crate::model::Outcome;
+use crate::model::{Known, Outcome};
 use crate::workplace::Seen;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -21,6 +21,10 @@ pub(super) fn of(seen: &Seen, stderr: &str) -> Option<String> {
     all.extend(seen.refused_output());
     all.sort();
     (!all.is_empty()).then(|| blake3::hash(all.join("\n").as_bytes()).to_hex()[..8].to_owned())
+}
+
+pub(super) fn are_named_by(entry: &Known) -> bool {
+    matches!(entry.pin.got(), Some(Outcome::Crash(how)) if how.contains(Outcome::BEFORE_SYMPTOMS))
 }
 
 pub(super) fn add(ending: &mut Option<Outcome>, symptoms: Option<&str>) {

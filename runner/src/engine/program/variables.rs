@@ -7,6 +7,7 @@ use super::readers::{
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Code, Seen, Workplace};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::hash::BuildHasher;
@@ -28,6 +29,10 @@ pub(super) struct Effects {
     /// As `build_print`, where its programs get another value of a variable than it has.
     run_print: u64,
     overridden: Option<String>,
+    /// Stands for the bytes of the programs and libraries that ran.
+    programs_print: u64,
+    /// For each variable whose option reached only some sources, one that it did not.
+    passed_over: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -48,9 +53,12 @@ impl Effects {
     ) -> Self {
         let is_overridden = |(name, given): &&(String, String)| {
             let values = seen.values_given(name);
+            let is_needed = LazyCell::new(|| {
+                is_in_programs(workplace, seen, name) && !is_expanded_in_project(workplace, name)
+            });
             !expanded_in_lines(body).any(|it| it == name)
                 && !values.is_empty()
-                && values.iter().all(|it| it.is_some_and(|it| it != given.as_str()))
+                && values.iter().all(|it| it.map_or_else(|| *is_needed, |it| it != given.as_str()))
         };
         let commands = Vec::from_iter([seen].into_iter().chain(built));
         let mut unread = unread(body, workplace, &commands);
@@ -65,7 +73,17 @@ impl Effects {
         // A build that runs programs of its own may leave other files to read.
         let built_alone = built.filter(|it| !for_build.is_empty() && !it.has_run_own_code());
         let starts = || seen.starts().iter().map(|(command, _)| command.clone()).collect();
+        let passed_over = environment.iter().filter_map(|(name, value)| {
+            let option = given::options_in(value).next()?;
+            Some((name.clone(), commands.iter().find_map(|it| it.compiled_without(option))?))
+        });
+        let own_code =
+            seen.code().filter(|it| !environment.is_empty() && !workplace.is_installed(it));
+        let own_code =
+            own_code.map(|it| rustc_hash::FxBuildHasher.hash_one(workplace.identity(it)));
         Self {
+            passed_over: passed_over.collect(),
+            programs_print: rustc_hash::FxBuildHasher.hash_one(BTreeSet::from_iter(own_code)),
             environment: environment.clone(),
             ran: built_alone.and_then(|_| Some((workplace.code_that_ran(&[seen])?, starts()))),
             for_build,
@@ -88,15 +106,15 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
     };
     let overridden = targets.iter().flatten().find_map(|it| it.overridden.as_ref());
     let overridden = overridden.filter(|_| targets.iter().all(is_one_run)).map(|name| {
-        format!("a script or a Makefile sets `{name}` itself, so the values that `for` gives it had no effect. Have it keep a value that is set already")
+        format!("a script, a Makefile or `env` sets or clears `{name}` itself, so the values that `for` gives it had no effect. Have it keep a value that is set already")
     });
     let idle = first.for_build.iter().filter_map(|(name, it)| idle_in_build(targets, name, it));
-    let idle = Vec::from_iter(idle);
-    unread.cloned().chain(overridden.or(idle.into_iter().next())).collect()
+    let partial = first.environment.iter().filter_map(|(name, _)| idle_in_part(targets, name));
+    unread.cloned().chain(overridden.or(idle.chain(partial).next())).collect()
 }
 
-/// What to change, if variants that differ in `name` alone are always alike.
-fn idle_in_build(targets: &[Vec<&Effects>], name: &str, meant: &ForBuild) -> Option<String> {
+/// The variants of each target that differ in `name` alone.
+fn pairs<'a>(targets: &[Vec<&'a Effects>], name: &str) -> Vec<(&'a Effects, &'a Effects)> {
     let differ_in_it = |&(one, other): &(&Effects, &Effects)| {
         let mut both = one.environment.iter().zip(&other.environment);
         both.all(|(one, other)| (one == other) != (one.0 == name))
@@ -104,7 +122,21 @@ fn idle_in_build(targets: &[Vec<&Effects>], name: &str, meant: &ForBuild) -> Opt
     let pairs = targets.iter().flat_map(|variants| {
         variants.iter().flat_map(|&one| variants.iter().map(move |&other| (one, other)))
     });
-    let pairs = Vec::from_iter(pairs.filter(differ_in_it));
+    pairs.filter(differ_in_it).collect()
+}
+
+/// What to change, if the option of `name` missed a source, and changed nothing in the others.
+fn idle_in_part(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
+    let pairs = pairs(targets, name);
+    let source = pairs.iter().find_map(|(one, _)| one.passed_over.get(name))?;
+    pairs.iter().all(|(one, other)| one.programs_print == other.programs_print).then(|| format!(
+        "{source} was compiled without the options that `for` gives `{name}`, and each value gave the same programs. Pass `${name}` to that call of the compiler too"
+    ))
+}
+
+/// What to change, if variants that differ in `name` alone are always alike.
+fn idle_in_build(targets: &[Vec<&Effects>], name: &str, meant: &ForBuild) -> Option<String> {
+    let pairs = pairs(targets, name);
     let has_one_build = |(one, other): &(&Effects, &Effects)| {
         one.build_print.is_some() && one.build_print == other.build_print
     };

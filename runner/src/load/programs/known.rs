@@ -22,7 +22,8 @@ pub(in crate::load) fn known_difference(reader: &mut Reader, entry: &KnownEntry)
             cases.iter().find_map(|case| got.strip_prefix(case.as_str())?.strip_prefix('='));
         let looks_like_one = !cases.is_empty() || got.parse::<u8>().is_err();
         // As in `exit 1 of test_b`.
-        let (first, more) = got.split_at(got.find(" of ").unwrap_or(got.len()));
+        let cut = got.find(" of ").or_else(|| got.find(Outcome::BEFORE_SYMPTOMS));
+        let (first, more) = got.split_at(cut.unwrap_or(got.len()));
         Some(match (got.as_str(), end(first)) {
             ("no line", _) => Outcome::NO_LINE,
             ("timeout", _) if is_ending => Outcome::Timeout,

@@ -59,6 +59,8 @@ pub(super) struct Inputs {
     compiles: Vec<BTreeMap<String, OsString>>,
     /// The options of all those calls.
     source_options: BTreeSet<String>,
+    /// Those on C or C++, while options are sought.
+    c_compiles: Vec<Call>,
     /// The arguments of each call of Cargo.
     cargo: Vec<Vec<OsString>>,
     stdin: Option<Stream>,
@@ -86,6 +88,9 @@ impl Inputs {
         if let Some(call) = call.filter(|it| it.has_source && !is_trial) {
             self.source_options.extend(call.in_force().cloned());
             self.compiles.push(sought.values_in(exec));
+            if !sought.options.is_empty() && !call.sources.is_empty() && !call.outputs.is_empty() {
+                self.c_compiles.push(call.clone());
+            }
         }
         if purpose.names[0] == "cargo" {
             self.cargo.push(exec.arguments.clone());
@@ -182,6 +187,14 @@ impl Seen {
     /// The same for any option, and the calls of a compiler on a source.
     pub fn has_compiled_with(&self, option: &str) -> bool {
         self.inputs.source_options.contains(option) || self.has_cached_builds()
+    }
+
+    /// A source that was compiled without a sought option, by a compiler that got it for another.
+    pub fn compiled_without(&self, option: &str) -> Option<String> {
+        let (with, without): (Vec<_>, Vec<_>) =
+            self.inputs.c_compiles.iter().partition(|it| it.in_force().any(|it| it == option));
+        let is_passed_over = |call: &&&Call| with.iter().any(|it| it.compiler == call.compiler);
+        without.iter().find(is_passed_over).map(|it| file_name(&it.sources[0]))
     }
 
     fn has_cached_builds(&self) -> bool {

@@ -60,7 +60,7 @@ pub enum Kind {
     #[default]
     Command,
     /// A shell with a user's line, whose commands are the line's own.
-    Line,
+    Line(Phase),
 }
 
 /// What happens when a command is about to replace a file that other variants would write too.

@@ -6,7 +6,7 @@ use super::level::Level;
 use super::seen::{Flaw, Node, Place, Program, Role, Seen};
 use super::tools::{Purpose, is_probe};
 use super::writes::{Destination, Guard};
-use super::{Kind, SharedWrites, Transcribing, Watch, cgo, inputs, start};
+use super::{Kind, Phase, SharedWrites, Transcribing, Watch, cgo, inputs, start};
 use crate::model::{Error, Host, Result};
 use crate::process::trace::{
     Channel, Exec, Observer, Printed, Process, Stream, Tap, WriteCount, Writing,
@@ -147,6 +147,10 @@ impl<'a> Witness<'a> {
         self.seen.code.insert(file.clone());
         workplace.note_copies(&exec);
         workplace.adjust_for_remaking(&mut exec, &purpose, self.is_below_make(place));
+        // The commands that it would echo name each variant's compiler and options, and are no result.
+        if purpose.is_make() && program.is_none() && self.watch.kind == Kind::Line(Phase::Run) {
+            exec.arguments.insert(1, "-s".into());
+        }
         if purpose.names[0] == "go" {
             cgo::tell_of_sources(&mut exec, &workplace.home.place_of(workplace.root()));
         }
@@ -181,7 +185,7 @@ impl<'a> Witness<'a> {
         }
 
         let is_shell =
-            place == 0 && self.watch.kind == Kind::Line && !self.live[&process].has_started;
+            place == 0 && self.watch.kind != Kind::Command && !self.live[&process].has_started;
         let role = match program {
             _ if is_shell => Role::Shell,
             Some(_) if is_probe(&file) => Role::Probe,
@@ -398,7 +402,7 @@ impl Observer for Witness<'_> {
         if !live.has_started {
             node.streams = process.streams();
         }
-        if live.place == 0 && self.watch.kind == Kind::Line {
+        if live.place == 0 && self.watch.kind != Kind::Command {
             self.seen.inputs.note_stdin(process);
         }
         if let Role::Program(program) = &mut node.role {
