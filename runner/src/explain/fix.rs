@@ -43,7 +43,7 @@ fn in_source(kind: CauseKind, language: Language) -> &'static str {
         }
         (Fma, _) => "call the fused operation by name on every target, or on none",
         (Libm, Rust) => {
-            "call the `libm` crate, which is the same code on every target, here and for the other math functions"
+            "call the `libm` crate, which is the same code on every target, here and for the other math functions. Its last bits may be new, so renew any exact value that a test expects"
         }
         (Libm, Go) => {
             "bring your own version of this function: copy the one in Go's `math` that is written in Go, and put each product in `float64(...)`"

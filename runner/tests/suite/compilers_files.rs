@@ -297,3 +297,23 @@ fn a_harness_of_the_hosts_own_compiler_never_passes_for_a_target_that_runs_nativ
         scratch.run(&format!("matrix set.yaml --targets {target} {options}")).exits(2);
     }
 }
+
+#[test]
+fn a_variable_is_read_as_its_template_says() {
+    let mut file = include_str!("../../../targets/compilers/c.yaml").to_owned();
+    for (plain, marked) in [
+        ("values:\n", "values:\n  variable: x$name\n"),
+        ("let: $shape $name", "let: $shape x$name"),
+        ("assign: $name", "assign: x$name"),
+        ("parameter: $shape $name", "parameter: $shape x$name"),
+        ("$array", "x$array"),
+        ("$slice", "x$slice"),
+        ("\nopt:", "\nrun: LC_ALL=C $RUN \"$OUT\"\nopt:"),
+    ] {
+        assert!(file.contains(plain), "{plain}");
+        file = file.replace(plain, marked);
+    }
+    let scratch = Scratch::new();
+    let options = "--compiler marked.yaml --targets aarch64 --opt none --arms runtime,literal";
+    scratch.write("marked.yaml", file).run(&format!("fuzz --count 60 {options}")).exits(0);
+}

@@ -86,7 +86,7 @@ fn without_from_the_workflow_is_pinned_to_this_binarys_commit_or_init_asks() {
             assert!(script(&scratch, "the runner").contains(&format!("{url} --rev {commit}")));
         }
         None => {
-            init.exits(2).says("runner init --from");
+            init.exits(2).says("--from https:");
             assert!(!scratch.path(".github").exists());
         }
     }

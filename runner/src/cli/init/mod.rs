@@ -17,9 +17,9 @@ use workflow::Workflow;
 
 const WORKFLOW: &str = ".github/workflows/conformance.yml";
 
-const NO_ORIGIN: &str = "this binary does not know where it came from, so no workflow was written. Say where CI can install it from:
-    runner init --from https://HOST/OWNER/runner#COMMIT    a Git repository
-    runner init --from https://HOST/PATH/NAME.tar.gz       a release archive";
+const NO_ORIGIN: &str = "this binary does not know where it came from, so no workflow was written. Say where CI can install it from, by adding one of these to the command:
+    --from https://HOST/OWNER/runner#COMMIT    a Git repository
+    --from https://HOST/PATH/NAME.tar.gz       a release archive";
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -27,6 +27,8 @@ pub enum Construct {
     Load,
     /// A constant that the compiler cannot see through.
     Opaque,
+    /// A variable that is read, where its name alone will not do.
+    Variable,
     And,
     Or,
     /// `if` as an expression.
@@ -109,6 +111,7 @@ impl Construct {
             Self::Number | Self::Special => (Values, &[Value, Bits, High, Low]),
             Self::Load => (Values, &[Place]),
             Self::Opaque => (Values, &[Value, Place]),
+            Self::Variable => (Values, &[Name]),
             Self::And | Self::Or => (Operators, &[A, B]),
             Self::Choose | Self::If => (Statements, &[Condition, Then, Else]),
             Self::Let | Self::Assign => (Statements, &[Name, Shape, Value]),

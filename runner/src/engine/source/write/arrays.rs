@@ -79,6 +79,8 @@ impl Body<'_> {
                 let mut slice = self.place(base)?;
                 if let Some(length) = length(base.shape) {
                     slice = self.view(&slice, ty, length)?;
+                } else {
+                    slice = self.read(slice, base.shape)?;
                 }
                 if from.is_none() && to.is_none() {
                     return Ok(slice);

@@ -212,8 +212,12 @@ impl<'a> Bench<'a> {
                 .extend(self.compiler.env.iter().map(|(name, value)| (name.into(), value.into())));
             return command;
         };
+        // `exec` would take `NAME=value` for the program.
+        let line = line.trim();
+        let setter =
+            if line.split(' ').next().is_some_and(|it| it.contains('=')) { "env " } else { "" };
         let shell = self.toolchain.shell(
-            &format!("exec {} \"$@\"", line.trim_end()),
+            &format!("exec {setter}{line} \"$@\""),
             self.directory(),
             self.monitor,
         );

@@ -153,6 +153,14 @@ impl<'a> Body<'a> {
         self.bind(&name, shape, value).map(|()| name)
     }
 
+    /// The value of the variable `name`.
+    pub fn read(&mut self, name: String, shape: Shape) -> Spelled {
+        if !self.speller.has(Construct::Variable, element(shape)) {
+            return Ok(name);
+        }
+        self.speller.construct(Construct::Variable, element(shape), &[(Slot::Name, &name)])
+    }
+
     /// Runs `write`, and gives the statements that it made in place of keeping them.
     fn apart<T>(
         &mut self,
@@ -184,7 +192,11 @@ impl<'a> Body<'a> {
                     all || Some(place) < last_statement || unordered && Some(place) < last_effect
                 }
             };
-            texts.push(if held { self.hold(exprs[place].shape, &code.text)? } else { code.text });
+            let shape = exprs[place].shape;
+            texts.push(match held {
+                true => self.hold(shape, &code.text).and_then(|name| self.read(name, shape))?,
+                false => code.text,
+            });
         }
         Ok(texts)
     }
@@ -209,18 +221,17 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn local(&self, LocalId(local): LocalId, shape: Shape) -> Code {
+    fn local(&mut self, LocalId(local): LocalId, shape: Shape) -> Spelled<Code> {
         // A call can change an array through a slice of it.
         let timing = if self.sliced && matches!(shape, Shape::Array(..)) {
             Timing::Effect
         } else {
             Timing::Variable
         };
-        self.inputs
-            .get(local)
-            .cloned()
-            .flatten()
-            .unwrap_or_else(|| Code::new(local_name(local), timing))
+        match self.inputs.get(local).cloned().flatten() {
+            Some(code) => Ok(code),
+            None => Ok(Code::new(self.read(local_name(local), shape)?, timing)),
+        }
     }
 
     /// `None` for a statement, and for what never gives its value.
@@ -233,7 +244,7 @@ impl<'a> Body<'a> {
                     Timing::Free,
                 )));
             }
-            Node::Local(local) => return Ok(Some(self.local(*local, expr.shape))),
+            Node::Local(local) => return self.local(*local, expr.shape).map(Some),
             Node::Op(_, operands) => {
                 let used = use_of(expr).expect("it is an operator");
                 let plain = is_plain(
@@ -356,6 +367,7 @@ impl<'a> Body<'a> {
         } else {
             (&[][..], &statements[..])
         };
+        let result = self.read(result, shape)?;
         self.fork(&result, then, otherwise).map(|fork| self.statements.push(fork))?;
         Ok(Code::new(result, Timing::Free))
     }
@@ -395,6 +407,6 @@ impl<'a> Body<'a> {
         first.push(self.variable(Construct::Assign, &result, shape, &yes.text)?);
         second.push(self.variable(Construct::Assign, &result, shape, &no.text)?);
         self.fork(&condition, &first, &second).map(|fork| self.statements.push(fork))?;
-        Ok(Some(Code::new(result, Timing::Free)))
+        Ok(Some(Code::new(self.read(result, shape)?, Timing::Free)))
     }
 }
