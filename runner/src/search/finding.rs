@@ -60,7 +60,7 @@ impl<S: Clone> Exhibit<S> {
 /// The cause that stands for all failures of one symptom that do not recur alone.
 pub(super) fn unstable(symptom: &Symptom) -> Cause {
     let symptom = Symptom { kind: Kind::StateDependent, lapse: None, ..symptom.clone() };
-    Cause { symptom, signature: String::new(), raised: Vec::new(), provocation: None }
+    Cause { symptom, signature: String::new(), raised: Vec::new(), provocations: Vec::new() }
 }
 
 /// Marks what a case gave in its batch as something that it does not give alone.

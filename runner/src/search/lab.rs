@@ -33,9 +33,9 @@ pub(super) struct Cause {
     pub signature: String,
     /// The targets that ran the program with features beyond their level.
     pub raised: Vec<String>,
-    /// For a panic, whose signature is only its line: what in the program leads there. Many rules
-    /// can reach one line, so a pin has to share this too.
-    pub provocation: Option<String>,
+    /// For a panic, whose signature is only its line: what in the program may lead there. Many
+    /// rules can reach one line, so a program has to have the first of a pin's too.
+    pub provocations: Vec<String>,
 }
 
 impl Cause {
@@ -223,11 +223,11 @@ impl<'a, L: Language> Lab<'a, L> {
     }
 
     pub fn cause(&self, seen: &Sighting<L::Subject>) -> Cause {
-        let mut provocation = None;
+        let mut provocations = Vec::new();
         let named = match seen.symptom.kind {
             Kind::Compile => missing_lowering(&seen.example).or_else(|| {
                 let site = panic_site(&seen.example)?;
-                provocation = Some(self.language.provocation(&seen.subject));
+                provocations = self.language.provocations(&seen.subject);
                 Some(site)
             }),
             _ => {
@@ -236,7 +236,7 @@ impl<'a, L: Language> Lab<'a, L> {
         };
         let signature = named.unwrap_or_else(|| self.language.signature(&seen.subject));
         let raised = self.language.raised(&seen.subject);
-        Cause { symptom: self.language.essence(&seen.symptom), signature, raised, provocation }
+        Cause { symptom: self.language.essence(&seen.symptom), signature, raised, provocations }
     }
 
     pub fn processes(&self, target: &str) -> u64 {

@@ -36,10 +36,10 @@ pub trait Language: Sync {
     /// this leaves out can hide a new fault behind an old one.
     fn signature(&self, subject: &Self::Subject) -> String;
 
-    /// What in a shrunk program makes a compiler panic. With the line of the panic, it tells a pinned
-    /// fault from another.
-    fn provocation(&self, subject: &Self::Subject) -> String {
-        self.signature(subject)
+    /// What in a shrunk program may make a compiler panic, the likeliest first. With the line of the
+    /// panic, it tells a pinned fault from another.
+    fn provocations(&self, subject: &Self::Subject) -> Vec<String> {
+        vec![self.signature(subject)]
     }
 
     /// The names of the targets that run a subject with features beyond their level.

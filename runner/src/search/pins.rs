@@ -145,7 +145,11 @@ impl Pins {
     /// The place in [`Self::all`] of the fault that a shrunk program matches.
     pub fn matching(&self, cause: &Cause) -> Option<usize> {
         let cause = cause.at_own_levels();
-        let is_same = |it: &Cause| it.covers(&cause) && it.provocation == cause.provocation;
+        let is_provoked = |pinned: &Cause| match pinned.provocations.first() {
+            Some(first) => cause.provocations.contains(first),
+            None => cause.provocations.is_empty(),
+        };
+        let is_same = |it: &Cause| it.covers(&cause) && is_provoked(it);
         self.by_cause.iter().filter(|(pinned, _)| is_same(pinned)).map(|(_, &place)| place).min()
     }
 

@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{
     ArgumentExtension, Endianness, Function, Inst, InstructionData, Opcode, Signature,
 };
 use cranelift_codegen::isa::CallConv;
+use std::collections::BTreeSet;
 
 /// Of all conventions, `windows_fastcall` has the fewest.
 const FEWEST_ARGUMENT_REGISTERS: usize = 4;
@@ -51,9 +52,11 @@ fn is_work(it: &(&Function, Inst)) -> bool {
         && !CONSTANTS.contains(&opcode(it))
 }
 
-/// What an instruction has that few front ends emit, and so many rules forget. It comes with its
+/// What an instruction has that few front ends emit, and so many rules forget. Each comes with its
 /// rank: the rules for offsets and counts serve every type, so those go first.
-fn rarity((function, instruction): (&Function, Inst)) -> Option<(usize, &'static str)> {
+fn rarities(
+    (function, instruction): (&Function, Inst),
+) -> impl Iterator<Item = (usize, &'static str)> {
     use Opcode::*;
     let (data, types) = (&function.dfg.insts[instruction], || types(function, instruction));
     let has = |kind| types().flat_map(kinds_of).any(|it| it == kind);
@@ -64,15 +67,18 @@ fn rarity((function, instruction): (&Function, Inst)) -> Option<(usize, &'static
         ("a short vector", has(Trait::ShortVector)),
         ("f16 or f128", has(Trait::RareFloat)),
     ];
-    all.into_iter().enumerate().find_map(|(rank, (name, holds))| holds.then_some((rank, name)))
+    all.into_iter().enumerate().filter_map(|(rank, (name, holds))| holds.then_some((rank, name)))
 }
 
-/// A rarity, which leads to one panic by way of many rules. Else the instruction that was being
-/// compiled, which in a shrunk program is the last.
-pub(super) fn provocation(program: &Program) -> String {
-    let last = || Some(opcode(&program.instructions().filter(is_work).last()?).to_string());
-    let rarest = program.instructions().filter_map(rarity).min();
-    rarest.map(|(_, name)| name.to_owned()).or_else(last).unwrap_or_default()
+/// Its rarities, each of which leads to one panic by way of many rules. Else the instruction that
+/// was being compiled, which in a shrunk program is the last.
+pub(super) fn provocations(program: &Program) -> Vec<String> {
+    let ranked = BTreeSet::from_iter(program.instructions().flat_map(rarities));
+    if ranked.is_empty() {
+        let last = program.instructions().filter(is_work).last();
+        return Vec::from_iter(last.map(|it| opcode(&it).to_string()));
+    }
+    ranked.into_iter().map(|(_, name)| name.to_owned()).collect()
 }
 
 /// The instructions that do the work, and the traits that their opcodes do not tell. Widths up to
@@ -145,6 +151,14 @@ mod tests {
         let mut program = Program { header: Default::default(), functions, cases: Vec::new() };
         program.cases.push(program.case(vec![0; parameters.split(',').count()]));
         signature(&program)
+    }
+
+    #[test]
+    fn one_rarity_does_not_hide_another() {
+        let text = "function %f(i32x2, i128) -> i32x2 {\nblock0(v0: i32x2, v1: i128):\nv2 = ushr v0, v1\nreturn v2\n}";
+        let functions = cranelift_reader::parse_functions(text).unwrap().into();
+        let program = Program { header: Default::default(), functions, cases: Vec::new() };
+        assert_eq!(provocations(&program), ["an i128 count", "a short vector"]);
     }
 
     #[test]

@@ -243,8 +243,8 @@ impl Language for Clif {
         }
     }
 
-    fn provocation(&self, program: &Program) -> String {
-        cause::provocation(program)
+    fn provocations(&self, program: &Program) -> Vec<String> {
+        cause::provocations(program)
     }
 
     fn raised(&self, program: &Program) -> Vec<String> {
