@@ -332,3 +332,28 @@ fn an_option_that_misses_a_source_must_change_another() {
     run("int u;", "$OPT").exits(0);
     run("int u(int n) { return n * 3; }", "-O1").exits(0);
 }
+
+#[test]
+fn a_variable_that_a_line_takes_must_be_handed_on() {
+    let scratch = program(PRINTS, &[]);
+    scratch.write("set/Makefile", "slip:\n\t$(OUT) $(SEEED)\nright:\n\t$(OUT) $(SEED)\n");
+    scratch.write("set/t.sh", "seed=$1; $OUT $sede").write("set/7/in", "").write("set/42/in", "");
+    let run = |line| run_line(&scratch, line, &["for: {SEED: [7, 42]}"]);
+    for line in ["make slip SEED=$SEED", "sh t.sh $SEED", "$OUT >log$SEED; cat log$SEED"] {
+        run(line).exits(2).says("started the same commands");
+    }
+    for line in [
+        "make right SEED=$SEED",
+        "echo $SEED | $OUT",
+        "echo $SEED >config; $OUT",
+        "cd $SEED; $OUT",
+        "START=$SEED $OUT",
+        "$OUT <$SEED/in",
+        "timeout $SEED $OUT",
+        "ulimit -t $SEED; $OUT",
+    ] {
+        run(line).exits(0);
+    }
+    let keys = ["build: $CC -DNO_SUCH=$V p.c -o $OUT", "for: {V: [0, 1]}"];
+    with(&scratch, &keys, "").exits(2).says("the spelling of any macro");
+}

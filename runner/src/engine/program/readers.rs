@@ -5,7 +5,7 @@ use crate::load::ProgramTest;
 use crate::workplace::{Seen, Workplace};
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// A file of these kinds reads no variable as it is built, and may have a macro or a key of that name.
@@ -74,6 +74,14 @@ pub(super) fn is_in_programs(workplace: &Workplace, seen: &Seen, name: &str) -> 
     };
     name.len() >= SHORTEST_RARE_NAME && has_with("[^_]")
         || has_with("") && is_quoted_in_project(workplace, name)
+}
+
+/// Whether any of the user's programs or libraries that ran may have the name.
+pub(super) fn is_in_own_code(workplace: &Workplace, seen: &Seen, name: &str) -> bool {
+    let pattern = Regex::new(&regex::escape(name)).ok();
+    let is_compiled =
+        |it: &&PathBuf| !workplace.is_installed(it) && workplace.identity(it).is_some();
+    seen.code().filter(is_compiled).any(|it| has(&pattern, it))
 }
 
 fn is_quoted_in_project(workplace: &Workplace, name: &str) -> bool {

@@ -2,8 +2,8 @@
 
 use super::given;
 use super::readers::{
-    OF_A_TOOL, expanded_in_lines, expansions, is_expanded_in_project, is_in_programs, likely_slip,
-    may_read, may_test_macro, words_around,
+    OF_A_TOOL, expanded_in_lines, expansions, is_expanded_in_project, is_in_own_code,
+    is_in_programs, likely_slip, may_read, may_test_macro, words_around,
 };
 use crate::load::{Environment, ProgramTest};
 use crate::workplace::{Code, Seen, Workplace};
@@ -33,6 +33,10 @@ pub(super) struct Effects {
     programs_print: u64,
     /// For each variable whose option reached only some sources, one that it did not.
     passed_over: BTreeMap<String, String>,
+    /// What its lines did, if all of that was seen.
+    story: Option<Vec<Vec<String>>>,
+    /// The variables that none of its code takes from the environment, so that a line has to hand them over.
+    to_hand_over: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -81,7 +85,17 @@ impl Effects {
             seen.code().filter(|it| !environment.is_empty() && !workplace.is_installed(it));
         let own_code =
             own_code.map(|it| rustc_hash::FxBuildHasher.hash_one(workplace.identity(it)));
+        let story = commands.iter().map(|it| it.story()).collect::<Option<Vec<_>>>();
+        let is_to_hand_over = |name: &&String| {
+            story.is_some()
+                && !only_counts(body, name)
+                && !OF_A_TOOL.is_match(name)
+                && !commands.iter().any(|it| is_in_own_code(workplace, it, name))
+        };
+        let names = environment.iter().map(|(name, _)| name);
         Self {
+            to_hand_over: names.filter(is_to_hand_over).cloned().collect(),
+            story,
             passed_over: passed_over.collect(),
             programs_print: rustc_hash::FxBuildHasher.hash_one(BTreeSet::from_iter(own_code)),
             environment: environment.clone(),
@@ -110,7 +124,11 @@ pub(super) fn doubts(targets: &[Vec<&Effects>]) -> Vec<String> {
     });
     let idle = first.for_build.iter().filter_map(|(name, it)| idle_in_build(targets, name, it));
     let partial = first.environment.iter().filter_map(|(name, _)| idle_in_part(targets, name));
-    unread.cloned().chain(overridden.or(idle.chain(partial).next())).collect()
+    let unread = Vec::from_iter(unread.cloned());
+    let kept_back = first.to_hand_over.iter().filter(|_| unread.is_empty());
+    let kept_back = kept_back.filter_map(|name| never_handed_over(targets, name));
+    let idle = overridden.or(idle.chain(partial).chain(kept_back).next());
+    unread.into_iter().chain(idle).collect()
 }
 
 /// The variants of each target that differ in `name` alone.
@@ -123,6 +141,19 @@ fn pairs<'a>(targets: &[Vec<&'a Effects>], name: &str) -> Vec<(&'a Effects, &'a 
         variants.iter().flat_map(|&one| variants.iter().map(move |&other| (one, other)))
     });
     pairs.filter(differ_in_it).collect()
+}
+
+/// What to change, if the lines do the same whatever value `name` has.
+fn never_handed_over(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
+    let pairs = pairs(targets, name);
+    let is_alike = |(one, other): &(&Effects, &Effects)| {
+        one.story.is_some()
+            && one.story == other.story
+            && one.programs_print == other.programs_print
+    };
+    (!pairs.is_empty() && pairs.iter().all(is_alike)).then(|| format!(
+        "each value that `for` gives `{name}` started the same commands, and no program reads it, so none had an effect. Check its spelling where a line, a script or a Makefile hands it on"
+    ))
 }
 
 /// What to change, if the option of `name` missed a source, and changed nothing in the others.
@@ -262,7 +293,7 @@ fn build_print(
     let is_idle_macro = |option: &str| {
         let name = option.strip_prefix("-D").and_then(|it| it.split('=').next());
         name.is_some_and(|name| {
-            environment.iter().any(|(_, value)| value.contains(name))
+            environment.iter().any(|(_, value)| value.contains(name) || option.contains(value))
                 && !may_test_macro(workplace, name)
         })
     };

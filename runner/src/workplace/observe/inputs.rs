@@ -160,7 +160,7 @@ fn where_arguments_count(script: &[u8]) -> Vec<u8> {
 }
 
 /// The text that a shell runs, and the place of its `$0` among the arguments.
-fn script_of(exec: &Exec, purpose: &Purpose) -> Option<(Vec<u8>, usize)> {
+pub(super) fn script_of(exec: &Exec, purpose: &Purpose) -> Option<(Vec<u8>, usize)> {
     if purpose.names[1].is_empty() {
         return Some((std::fs::read(&exec.file).ok()?, 0));
     }

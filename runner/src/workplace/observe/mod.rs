@@ -20,6 +20,7 @@ mod reads;
 mod saved;
 mod seen;
 mod start;
+mod story;
 mod tools;
 mod transcript;
 mod witness;

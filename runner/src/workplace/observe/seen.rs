@@ -4,6 +4,7 @@ use super::inputs::Inputs;
 use super::ledger::Origin;
 use super::level::Level;
 use super::reads::Reads;
+use super::story::Story;
 use super::tools::Purpose;
 use super::transcript::Scribe;
 use crate::process::End;
@@ -149,6 +150,7 @@ pub struct Seen {
     /// The threads that the launcher has of its own, if that is an emulator.
     pub(super) emulator_threads: Option<u32>,
     pub(super) inputs: Inputs,
+    pub(super) story: Story,
     /// The files that were started, and the libraries that programs had loaded.
     pub(super) code: FxHashSet<PathBuf>,
     /// The options of each compile that was asked for, but for those that name a file.

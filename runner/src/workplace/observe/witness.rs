@@ -138,6 +138,7 @@ impl<'a> Witness<'a> {
             .flatten();
         if !self.is_below_compiler(place) {
             self.seen.inputs.note_options(self.watch.sought, &exec, &purpose, call.as_ref());
+            self.seen.story.note_start(workplace, &exec, &purpose, self.watch.sought.variables);
         }
         let has_arguments = inputs::takes_arguments(self.watch.sought, &exec, &purpose);
         let commands = match program.as_ref().is_some_and(Program::is_targets) {
@@ -367,6 +368,8 @@ impl Observer for Witness<'_> {
         }
         if self.program_around(place).is_some() {
             self.workplace.note_saved(file);
+        } else if self.seen.nodes[place].role != Role::Compiler && !self.is_below_compiler(place) {
+            self.seen.story.note_write(file);
         }
         if matches!(how, Writing::Anew | Writing::MoveHere) {
             self.seen.scribe.note_replaced(file);
