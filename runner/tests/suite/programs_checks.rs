@@ -152,3 +152,13 @@ fn a_known_ending_with_its_symptoms_excuses_no_other_failure() {
     run("one", &known, "").exits(0);
     run("two", &known, "").exits(1);
 }
+
+#[test]
+fn a_program_that_another_replaces_before_it_runs_is_no_pass() {
+    let scratch = program(r#"puts("n=3");"#, &[]);
+    scratch.write("set/a.c", program(r#"puts("a=1");"#, &[]).read("set/p.c"));
+    let each = |then: &str| format!("for f in a.c p.c; do $CC $f -o $OUT; {then} done");
+    with(&scratch, &[&format!("build: {}", each(""))], "").exits(2).says("of a.c never ran");
+    with(&scratch, &[&format!("run: {}", each("$OUT;"))], "").exits(0);
+    with(&scratch, &["build: $CC -O2 p.c -o $OUT; $CC p.c -o $OUT"], "").exits(0);
+}

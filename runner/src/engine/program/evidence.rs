@@ -97,6 +97,10 @@ impl Facts<'_> {
             evidence.caches = leftovers::suspects(body, workplace, seen, self.started);
             lost = variables::lost_option(self.options, self.built, seen).map(own_way);
             lost = lost.or_else(|| given::redefined_macro(body, self.environment, self.logs));
+            lost = lost.or_else(|| {
+                let source = name_of(Seen::replaced_at_out(&lines, workplace)?)?;
+                Some(format!("the program of {source} never ran, since another replaced it at `$OUT`. Run each before the next is built, or give each a program of the set"))
+            });
             lost = lost.or_else(|| leftovers::shadowed_source(workplace, &lines));
             lost = lost.or_else(|| self.borrowed.map(leftovers::borrowed));
             let is_cargos = lines.iter().any(|it| !it.calls_of_cargo().is_empty());

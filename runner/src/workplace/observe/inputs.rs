@@ -7,10 +7,8 @@ use super::tools::{Purpose, is_probe};
 use crate::process::trace::{Exec, Process, Stream};
 use crate::workplace::{Workplace, without_dots};
 use regex::bytes::Regex;
-use rustc_hash::FxBuildHasher;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::hash::BuildHasher;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -246,15 +244,6 @@ impl Seen {
             let command = it.commands.iter().find(|it| !has_run(it))?;
             (it.is_targets() && is_childless(place)).then_some((it.name(), &**command))
         })
-    }
-
-    /// The programs that these lines have built, and of which no copy ran in any of them.
-    pub fn never_run<'a>(lines: &[&'a Self], workplace: &Workplace) -> Vec<&'a Path> {
-        let print = |file: &Path| Some(FxBuildHasher.hash_one(workplace.identity(file)?));
-        let own = lines.iter().flat_map(|it| it.code()).filter(|it| !workplace.is_installed(it));
-        let ran = BTreeSet::from_iter(own.filter_map(|it| print(it)));
-        let linked = lines.iter().flat_map(|it| &it.linked).map(|it| &**it);
-        linked.filter(|it| print(it).is_some_and(|it| !ran.contains(&it))).collect()
     }
 
     /// The arguments of each call of Cargo.

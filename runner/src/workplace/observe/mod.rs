@@ -23,6 +23,7 @@ mod start;
 mod story;
 mod tools;
 mod transcript;
+mod unrun;
 mod witness;
 mod writes;
 

@@ -1,5 +1,6 @@
 //! The record of one command: every process that it started, and what each was and did.
 
+use super::binary::Identity;
 use super::inputs::Inputs;
 use super::ledger::Origin;
 use super::level::Level;
@@ -157,6 +158,10 @@ pub struct Seen {
     pub(super) compiles: BTreeSet<Vec<String>>,
     /// The programs that a C compiler was asked for.
     pub(super) linked: BTreeSet<PathBuf>,
+    /// Each that was written to `$OUT`, with its sources.
+    pub(super) outs: Vec<(Identity, Vec<PathBuf>)>,
+    /// The programs that were started, whatever has replaced them since.
+    pub(super) started: FxHashSet<Identity>,
     pub(super) scribe: Scribe,
     /// The shared file that it was stopped from writing.
     pub shared_write: Option<PathBuf>,

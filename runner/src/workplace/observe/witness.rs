@@ -174,6 +174,7 @@ impl<'a> Witness<'a> {
             || !matches!(self.watch.transcribing, Transcribing::Nothing);
         let command = if is_named { workplace.command_of(&exec) } else { String::new() };
         if program.as_ref().is_some_and(Program::is_targets) && !is_probe(&file) {
+            self.seen.note_program(&file, workplace);
             self.seen.inputs.note_program(self.watch.sought, &command, &exec);
         }
         if can_run && !is_launched {
@@ -453,7 +454,7 @@ impl Observer for Witness<'_> {
         if let Some(call) = live.call {
             if self.seen.nodes[live.place].task.is_some() {
                 if call.links_a_program() && end.is_success() && !self.seen.is_trial(live.place) {
-                    self.seen.linked.extend(call.outputs.iter().cloned());
+                    self.seen.note_link(&call, self.workplace);
                 }
                 self.seen.compiles.insert(call.without_paths());
             }
