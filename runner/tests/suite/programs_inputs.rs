@@ -354,6 +354,7 @@ fn a_variable_that_a_line_takes_must_be_handed_on() {
     ] {
         run(line).exits(0);
     }
+    run_line(&scratch, "START=$SEED $OUT", &["for: {SEED: [7, 42]}", "env: {START: 7}"]).exits(0);
     let keys = ["build: $CC -DNO_SUCH=$V p.c -o $OUT", "for: {V: [0, 1]}"];
     with(&scratch, &keys, "").exits(2).says("the spelling of any macro");
 }

@@ -35,6 +35,8 @@ pub(super) struct Effects {
     passed_over: BTreeMap<String, String>,
     /// What its lines did, if all of that was seen.
     story: Option<Vec<Vec<String>>>,
+    /// The values that its programs got of the set's variables, which the story leaves out.
+    handed: BTreeSet<(String, OsString)>,
     /// The variables that none of its code takes from the environment, so that a line has to hand them over.
     to_hand_over: BTreeSet<String>,
 }
@@ -96,6 +98,7 @@ impl Effects {
         Self {
             to_hand_over: names.filter(is_to_hand_over).cloned().collect(),
             story,
+            handed: seen.starts().iter().flat_map(|(_, values)| values.clone()).collect(),
             passed_over: passed_over.collect(),
             programs_print: rustc_hash::FxBuildHasher.hash_one(BTreeSet::from_iter(own_code)),
             environment: environment.clone(),
@@ -149,6 +152,7 @@ fn never_handed_over(targets: &[Vec<&Effects>], name: &str) -> Option<String> {
     let is_alike = |(one, other): &(&Effects, &Effects)| {
         one.story.is_some()
             && one.story == other.story
+            && one.handed.symmetric_difference(&other.handed).all(|(it, _)| it == name)
             && one.programs_print == other.programs_print
     };
     (!pairs.is_empty() && pairs.iter().all(is_alike)).then(|| format!(
