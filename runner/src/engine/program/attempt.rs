@@ -1,10 +1,10 @@
 //! One program for one target and environment: its first run, and a second where outputs differ.
 
 use super::compared::name_of;
+use super::ending;
 use super::evidence::Evidence;
 use super::instance::{self, Halt, Instance, Ran, Step, Wanted};
 use super::leftovers::{self, Group, is_precompiled};
-use super::{ending, symptoms};
 use crate::engine::Run;
 use crate::judge::lines::{LeftOut, Output, Side};
 use crate::load::{ProgramTest, Where};
@@ -28,7 +28,7 @@ pub(super) struct Program<'a> {
     /// `set::test`
     pub name: String,
     pub scratch: &'a Path,
-    /// Whether a wrong ending is given with its [`symptoms`].
+    /// Whether a wrong ending is given with its [symptoms](super::symptoms).
     pub tells_symptoms: bool,
     /// Whether its variants use the same files, and so must run one at a time.
     pub takes_turns: AtomicBool,
@@ -121,15 +121,13 @@ impl<'a> Attempt<'a> {
     ) -> Result<Self> {
         let Program { run, body, .. } = *program;
         let _doing = program.doing(&selected.target.name, "copying the project of");
+        let mut instance =
+            Instance::open(wanted, instance::placing(body), &run.workplaces, run.monitor)?;
+        instance.tells_symptoms = program.tells_symptoms;
         Ok(Self {
             program,
             selected,
-            instance: Instance::open(
-                wanted,
-                instance::placing(body),
-                &run.workplaces,
-                run.monitor,
-            )?,
+            instance,
             results: program.scratch.join(place.to_string()),
             first_started: None,
             has_unforced_make: false,
@@ -203,7 +201,7 @@ impl<'a> Attempt<'a> {
         let watch = Watch { transcribing: Transcribing::Garbling(garbled), ..kept_inside() };
         let lasted = self.evidence.aside.lasted.unwrap_or_default();
         self.instance.patience = Some(TRIAL_PATIENCE.0 + lasted * TRIAL_PATIENCE.1);
-        let ran = self.run_line(watch, &results, None);
+        let ran = self.instance.run(watch, &results, None);
         self.instance.patience = None;
         ran
     }
@@ -277,16 +275,6 @@ impl<'a> Attempt<'a> {
         Some(names.map(PathBuf::from).collect())
     }
 
-    fn run_line(&self, watch: Watch, results: &Path, earlier: Option<&Output>) -> Step<Ran> {
-        let mut ran = self.instance.run(watch, results, earlier)?;
-        if let Ok(ran) = &mut ran
-            && self.program.tells_symptoms
-        {
-            symptoms::add(&mut ran.output.ending, ran.symptoms.as_deref());
-        }
-        Ok(ran)
-    }
-
     fn once(&mut self, earlier: Option<&Output>, start: Start) -> Step<Ran> {
         let program = self.program;
         let (monitor, target) = (program.run.monitor, &self.selected.target.name);
@@ -310,7 +298,7 @@ impl<'a> Attempt<'a> {
             if program.body.is_silent { Transcribing::Nothing } else { Transcribing::All };
         let watch = Watch { transcribing, ..watch };
         let ran = built
-            .map_or_else(|halt| Ok(Err(halt)), |()| self.run_line(watch, &results, earlier))?;
+            .map_or_else(|halt| Ok(Err(halt)), |()| self.instance.run(watch, &results, earlier))?;
         let has_failed = match &ran {
             Ok(ran) => matches!(ran.output.ending, Some(Outcome::Crash(_))),
             Err(halt) => matches!(halt, Halt::Unbuilt(_) | Halt::Missing(_)),

@@ -44,13 +44,14 @@ pub struct Ran {
     pub(super) evidence: Evidence,
     pub(super) started: Moment,
     pub(super) left_out: LeftOut,
-    pub(super) symptoms: Option<String>,
 }
 
 pub struct Instance<'a> {
     pub workplace: Workplace,
     /// How long its `run` line may take, if that is less than usual.
     pub patience: Option<Duration>,
+    /// Whether a wrong ending is given with its [`symptoms`].
+    pub(super) tells_symptoms: bool,
     body: &'a ProgramTest,
     /// `set::test on target`
     name: String,
@@ -118,6 +119,7 @@ impl<'a> Instance<'a> {
         Ok(Self {
             workplace,
             patience: None,
+            tells_symptoms: false,
             body,
             name: format!("{name} on {}", target.name),
             monitor,
@@ -309,7 +311,7 @@ impl<'a> Instance<'a> {
         }
         let written = |place: &&PathBuf| place.is_file() && started.precedes_change_of(place);
         let written = Vec::from_iter(places.iter().map(|place| Some(place).filter(written)));
-        let (ending, notes) = ending::judge(body, mishap.as_ref(), &watched, monitor);
+        let (mut ending, notes) = ending::judge(body, mishap.as_ref(), &watched, monitor);
         let files = Vec::from_iter(written.iter().flatten().map(|it| it.as_path()));
         let facts = Facts {
             run: Compared { body, workplace, seen: &seen, watched: &watched, files },
@@ -322,8 +324,12 @@ impl<'a> Instance<'a> {
             has_ended_well: matches!(ending, Outcome::Value(_)),
         };
         let evidence = facts.weigh();
-        let symptoms =
-            mishap.and_then(|_| symptoms::of(&seen, &workplace.plain_text(&finished.stderr)));
+        if self.tells_symptoms
+            && let Outcome::Crash(how) = &mut ending
+            && let Some(digest) = symptoms::of(&seen, &workplace.plain_text(&finished.stderr))
+        {
+            *how = format!("{how}{}{digest}", Outcome::BEFORE_SYMPTOMS).into();
+        }
         let files = self.take_outputs(&written, results)?;
         let notes = notes.iter().map(|note| workplace.plain_text(note)).collect();
         // The C library of Windows ends each line with a carriage return.
@@ -334,7 +340,6 @@ impl<'a> Instance<'a> {
             output,
             evidence,
             started,
-            symptoms,
             left_out: watched.left_out,
             finished: watched.finished,
         }))

@@ -26,9 +26,3 @@ pub(super) fn of(seen: &Seen, stderr: &str) -> Option<String> {
 pub(super) fn are_named_by(entry: &Known) -> bool {
     matches!(entry.pin.got(), Some(Outcome::Crash(how)) if how.contains(Outcome::BEFORE_SYMPTOMS))
 }
-
-pub(super) fn add(ending: &mut Option<Outcome>, symptoms: Option<&str>) {
-    if let (Some(Outcome::Crash(how)), Some(symptoms)) = (ending, symptoms) {
-        *how = format!("{how}{}{symptoms}", Outcome::BEFORE_SYMPTOMS).into();
-    }
-}

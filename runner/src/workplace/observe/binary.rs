@@ -13,7 +13,7 @@ const SECTIONS: [&str; 3] = [".text", ".rodata", ".data"];
 
 /// The same for a file and all its copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Identity([u8; 16]);
+pub struct Identity([u8; 16]);
 
 impl Identity {
     fn of(hash: blake3::Hash) -> Self {

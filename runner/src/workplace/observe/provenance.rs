@@ -70,7 +70,7 @@ impl Workplace {
     }
 
     /// The same for programs that have the same code and data.
-    pub fn identity(&self, program: &Path) -> Option<impl std::hash::Hash + use<>> {
+    pub fn identity(&self, program: &Path) -> Option<Identity> {
         self.ledger().binary(program).map(|it| it.identity)
     }
 
@@ -80,7 +80,7 @@ impl Workplace {
         let mut code = Code::default();
         for file in lines.iter().flat_map(|it| it.code()).filter(|it| !self.is_installed(it)) {
             let is_program = || lines.iter().flat_map(|it| it.programs()).any(|it| it == file);
-            let identity = self.ledger().binary(file).map(|it| it.identity);
+            let identity = self.identity(file);
             let recipes = identity.map(|it| self.ledger().recipes(it).to_vec()).unwrap_or_default();
             match identity.filter(|_| !recipes.is_empty()) {
                 Some(identity) if !is_probe(file) => _ = code.0.insert(identity, recipes),

@@ -50,8 +50,10 @@ impl Story {
         self.commands.push(blake3::hash(workplace.plain_text(&text).as_bytes()).to_string());
     }
 
-    pub fn note_write(&mut self, file: &Path) {
-        self.files.insert(without_dots(file));
+    pub fn note_write(&mut self, file: &Path, sought: &[&str]) {
+        if !sought.is_empty() {
+            self.files.insert(without_dots(file));
+        }
     }
 }
 

@@ -7,32 +7,28 @@ use crate::workplace::Workplace;
 use rustc_hash::FxHashSet;
 use std::path::Path;
 
-fn identity(file: &Path, workplace: &Workplace) -> Option<Identity> {
-    workplace.ledger().binary(file).map(|it| it.identity)
-}
-
 fn ran(lines: &[&Seen], workplace: &Workplace) -> FxHashSet<Identity> {
     let own = lines.iter().flat_map(|it| it.code()).filter(|it| !workplace.is_installed(it));
     let started = lines.iter().flat_map(|it| &it.started).copied();
-    own.filter_map(|it| identity(it, workplace)).chain(started).collect()
+    own.filter_map(|it| workplace.identity(it)).chain(started).collect()
 }
 
 impl Seen {
     pub(super) fn note_program(&mut self, file: &Path, workplace: &Workplace) {
-        self.started.extend(identity(file, workplace));
+        self.started.extend(workplace.identity(file));
     }
 
     pub(super) fn note_link(&mut self, call: &Call, workplace: &Workplace) {
         self.linked.extend(call.outputs.iter().cloned());
         let out = call.outputs.iter().find(|it| *it == workplace.toolchain.out());
-        let out = out.and_then(|it| identity(it, workplace));
+        let out = out.and_then(|it| workplace.identity(it));
         self.outs.extend(out.map(|it| (it, call.sources.clone())));
     }
 
     pub fn never_run<'a>(lines: &[&'a Self], workplace: &Workplace) -> Vec<&'a Path> {
         let ran = ran(lines, workplace);
         let linked = lines.iter().flat_map(|it| &it.linked).map(|it| &**it);
-        linked.filter(|it| identity(it, workplace).is_some_and(|it| !ran.contains(&it))).collect()
+        linked.filter(|it| workplace.identity(it).is_some_and(|it| !ran.contains(&it))).collect()
     }
 
     /// A source of the user's whose program was replaced at `$OUT` by one that lacks it.

@@ -370,7 +370,7 @@ impl Observer for Witness<'_> {
         if self.program_around(place).is_some() {
             self.workplace.note_saved(file);
         } else if self.seen.nodes[place].role != Role::Compiler && !self.is_below_compiler(place) {
-            self.seen.story.note_write(file);
+            self.seen.story.note_write(file, self.watch.sought.variables);
         }
         if matches!(how, Writing::Anew | Writing::MoveHere) {
             self.seen.scribe.note_replaced(file);
